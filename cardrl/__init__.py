@@ -1,0 +1,5 @@
+from cardrl.envs.aec import CardEnv as env
+from cardrl.envs.batch import Batch as batch
+from cardrl.errors import *
+from cardrl.agents import *
+from cardrl.agents.seating import choose

@@ -1,0 +1,127 @@
+"""The compiled bots. They decide from the observation and the mask alone."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cardrl.errors import CardrlError
+from cardrl.games.bot_loops import SCRATCH, bot_kernels_for
+from cardrl.games.game import Game
+from cardrl.games.jit import Array
+from cardrl.games.table import MAX_ACTIONS, Rules
+
+
+class GameAgent:
+    """What the project's own agents share: each is for one game, and checks what it is given."""
+
+    memory: str = "tracked"
+
+    def __init__(self, game: Game, name: str) -> None:
+        self.game, self.name = game, name
+
+    def check_table(self, game: Game, rules: Rules) -> None:
+        if game is not self.game:
+            raise CardrlError(f"{self.name} plays {self.game.name}, not {game.name}")
+
+    @cached_property
+    def _table_sizes(self) -> dict[tuple[int, int], int]:
+        return {
+            (self.game.layout(n, self.memory).size, self.game.num_actions(n)): n
+            for n in self.game.table_sizes
+        }
+
+    def checked(self, observations: Any, action_masks: Any) -> tuple[Array, Array, int]:
+        """Both as arrays that a kernel may read, and the table size that they are for."""
+        rows, masks = _as_matrix("observations", observations, np.float32), as_masks(action_masks)
+        if len(rows) != len(masks):
+            raise CardrlError(f"got {len(rows)} observations but {len(masks)} action masks")
+        num_players = self._table_sizes.get((rows.shape[1], masks.shape[1]))
+        if num_players is None:
+            raise CardrlError(
+                f"{self.name} reads {self.game.name} with {self.memory} memory, where no table has "
+                f"observations of {rows.shape[1]} numbers and {masks.shape[1]} actions"
+            )
+        if not np.isfinite(rows).all():
+            raise CardrlError("observations must be finite, but these hold NaN or infinity")
+        return rows, masks, num_players
+
+
+def _as_matrix(name: str, values: Any, dtype: type) -> Array:
+    try:
+        matrix: Array = np.asarray(values, dtype, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise CardrlError(f"{name} must be a 2-D array of numbers") from None
+    if matrix.ndim != 2:
+        raise CardrlError(f"{name} must be 2-D, one row a seat, not of shape {matrix.shape}")
+    return matrix
+
+
+def as_masks(action_masks: Any) -> Array:
+    masks = _as_matrix("action masks", action_masks, np.int8)
+    if masks.shape[1] > MAX_ACTIONS:
+        raise CardrlError(f"action masks of {masks.shape[1]} actions are from no game of cardrl's")
+    if not (playable := masks.any(axis=1)).all():
+        raise CardrlError(f"row {playable.argmin()} has no legal action: that seat is not to act")
+    return masks
+
+
+class RandomBot:
+    """Plays a uniformly random legal action, whatever the memory."""
+
+    name = "random"
+
+    def __init__(self, game: Game, seed: int) -> None:
+        self._kernels, self._seed, self._calls = bot_kernels_for(game), np.uint64(seed), 0
+
+    def act(self, _observations: Any, action_masks: Any) -> Array:
+        masks = as_masks(action_masks)
+        actions = np.empty(len(masks), np.int64)
+        self._kernels.random(masks, self._seed, self._calls, actions)
+        self._calls += 1
+        return actions
+
+
+class GreedyBot(GameAgent):
+    """The fixed yardstick."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game, "greedy")
+
+    def act(self, observations: Any, action_masks: Any) -> Array:
+        rows, masks, _ = self.checked(observations, action_masks)
+        actions = np.empty(len(rows), np.int64)
+        bot_kernels_for(self.game).greedy(rows, masks, actions)
+        return actions
+
+
+class ExpertBot(GameAgent):
+    """The hand-written strategy, with its tuned weights unless others are given."""
+
+    def __init__(self, game: Game, weights: dict[str, dict[str, float]] | None = None) -> None:
+        super().__init__(game, "expert")
+        tuned = weights or json.loads(game.bots.weights_file.read_text(encoding="utf-8"))
+        self._weights = {
+            size: np.array([values[name] for name in game.bots.weights], np.float32)
+            for size, values in tuned.items()
+        }
+
+    def weights(self, num_players: int) -> Array:
+        return self._weights[weights_key(num_players)]
+
+    def act(self, observations: Any, action_masks: Any) -> Array:
+        return self.rate(observations, action_masks)[0]
+
+    def rate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
+        """The best actions, and the points that each legal action is expected to save."""
+        rows, masks, num_players = self.checked(observations, action_masks)
+        best, ratings = np.empty(len(rows), np.int64), np.empty(masks.shape, np.float32)
+        scratch = np.zeros(SCRATCH, np.float32)
+        expert = bot_kernels_for(self.game).expert
+        expert(rows, masks, self.weights(num_players), scratch, ratings, best)
+        return best, ratings
+
+
+def weights_key(num_players: int) -> str:
+    return "two_players" if num_players == 2 else "more_players"

@@ -1,0 +1,93 @@
+"""The two ways to be an agent.
+
+Either kind may have an attribute `memory`, `"tracked"` or `"none"`, to say which observation it
+reads. Without one it gets what the match's rules say.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from cardrl.envs.aec import CardEnv
+from cardrl.errors import CardrlError
+from cardrl.games.game import View
+from cardrl.games.jit import Array
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """An agent that keeps no state."""
+
+    def act(self, observations: Array, action_masks: Array, /) -> Any:
+        """One legal action for each row of the two 2-D arrays."""
+
+
+@runtime_checkable
+class SeatAgent(Protocol):
+    """An agent that reads views, remembers or searches. It wins over `act` if both exist."""
+
+    def decide(self, seats: "Seats", /) -> Any:
+        """One legal action for each of the seats."""
+
+
+class SeatSource(Protocol):
+    def view(self, index: int) -> View: ...
+    def resample(self, index: int, seed: int | None) -> CardEnv: ...
+
+
+class Seats:
+    """The seats, at different tables, for which an agent must decide now. Iterate for each."""
+
+    def __init__(
+        self,
+        observations: Array,
+        action_masks: Array,
+        keys: Array,
+        new_game: Array,
+        source: SeatSource,
+    ) -> None:
+        self.observations = observations
+        self.action_masks = action_masks
+        self.keys = keys
+        """An integer that stays the same for a table and seat."""
+        self.new_game = new_game
+        """True at a seat's first decision in a game: forget what was kept under its key."""
+        self._source: SeatSource | None = source
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: int) -> "Seat":
+        return Seat(self, range(len(self))[index])
+
+    def __iter__(self) -> Iterator["Seat"]:
+        return (Seat(self, index) for index in range(len(self)))
+
+    def _open_source(self) -> SeatSource:
+        if self._source is None:
+            raise CardrlError("a seat can be read only during the decide() call that received it")
+        return self._source
+
+
+class Seat:
+    """One of `Seats`."""
+
+    def __init__(self, seats: Seats, index: int) -> None:
+        self._seats, self._index = seats, index
+        self.observation: Array = seats.observations[index]
+        self.action_mask: Array = seats.action_masks[index]
+        self.key = int(seats.keys[index])
+        self.new_game = bool(seats.new_game[index])
+
+    @property
+    def legal_actions(self) -> list[int]:
+        return list(np.flatnonzero(self.action_mask).tolist())
+
+    def view(self) -> View:
+        """What this seat knows, as `env.view` gives it."""
+        return self._seats._open_source().view(self._index)
+
+    def resample(self, seed: int | None = None) -> CardEnv:
+        """An env at this decision, with all that the seat does not know dealt afresh."""
+        return self._seats._open_source().resample(self._index, seed)

@@ -1,0 +1,90 @@
+"""Information-set Monte Carlo search, with `expert` rollouts on common random numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from cardrl.agents.bots import ExpertBot, GameAgent
+from cardrl.agents.protocol import Seat, Seats
+from cardrl.checks import whole
+from cardrl.errors import CardrlError
+from cardrl.games.bot_loops import SCRATCH, bot_kernels_for
+from cardrl.games.game import Game
+from cardrl.games.jit import Array
+from cardrl.games.table import Rules
+
+DEFAULT_BUDGET = 512
+MIN_BUDGET, MAX_BUDGET = 16, 100_000
+CANDIDATES = 4
+WINDOW = 3.0
+"""Moves that the expert rates this many points below its best are not searched."""
+CONFIDENCE = 1.0
+"""A move must beat the expert's by this many standard errors to be played instead."""
+
+
+class SearchAgent(GameAgent):
+    """Tries the expert's best few moves in many deals of the unknown cards.
+
+    `budget` is the most rollouts for one decision. Half are shared among the candidates, and the
+    rest settle it between the best of them and the expert's own choice. Each rollout goes to the
+    end of the round, and is worth the chance of winning the game from there.
+    """
+
+    def __init__(self, game: Game, seed: int, budget: int = DEFAULT_BUDGET) -> None:
+        super().__init__(game, "search")
+        self.budget = whole("the search budget", budget, MIN_BUDGET, MAX_BUDGET)
+        self._expert = ExpertBot(game)
+        self._chance = np.random.default_rng(seed)
+
+    def check_table(self, game: Game, rules: Rules) -> None:
+        super().check_table(game, rules)
+        try:
+            rules.check_resample()
+        except CardrlError as error:
+            raise CardrlError(f"search cannot play under these rules. {error}") from None
+
+    def act(self, _observations: Any, _action_masks: Any) -> Array:
+        raise CardrlError("search needs more than an observation: use cardrl.choose(agent, env)")
+
+    def decide(self, seats: Seats) -> Array:
+        actions, ratings = self._expert.rate(seats.observations, seats.action_masks)
+        ratings[seats.action_masks == 0] = -np.inf
+        close = ratings >= ratings.max(axis=1, keepdims=True) - WINDOW
+        for index in np.flatnonzero(close.sum(axis=1) > 1):
+            # Equal ratings mark slots that are alike, so one of them is enough.
+            values, firsts = np.unique(-ratings[index], return_index=True)
+            candidates = firsts[values <= values[0] + WINDOW][:CANDIDATES]
+            if len(candidates) > 1:
+                actions[index] = self._search(seats[index], candidates)
+        return actions
+
+    def _search(self, seat: Seat, candidates: Array) -> int:
+        world = seat.resample(0)._tables
+        values = self._roll_out(seat, world, candidates, self.budget // 2)
+        gains = values[1:] - values[0]
+        best = gains.mean(axis=1).argmax()
+        gain = gains[best]
+        if gain.mean() > 0:
+            usual, other = self._roll_out(seat, world, candidates[[0, 1 + best]], self.budget // 2)
+            gain = np.concatenate([gain, other - usual])
+        convincing = gain.mean() > CONFIDENCE * gain.std() / np.sqrt(len(gain))
+        return int(candidates[1 + best if convincing else 0])
+
+    def _roll_out(self, seat: Seat, world: Array, actions: Array, rollouts: int) -> Array:
+        """The chance of winning after each action (rows), in the same deals (columns)."""
+        deals, num_actions = rollouts // len(actions), len(seat.action_mask)
+        me, num_players = int(world["actor"][0]), int(world["num_players"][0])
+        seeds = self._chance.integers(2**64, size=deals, dtype=np.uint64)
+        tables = np.tile(world.view(np.uint8), deals * len(actions)).view(world.dtype)
+        bot_kernels_for(self.game).roll_out(
+            tables,
+            me,
+            np.repeat(actions, deals),
+            np.tile(seeds, len(actions)),
+            self._expert.weights(num_players),
+            np.zeros(SCRATCH, np.float32),
+            np.empty(num_actions, np.float32),
+            np.empty_like(seat.observation),
+            np.empty(num_actions, np.int8),
+        )
+        return self.game.win_chances(tables)[:, me].reshape(len(actions), deals)

@@ -1,0 +1,139 @@
+"""Checks for values that come from users, and typed settings that check themselves."""
+
+import dataclasses
+import difflib
+import math
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from cardrl.errors import CardrlError
+
+MAX_SEED = 2**64 - 1
+
+
+def brief(value: object) -> str:
+    """`repr`, cut short enough for a message."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a huge number"
+    return reprlib.repr(value)
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise CardrlError(
+            f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}"
+        )
+    return int(value)
+
+
+def number(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float_of(value) <= high:
+        raise CardrlError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}")
+    return float(value)
+
+
+def float_of(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.nan
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise CardrlError(f"{name} must be true or false, not {brief(value)}")
+    return bool(value)
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise CardrlError(f"{name} must be text, not {brief(value)}")
+    return value
+
+
+def seed_of(value: object) -> int:
+    """A checked seed; `None` gives a fresh one."""
+    if value is None:
+        return int(np.random.SeedSequence().generate_state(1, np.uint64)[0])
+    return whole("seed", value, 0, MAX_SEED)
+
+
+def sequence(name: str, value: object) -> list[Any]:
+    if isinstance(value, np.ndarray) and value.ndim > 0:
+        return list(value.tolist())
+    if not isinstance(value, list | tuple | range):
+        raise CardrlError(f"{name} must be a list, not {brief(value)}")
+    return list(value)
+
+
+def one_of(name: str, value: object, choices: Iterable[str]) -> str:
+    """The choice that `value` spells, in any letter case."""
+    known = {choice.casefold(): choice for choice in choices}
+    spelt = value.strip().casefold() if isinstance(value, str) else ""
+    if spelt in known:
+        return known[spelt]
+    nearest = difflib.get_close_matches(spelt[:100], known, n=1)
+    hint = f" Did you mean {known[nearest[0]]!r}?" if nearest else ""
+    raise CardrlError(
+        f"unknown {name} {brief(value)}.{hint} Choose from: {', '.join(known.values())}"
+    )
+
+
+def keyed(name: str, values: object, keys: Iterable[str]) -> dict[str, Any]:
+    """A copy of the mapping `values` with each key spelt as in `keys`."""
+    if not isinstance(values, Mapping):
+        raise CardrlError(f"expected a table of {name}s, not {brief(values)}")
+    known, checked = list(keys), {}
+    for spelt, value in values.items():
+        key = one_of(name, spelt, known)
+        if key in checked:
+            raise CardrlError(f"{name} {key!r} is given twice")
+        checked[key] = value
+    return checked
+
+
+def setting(
+    default: Any,
+    doc: str,
+    *,
+    between: tuple[Any, Any] | None = None,
+    choices: tuple[str, ...] = (),
+    check: Callable[[str, Any], Any] | None = None,
+    optional: bool = False,
+) -> Any:
+    """Declare a field of `Settings`. Integer bounds make it a whole number."""
+
+    def checked(name: str, value: Any) -> Any:
+        if optional and (value is None or (isinstance(value, str) and value.lower() == "none")):
+            return None
+        if check is not None:
+            return check(name, value)
+        if choices:
+            return one_of(name, value, choices)
+        if between is not None:
+            return (whole if isinstance(between[0], int) else number)(name, value, *between)
+        return flag(name, value)
+
+    metadata = {"doc": doc, "check": checked, "between": between, "choices": choices}
+    return dataclasses.field(default_factory=lambda: default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """A frozen dataclass of `setting` fields, each checked when it is made."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = field.metadata["check"](field.name, getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
+
+    @classmethod
+    def parse(cls, values: object, name: str = "option") -> Self:
+        return cls(**keyed(name, values, (field.name for field in dataclasses.fields(cls))))
+
+    def as_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)

@@ -1,0 +1,73 @@
+"""Turning what users pass as actions into integers, and saying why one is refused."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from cardrl.checks import brief
+from cardrl.errors import IllegalActionError
+from cardrl.games.game import Game, player_name
+from cardrl.games.jit import Array, Record
+
+ILLEGAL_MODES = ("raise", "substitute")
+SUBSTITUTE_WARNING = (
+    'an illegal action was replaced by a random legal one, as illegal="substitute" asks. '
+    'Use the action mask; info["illegal"] marks each case, and this warning is not repeated'
+)
+
+
+def as_action(action: Any, num_actions: int) -> int:
+    """One action from the action space, legal now or not."""
+    try:
+        # `index` accepts what NumPy and PyTorch call integers, but also booleans and `[3]` tensors.
+        boolean = isinstance(action, bool) or "bool" in str(getattr(action, "dtype", ""))
+        number = None if boolean or getattr(action, "ndim", 0) else operator.index(action)
+    except TypeError:
+        number = None
+    if number is None:
+        raise IllegalActionError(
+            f"an action must be a single integer, not {brief(action)} ({type(action).__name__})"
+        )
+    if not 0 <= number < num_actions:
+        raise IllegalActionError(
+            f"action {brief(number)} is out of range: actions go from 0 to {num_actions - 1}"
+        )
+    return number
+
+
+def as_actions(actions: Any, count: int) -> Array:
+    """`count` actions as an array that kernels accept."""
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise IllegalActionError(f"actions must be an array of integers: {error}") from None
+    if array.shape != (count,):
+        raise IllegalActionError(
+            f"expected one action for each of {count} tables, not an array of shape {array.shape}"
+        )
+    if array.dtype.kind not in "iu":
+        raise IllegalActionError(f"actions must be integers, not {array.dtype}")
+    if array.dtype == np.int64 and array.flags.carray:
+        return array
+    return array.astype(np.int64, order="C")
+
+
+def legal_actions(table: Record) -> list[int]:
+    legal = int(table["legal"])
+    return [action for action in range(legal.bit_length()) if legal >> action & 1]
+
+
+def action_name(game: Game, table: Record, action: int) -> str:
+    phase, n = game.phases[table["phase"]], int(table["num_players"])
+    return game.words.action_name(phase, int(table["actor"]), n, action)
+
+
+def refusal(game: Game, table: Record, action: int, where: str = "") -> IllegalActionError:
+    exists = 0 <= action < game.num_actions(int(table["num_players"]))
+    meaning = action_name(game, table, action) if exists else "out of range"
+    legal = ", ".join(f"{a} ({action_name(game, table, a)})" for a in legal_actions(table))
+    return IllegalActionError(
+        f"action {brief(action)} ({meaning}) is illegal for {player_name(table['actor'])}{where} "
+        f"in phase {game.phases[table['phase']]!r}. Legal: {legal}"
+    )

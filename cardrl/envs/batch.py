@@ -1,0 +1,154 @@
+"""Many tables, stepped by one call."""
+
+import itertools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cardrl.checks import MAX_SEED, flag, seed_of, sequence, whole
+from cardrl.envs.actions import as_actions, refusal
+from cardrl.envs.tables import MAX_TABLES, Tables
+from cardrl.errors import CardrlError
+from cardrl.games import get_game
+from cardrl.games.chance import spread
+from cardrl.games.jit import Array
+from cardrl.games.loops import kernels_for
+
+MAX_THREADS = 256
+DEFAULT_TABLES = 1024
+
+
+class BatchStep(NamedTuple):
+    observation: Array
+    """float32 `(num_envs, layout.size)`: what each table's acting seat observes."""
+    action_mask: Array
+    """int8 `(num_envs, num_actions)`."""
+    seat: Array
+    """int64 `(num_envs,)`: the acting seat."""
+    rewards: Array
+    """float32 `(num_envs, num_players)`: what the step paid, by absolute seat."""
+    terminated: Array
+    """bool `(num_envs,)`: the step ended a game, and the observation is of the next one."""
+
+
+def table_seeds(seed: object, count: int) -> Array:
+    """A seed for each of `count` tables, from one seed, a list of them, or `None`."""
+    if not isinstance(seed, list | tuple | range | np.ndarray):
+        return spread(seed_of(seed), count)
+    seeds = sequence("seed", seed)
+    if len(seeds) != count:
+        raise CardrlError(f"a list of seeds needs one for each of {count} tables, not {len(seeds)}")
+    return np.array([whole("each seed", each, 0, MAX_SEED) for each in seeds], np.uint64)
+
+
+class Batch:
+    """`num_envs` tables of one game. A finished table starts its next game in the same step.
+
+    With a list of seeds, table `i` plays as `env.reset(seed=seeds[i])` and then `env.reset()`
+    would. With `copy=False` every step returns the same arrays, overwritten.
+    """
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int | None = None,
+        *,
+        seed: int | Sequence[int] | Array | None = None,
+        num_threads: int = 1,
+        copy: bool = True,
+        **rules: Any,
+    ) -> None:
+        self._game = get_game(game)
+        self._rules = self._game.rules.parse(rules)
+        if num_envs is None:
+            listed = isinstance(seed, list | tuple | range | np.ndarray)
+            num_envs = len(sequence("seed", seed)) if listed else DEFAULT_TABLES
+        self.num_envs = whole("num_envs", num_envs, 1, MAX_TABLES)
+        self.num_players = self._rules.num_players
+        self.num_actions = self._game.num_actions(self.num_players)
+        self.layout = self._game.layout(self.num_players, self._rules.memory_mode)
+        threads = min(whole("num_threads", num_threads, 1, MAX_THREADS), self.num_envs)
+        self._shares = list(
+            itertools.pairwise(self.num_envs * i // threads for i in range(threads + 1))
+        )
+        self._copy = flag("copy", copy)
+        self._kernels = kernels_for(self._game, self._rules.memory_mode)
+        self._pool: ThreadPoolExecutor | None = None
+        self._step: BatchStep | None = None
+        self._seed(seed)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Every option, with the defaults filled in."""
+        return self._rules.as_dict()
+
+    def reset(self, seed: int | Sequence[int] | Array | None = None) -> BatchStep:
+        """Start each table's next game, or the first game of a new `seed`."""
+        if seed is not None:
+            self._seed(seed)
+        rows, records = np.arange(self.num_envs), self._tables.records
+        self._tables.start(rows)
+        self._legal = records["legal"].copy()
+        step = self._outputs()
+        step.seat[:], step.rewards[:], step.terminated[:] = records["actor"], 0, False
+        self._kernels.observe_rows(records, rows, step.seat, step.observation, step.action_mask)
+        return step
+
+    def step(self, actions: Any) -> BatchStep:
+        """Play one action at every table. If any is illegal, raise before a table moves."""
+        self._require_reset()
+        actions, records = as_actions(actions, self.num_envs), self._tables.records
+        row = self._kernels.first_illegal(self._legal, actions)
+        if row >= 0:
+            raise refusal(self._game, records[row], int(actions[row]), f" at table {row}")
+        step, run = self._outputs(), self._kernels.step_range
+        arrays = (records, actions, self._legal, *step)
+        if len(self._shares) == 1:
+            run(0, self.num_envs, *arrays)
+            return step
+        self._pool = self._pool or ThreadPoolExecutor(len(self._shares) - 1, "cardrl")
+        others = [self._pool.submit(run, *share, *arrays) for share in self._shares[1:]]
+        run(*self._shares[0], *arrays)
+        for other in others:
+            other.result()
+        return step
+
+    def sample_actions(self) -> Array:
+        """A uniformly random legal action for each table."""
+        self._require_reset()
+        actions = np.empty(self.num_envs, np.int64)
+        self._kernels.sample(self._legal, self._seeds, self._samples, actions)
+        self._samples += 1
+        return actions
+
+    def close(self) -> None:
+        """Stop the worker threads, if there are any."""
+        if self._pool is not None:
+            self._pool.shutdown()
+            self._pool = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_pool": None}
+
+    def _seed(self, seed: object) -> None:
+        self._seeds = table_seeds(seed, self.num_envs)
+        self._tables = Tables.seeded(self._game, self._rules, self._seeds)
+        self._samples = 0
+
+    def _require_reset(self) -> None:
+        if self._step is None:
+            raise CardrlError("call reset() first: no game has been dealt yet")
+
+    def _outputs(self) -> BatchStep:
+        if self._copy or self._step is None:
+            count = self.num_envs
+            self._step = BatchStep(
+                np.empty((count, self.layout.size), np.float32),
+                np.empty((count, self.num_actions), np.int8),
+                np.empty(count, np.int64),
+                np.empty((count, self.num_players), np.float32),
+                np.empty(count, bool),
+            )
+        return self._step

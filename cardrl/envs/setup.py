@@ -1,0 +1,81 @@
+"""Set-up positions: stacked decks, starting totals and the dealer."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+from cardrl.checks import brief, keyed, one_of, sequence, whole
+from cardrl.errors import CardrlError
+from cardrl.games.game import Game
+from cardrl.games.table import MAX_POINTS, MAX_ROUNDS
+
+
+@dataclass(frozen=True)
+class Setup:
+    decks: tuple[tuple[int, ...], ...] = ()
+    """For each of the first rounds, the kinds of card on top of the deck."""
+    totals: tuple[int, ...] | None = None
+    dealer: int | None = None
+
+    @classmethod
+    def parse(cls, game: Game, num_players: int, options: object) -> Self:
+        given = keyed("set-up key", options, game.setup_keys)
+        given = {key: value for key, value in given.items() if value is not None}
+        decks = sequence("decks", given.get("decks", []))
+        if len(decks) > MAX_ROUNDS:
+            raise CardrlError(f"decks may list at most {MAX_ROUNDS:,} rounds, not {len(decks):,}")
+        return cls(
+            tuple(_deck(game, f"decks[{index}]", cards) for index, cards in enumerate(decks)),
+            _totals(num_players, given["totals"]) if "totals" in given else None,
+            whole("dealer", given["dealer"], 0, num_players - 1) if "dealer" in given else None,
+        )
+
+    def as_options(self, game: Game) -> dict[str, Any]:
+        options = {
+            "decks": [[game.cards[kind] for kind in deck] for deck in self.decks] or None,
+            "totals": list(self.totals) if self.totals else None,
+            "dealer": self.dealer,
+        }
+        return {key: value for key, value in options.items() if value is not None}
+
+
+def without_unknown_keys(game: Game, options: object) -> object:
+    """Drop unknown keys with a warning, not an error: PettingZoo's `api_test` passes one."""
+    if not isinstance(options, Mapping):
+        return options
+    known = {}
+    for key, value in options.items():
+        try:
+            one_of("set-up key", key, game.setup_keys)
+            known[key] = value
+        except CardrlError as error:
+            warnings.warn(f"reset ignores an {error}", stacklevel=3)
+    return known
+
+
+def _deck(game: Game, name: str, cards: object) -> tuple[int, ...]:
+    kinds = {str(card): kind for kind, card in enumerate(game.cards)}
+    listed, size = sequence(name, cards), int(game.copies.sum())
+    if len(listed) > size:
+        raise CardrlError(f"{name} lists {len(listed):,} cards, but the deck has only {size}")
+    spelt = [brief(int(c)) if isinstance(c, Integral) and c is not bool(c) else c for c in listed]
+    deck = tuple(kinds[one_of(f"card in {name}:", card, kinds)] for card in spelt)
+    for kind, count in Counter(deck).items():
+        if count > game.copies[kind]:
+            raise CardrlError(
+                f"{name} lists the card {game.cards[kind]!r} {count} times, "
+                f"but the deck has only {game.copies[kind]}"
+            )
+    return deck
+
+
+def _totals(num_players: int, totals: object) -> tuple[int, ...]:
+    listed = sequence("totals", totals)
+    if len(listed) != num_players:
+        raise CardrlError(
+            f"totals needs one entry for each of {num_players} seats: {brief(listed)}"
+        )
+    return tuple(whole("each of totals", total, -MAX_POINTS, MAX_POINTS) for total in listed)

@@ -1,0 +1,93 @@
+"""Many tables of one game, moved and observed in any selection. Internal: rows are not checked."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from cardrl.envs.actions import refusal
+from cardrl.games.game import Game, View
+from cardrl.games.jit import Array, Record
+from cardrl.games.loops import kernels_for
+from cardrl.games.table import Rules
+
+MAX_TABLES = 2**21
+
+
+def blank_tables(game: Game, rules: Rules, count: int) -> Array:
+    table = np.zeros(1, game.dtype)
+    rules.configure(table[0])
+    return np.tile(table.view(np.uint8), count).view(game.dtype)
+
+
+def copy_of(tables: Array) -> Array:
+    """Copying as bytes is far quicker than NumPy's copy of each field."""
+    return np.frombuffer(bytearray(tables.tobytes()), tables.dtype)
+
+
+def scores_of(table: Record) -> tuple[int, ...]:
+    return tuple(table["scores"][: table["num_players"]].tolist())
+
+
+def view_of(
+    game: Game, table: Record, seat: int | None, memory: str, round_scores: Sequence[Sequence[int]]
+) -> View:
+    view = game.words.view(table, seat, memory)
+    view["round_scores"] = [list(scores) for scores in round_scores]
+    return view
+
+
+class Tables:
+    def __init__(self, game: Game, rules: Rules, records: Array) -> None:
+        self.game, self.rules, self.records = game, rules, records
+        self.num_actions = game.num_actions(rules.num_players)
+        self.round_scores: dict[int, list[tuple[int, ...]]] = {}
+        self._kernels = kernels_for(game, "tracked")
+        self._sizes = {mode: game.layout(rules.num_players, mode).size for mode in game.observers}
+
+    @classmethod
+    def seeded(cls, game: Game, rules: Rules, seeds: Array) -> Self:
+        """A table for each seed, waiting for `start`."""
+        records = blank_tables(game, rules, len(seeds))
+        records["seed"], records["game"] = seeds, -1
+        return cls(game, rules, records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def start(self, rows: Array) -> None:
+        """Begin the next game of each row's seed."""
+        self.records["game"][rows] += 1
+        self._kernels.start(self.records, rows)
+        if self.round_scores:
+            for row in rows.tolist():
+                self.round_scores.pop(row, None)
+
+    def actors(self, rows: Array) -> Array:
+        return self.records["actor"][rows].astype(np.int64)
+
+    def observe(self, rows: Array, seats: Array, memory: str) -> tuple[Array, Array]:
+        observations = np.empty((len(rows), self._sizes[memory]), np.float32)
+        masks = np.empty((len(rows), self.num_actions), np.int8)
+        kernels_for(self.game, memory).observe_rows(self.records, rows, seats, observations, masks)
+        return observations, masks
+
+    def move(self, rows: Array, actions: Array) -> tuple[Array, Array]:
+        """Move at all `rows` or none. Returns the rewards, and where a round was scored."""
+        rewards = np.empty((len(rows), self.rules.num_players), np.float32)
+        scored = np.empty(len(rows), bool)
+        illegal = self._kernels.move_rows(self.records, rows, actions, rewards, scored)
+        if illegal >= 0:
+            row = rows[illegal]
+            raise refusal(self.game, self.records[row], int(actions[illegal]), f" at table {row}")
+        if scored.any():
+            scores = self.records["scores"][rows[scored], : self.rules.num_players].tolist()
+            for row, entry in zip(rows[scored].tolist(), scores, strict=True):
+                self.round_scores.setdefault(row, []).append(tuple(entry))
+        return rewards, scored
+
+    def scores_at(self, row: int) -> list[tuple[int, ...]]:
+        return self.round_scores.get(row, [])
+
+    def view(self, row: int, seat: int, memory: str) -> View:
+        return view_of(self.game, self.records[row], seat, memory, self.scores_at(row))

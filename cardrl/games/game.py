@@ -1,0 +1,143 @@
+"""What a game provides. Nothing outside a game's own folder knows more about it than this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from cardrl.games.jit import Array, Record
+from cardrl.games.layout import Layout, Schema
+from cardrl.games.scene import Scene
+from cardrl.games.table import LOG_SIZE, Rules
+
+View: TypeAlias = dict[str, Any]
+"""What one seat knows, ready for JSON."""
+
+LOGISTIC_PER_NORMAL = 1.7
+
+
+class Core(Protocol):
+    """The rules, as compiled functions of one table. Each keeps `table.legal` up to date."""
+
+    def begin(self, table: Record, /) -> None: ...
+    def deal(self, table: Record, top: Array, /) -> None: ...
+    def move(self, table: Record, action: int, /) -> bool: ...
+    def resample(self, table: Record, seat: int, /) -> None: ...
+
+
+class Words(Protocol):
+    """The game in Python values and in words. A `seat` of `None` sees every card."""
+
+    def view(self, table: Record, seat: int | None, memory: str, /) -> View: ...
+    def events(self, table: Record, start: int, /) -> list[View]: ...
+    def action_name(self, phase: str, actor: int, num_players: int, action: int, /) -> str: ...
+    def tell(self, event: View, before: View | None, viewer: int | None, /) -> str: ...
+    def secrets(self, table: Record, /) -> list[int]: ...
+
+
+@dataclass(frozen=True)
+class Observer:
+    """One kind of observation: its fields, and `observe(table, seat, row)` that fills them."""
+
+    schema: Schema
+    observe: Callable[[Record, int, Array], None]
+
+
+@dataclass(frozen=True)
+class Bots:
+    """Compiled strategies that read a tracked observation and its mask, and nothing else."""
+
+    greedy: Callable[[Array, Array], int]
+    rate: Callable[[Array, Array, Array, Array, Array], None]
+    """`rate(row, mask, weights, ratings, scratch)` scores actions; `expert` takes the best."""
+    weights: tuple[str, ...]
+    weights_file: Path
+    imagine: Callable[[Record, int], None]
+    """`imagine(table, seat)` makes a resampled table fit how sensible rivals have played."""
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    name: str
+    version: int
+    rules: type[Rules]
+    dtype: np.dtype[Any]
+    cards: Sequence[int] | Sequence[str]
+    """What users call each kind of card."""
+    copies: Array
+    phases: tuple[str, ...]
+    setup_keys: tuple[str, ...]
+    core: Core
+    words: Words
+    scene: Callable[[View, View | None], Scene]
+    """Lays out a view for drawing; a second view that sees everything shows all cards."""
+    observers: Mapping[str, Observer]
+    bots: Bots
+    action_targets: Callable[[int], list[tuple[int | None, int]]]
+    """For each action at a table size: the slot it points at, if any, and which use it is."""
+    rounds_ahead: Callable[[Array], Array]
+    """About how many rounds each of some tables has still to score."""
+    round_spread: float
+    """The usual gap between two good players' scores in a round."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}-v{self.version}"
+
+    @property
+    def habits(self) -> tuple[str, ...]:
+        return self.dtype["habits"].base.names or ()
+
+    @property
+    def table_sizes(self) -> range:
+        return range(2, self.dtype["totals"].shape[0] + 1)
+
+    def num_actions(self, num_players: int) -> int:
+        return len(self.action_targets(num_players))
+
+    def layout(self, num_players: int, memory: str = "tracked") -> Layout:
+        return Layout(self.observers[memory].schema, num_players)
+
+    def win_chances(self, tables: Array) -> Array:
+        """Each seat's share of the win: exact when a game is over, else a guess from the totals."""
+        n = int(tables["num_players"][0])
+        ahead = np.maximum(self.rounds_ahead(tables), 1)[:, None]
+        totals = tables["totals"][:, :n]
+        behind = totals - totals.min(axis=1, keepdims=True)
+        odds = np.exp(-LOGISTIC_PER_NORMAL * behind / (self.round_spread * np.sqrt(ahead)))
+        guess = odds / odds.sum(axis=1, keepdims=True)
+        return np.where(tables["over"][:, None], tables["shares"][:, :n], guess)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from cardrl.games import get_game
+
+        return get_game, (self.name,)
+
+
+def player_name(seat: int) -> str:
+    return f"player_{seat}"
+
+
+def logged(table: Record, start: int) -> list[tuple[int, int, int, int, int]]:
+    """The raw events from number `start` on, as far as the log reaches back."""
+    stop, ring = int(table["num_events"]), table["events"]
+    start = max(start, stop - LOG_SIZE)
+    first, count = start % LOG_SIZE, stop - start
+    events: list[Any] = ring[first : first + count].tolist()
+    return events if len(events) == count else events + ring[: count - len(events)].tolist()
+
+
+def shared_view(table: Record, seat: int | None, phases: Sequence[str], cards: Any) -> View:
+    """The keys that every game's view has."""
+    return {
+        "seat": seat,
+        "phase": phases[table["phase"]],
+        "round": int(table["round"]),
+        "turn": int(table["turn"]),
+        "turns_left": int(table["last_turn"]) - int(table["turns"]),
+        "totals": table["totals"][: table["num_players"]].tolist(),
+        "discards": [cards[kind] for kind in table["discards"][: table["num_discards"]].tolist()],
+        "deck_size": int(table["deck_size"]),
+    }

@@ -1,0 +1,144 @@
+"""How the rules become machine code, and how that code is cached.
+
+Rules are plain functions marked `compiled`. Only a `kernel`, a function that Python calls, is
+cached. Plain functions pickle by name, so a kernel can close over them and still hit the cache.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import llvmlite.binding
+import numba
+import numpy as np
+import platformdirs
+from numba.core import cgutils
+from numba.core.runtime import rtsys
+from numba.extending import intrinsic, register_jitable
+
+Record: TypeAlias = Any
+"""One element of a structured array. Compiled code reads its fields as attributes."""
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Nothing compiled allocates, so reference counting is left out: it would double the cost of a step.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_compiling = threading.Lock()
+
+
+def compiled(function: Function) -> Function:
+    """Make `function` callable from kernels."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, but copied into each caller.
+
+    Helpers that several games share must be inlined. Numba's symbol names do not tell one
+    record type from another across processes, so two cached games could swap helpers.
+    """
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+@intrinsic
+def record_at(_context: Any, row: Any, offset: Any, dtype: Any) -> Any:
+    """The floats from `row[offset]` on, as a record of `dtype`, without copying."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array = context.make_array(row)(context, builder, arguments[0])
+        start = context.cast(builder, arguments[1], offset, numba.intp)
+        if context.enable_boundscheck:
+            last = builder.add(start, start.type(dtype.dtype.size // 4 - 1))
+            for index in (start, last):
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+        pointer = builder.gep(array.data, [start])
+        return builder.bitcast(pointer, context.get_value_type(dtype.dtype))
+
+    return dtype.dtype(row, offset, dtype), generate
+
+
+def kernel(game: str, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Compile `function` for exactly these argument types, or load it from the cache.
+
+    Each kernel has one signature and a file of its own, so processes that compile at the same
+    time can only replace a file by an equal one.
+    """
+    function.__qualname__ = f"{game}_{name}"
+    folder = _cache_folder(game)
+    # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
+    with _compiling, _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)):
+        cached = folder is not None and any(folder.glob(f"*/*.{function.__qualname__}-*.nbc"))
+        if not cached:
+            _announce(game, cached=folder is not None)
+        if folder is not None:
+            # A full disk costs only the caching.
+            with contextlib.suppress(OSError), _configured(CACHE_DIR=str(folder)):
+                dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+                _load_lightly(dispatcher)
+                dispatcher.compile(arguments)
+                dispatcher.disable_compile()
+                return dispatcher
+        return numba.njit(arguments, nogil=True, **_OPTIONS)(function)
+
+
+def _load_lightly(dispatcher: Any) -> None:
+    """Skip importing all of Numba's compiler before a cache hit, which is half of start-up.
+
+    This reaches into Numba, so other versions than the tested one take the slow way.
+    """
+    if numba.version_info.short == (0, 68):
+        rtsys.initialize(dispatcher.targetctx)
+        dispatcher._cache.load_overload = dispatcher._cache._load_overload
+
+
+@functools.cache
+def _announce(game: str, cached: bool) -> None:
+    after = "later runs start at once" if cached else "set CARDRL_CACHE_DIR to keep the result"
+    print(f"cardrl: compiling {game}, which takes some seconds; {after}.", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _configured(**settings: object) -> Iterator[None]:
+    """Change Numba's settings for our kernels, and leave them as they were for the user's."""
+    before = {name: getattr(numba.config, name) for name in settings}
+    vars(numba.config).update(settings)
+    try:
+        yield
+    finally:
+        vars(numba.config).update(before)
+
+
+@functools.cache
+def _cache_folder(game: str) -> Path | None:
+    """A writable folder named after everything that the machine code depends on."""
+    root = os.environ.get("CARDRL_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
+    machine = (
+        sys.version,
+        numba.__version__,
+        llvmlite.binding.get_host_cpu_name(),
+        llvmlite.binding.get_host_cpu_features().flatten(),
+        (numba.config.BOUNDSCHECK, numba.config.CPU_NAME, numba.config.CPU_FEATURES),
+    )
+    digest = hashlib.sha256(repr(machine).encode() + _SOURCES).hexdigest()[:16]
+    folder = Path(root or platformdirs.user_cache_dir("cardrl")) / f"{game}-{digest}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+# Numba watches only the file that defines a kernel, and would miss a change to a rule it calls.
+_SOURCES = b"".join(
+    hashlib.sha256(path.read_bytes()).digest()
+    for path in sorted(Path(__file__).parent.rglob("*.py"))
+)

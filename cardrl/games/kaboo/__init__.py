@@ -1,0 +1,47 @@
+"""Kaboo: remember your face-down cards, and call when they are the lowest."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cardrl.games.game import Bots, Game, Observer
+from cardrl.games.jit import Array
+from cardrl.games.kaboo import expert, greedy, observation, rules, scene, state, words
+
+
+def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
+    pointing = [(place, 0) for place in range(num_players * state.SLOTS)]
+    return [*((None, use) for use in range(state.POINT)), *pointing]
+
+
+def _rounds_ahead(tables: Array) -> Array:
+    return np.asarray(tables["rounds"] - tables["rounds_scored"])
+
+
+GAME = Game(
+    name="kaboo",
+    version=0,
+    rules=state.KabooRules,
+    dtype=state.TABLE,
+    cards=state.NAMES,
+    copies=state.COPIES,
+    phases=words.PHASES,
+    setup_keys=("decks", "totals", "dealer"),
+    core=rules,
+    words=words,
+    scene=scene.scene,
+    observers={
+        "tracked": Observer(observation.SCHEMA, observation.observe),
+        "none": Observer(observation.FORGETFUL_SCHEMA, observation.observe_forgetfully),
+    },
+    bots=Bots(
+        greedy.greedy,
+        expert.rate,
+        expert.WEIGHTS.names or (),
+        Path(__file__).with_name("expert.json"),
+        expert.imagine,
+    ),
+    action_targets=_action_targets,
+    rounds_ahead=_rounds_ahead,
+    round_spread=14,
+)

@@ -1,0 +1,284 @@
+"""Kaboo's hand-written strategy.
+
+It rates each move by the points it is expected to save. It learns its own hand first, sets up
+snaps, steals cards that it knows or guesses to be low, gives its worst card away, and calls on a
+margin over every rival. It snaps only cards that it knows.
+"""
+
+import math
+
+import numpy as np
+
+from cardrl.games.chance import Purpose, below, key_for
+from cardrl.games.jit import Array, Record, compiled, inlined, record_at
+from cardrl.games.kaboo.hands import knows
+from cardrl.games.kaboo.observation import KIND_UNIT, player_part, seats_in, slot_part, table_part
+from cardrl.games.kaboo.state import (
+    CALL,
+    DRAW,
+    NEVER,
+    NO_POWER,
+    PASS,
+    POINT,
+    POINTS,
+    POWERS,
+    SLOTS,
+    TAKE,
+    Phase,
+)
+from cardrl.games.layout import CARD_UNIT, COUNT_UNIT, GAP_UNIT, HAND_UNIT, ROUND_UNIT, TURN_UNIT
+from cardrl.games.table import KINDS, NO_CARD
+
+WEIGHTS = np.dtype(
+    [
+        (name, np.float32)
+        for name in (
+            "learn",  # for replacing or peeking at an own unknown card
+            "spy",  # for looking at a rival's card
+            "snap",  # the share of a set-up snap's points that is expected
+            "shed",  # for having one card less
+            "take",  # for taking the discard instead of drawing
+            "gift_low",  # for discarding a low card
+            "steal",  # how much a swap's points count
+            "confuse",  # for swapping away a card that its owner knows
+            "chosen",  # how much lower than the mean a card is that a rival chose
+            "kept",  # how much lower one gets for each turn its owner knowingly keeps it
+            "call_margin",  # the lead over every rival that a call needs
+            "call_unknown",  # more for each own unknown card
+            "call_points",  # more for each own point
+            "call_hurry",  # less for each turn played
+            "call_behind",  # more for each point behind in the game
+        )
+    ],
+    align=True,
+)
+
+PLAN = np.dtype(
+    [
+        ("snap", np.float32, (KINDS,)),  # the gain from the snap that each discard would allow
+        ("worst", np.float32),  # the cost of the worst own card
+        ("vacate", np.float32),  # the best gain from discarding an own card
+        ("steal", np.float32),  # the best gain from a swap
+        ("rival", np.float32),  # the likely points of the lowest rival
+    ],
+    align=True,
+)
+
+_POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.float32)
+PATIENCE = 20
+"""After this many turns of its own it calls whatever its hand, so it never stalls."""
+URGENT = 1000
+GOOD_CARD = 4
+MEMORABLE_TURNS = 6
+
+
+@compiled
+def rate(row: Array, mask: Array, weight_row: Array, ratings: Array, scratch: Array) -> None:
+    n, table, weights = seats_in(row), table_part(row), record_at(weight_row, 0, WEIGHTS)
+    plan = record_at(scratch, 0, PLAN)
+    if table.phase[Phase.SNAP.value]:
+        rate_claims(row, mask, weights, ratings)
+        return
+    size_up(row, weights, plan)
+    offer = table.offer_points * CARD_UNIT
+    if table.phase[Phase.TURN.value]:
+        ratings[DRAW] = drawing(row, weights, plan)
+        ratings[TAKE] = weights.take + plan.vacate - offer
+        ratings[CALL] = max(ratings[DRAW], ratings[TAKE]) + calling(row, weights, plan)
+        return
+    ratings[PASS] = 0
+    if table.phase[Phase.DRAWN.value]:
+        for kind in range(KINDS):
+            if table.offer[kind]:
+                ratings[PASS] = discarding(row, weights, plan, kind)
+    for index in range(n * SLOTS):
+        if mask[POINT + index]:
+            card = slot_part(row, n, index // SLOTS, index % SLOTS)
+            ratings[POINT + index] = pointing(row, weights, plan, card)
+
+
+@compiled
+def rate_claims(row: Array, mask: Array, weights: Record, ratings: Array) -> None:
+    n = seats_in(row)
+    ratings[PASS] = 0
+    for index in range(n * SLOTS):
+        card = slot_part(row, n, index // SLOTS, index % SLOTS)
+        if card.matches_top and mask[POINT + index]:
+            ratings[POINT + index] = snapping(
+                row, weights, card, index < SLOTS, worst(row, weights)
+            )
+
+
+@inlined
+def pointing(row: Array, weights: Record, plan: Record, card: Record) -> float:
+    table = table_part(row)
+    if table.phase[Phase.DRAWN.value] or table.phase[Phase.TAKEN.value]:
+        return vacating(table, weights, card) - table.offer_points * CARD_UNIT
+    if table.phase[Phase.PEEK_OWN.value]:
+        return -URGENT if card.known else 1.0
+    if table.phase[Phase.PEEK_OTHER.value]:
+        return -URGENT if card.known else 1 + 1 / (2 + guess(table, weights, card))
+    if table.phase[Phase.SWAP_TARGET.value]:
+        return stealing(table, weights, plan.worst, card)
+    if table.phase[Phase.KING_LOOK.value]:
+        return max(stealing(table, weights, plan.worst, card), 0) + 1 - card.known
+    if table.phase[Phase.SWAP_OWN.value]:
+        return stealing(table, weights, cost(table, weights, card), target(row))
+    return cost(table, weights, card)
+
+
+@compiled
+def size_up(row: Array, weights: Record, plan: Record) -> None:
+    n, table = seats_in(row), table_part(row)
+    plan.snap[:] = 0
+    plan.worst, plan.vacate, plan.steal, plan.rival = worst(row, weights), -np.inf, 0, np.inf
+    for k in range(n):
+        points, touchable = 0.0, not player_part(row, k).caller
+        for slot in range(SLOTS):
+            card = slot_part(row, n, k, slot)
+            if not card.filled:
+                continue
+            if k == 0:
+                plan.vacate = max(plan.vacate, vacating(table, weights, card))
+            elif touchable:
+                points += guess(table, weights, card)
+                plan.steal = max(plan.steal, stealing(table, weights, plan.worst, card))
+            if card.known and touchable and not table.no_snapping:
+                kind = min(max(int(card.kind * KIND_UNIT) - 1, 0), KINDS - 1)
+                gain = weights.snap * snapping(row, weights, card, k == 0, plan.worst)
+                plan.snap[kind] = max(plan.snap[kind], gain)
+        if k > 0:
+            plan.rival = min(plan.rival, points)
+
+
+@inlined
+def cost(table: Record, weights: Record, card: Record) -> float:
+    """Of having this card in the own hand."""
+    return card.points * CARD_UNIT + weights.learn * (1 - card.known) * (1 - table.closing)
+
+
+@compiled
+def worst(row: Array, weights: Record) -> float:
+    highest = -np.inf
+    for slot in range(SLOTS):
+        card = slot_part(row, seats_in(row), 0, slot)
+        if card.filled:
+            highest = max(highest, cost(table_part(row), weights, card))
+    return highest
+
+
+@inlined
+def guess(table: Record, weights: Record, card: Record) -> float:
+    """A rival's card is low if its owner knows it and keeps it."""
+    kept = weights.kept * min(table.turns_played * TURN_UNIT, MEMORABLE_TURNS)
+    lower = (weights.chosen * card.chosen + kept * card.seen_by_owner) * (1 - card.known)
+    return max(card.points * CARD_UNIT - lower, -1)
+
+
+@compiled
+def target(row: Array) -> Record:
+    n = seats_in(row)
+    for index in range(n * SLOTS):
+        card = slot_part(row, n, index // SLOTS, index % SLOTS)
+        if card.target:
+            break
+    return card
+
+
+@inlined
+def gift(weights: Record, points: float) -> float:
+    return weights.gift_low * max(GOOD_CARD - points, 0)
+
+
+@inlined
+def vacating(table: Record, weights: Record, card: Record) -> float:
+    """The gain from discarding an own card, which lets a known twin be snapped."""
+    points = card.points * CARD_UNIT
+    twin = weights.snap * (points + weights.shed) * (card.twins > 0 and not table.no_snapping)
+    return cost(table, weights, card) + max(twin, 0) - gift(weights, points)
+
+
+@inlined
+def snapping(row: Array, weights: Record, card: Record, own: bool, worst_cost: float) -> float:
+    points = card.points * CARD_UNIT
+    if own:
+        return points + weights.shed
+    return worst_cost + weights.shed + (worst_cost - points) / (seats_in(row) - 1)
+
+
+@inlined
+def stealing(table: Record, weights: Record, own_cost: float, card: Record) -> float:
+    theirs = guess(table, weights, card) + weights.learn * (1 - card.known) * (1 - table.closing)
+    confusion = weights.confuse * card.seen_by_owner * (1 - table.closing)
+    return weights.steal * (own_cost - theirs) + confusion
+
+
+@inlined
+def discarding(row: Array, weights: Record, plan: Record, kind: int) -> float:
+    """The gain from throwing a drawn card away: its power, and the snap it allows."""
+    table, power = table_part(row), POWERS[kind]
+    gain = plan.snap[kind] - gift(weights, points_of(table, kind))
+    if power == Phase.PEEK_OWN:
+        return gain + weights.learn * (player_part(row, 0).unknown > 0) * (1 - table.closing)
+    if power != NO_POWER and power != Phase.SWAP_TARGET:
+        gain += weights.spy * (1 - table.closing)
+    return gain + plan.steal * (power == Phase.SWAP_TARGET or power == Phase.KING_LOOK)
+
+
+@inlined
+def points_of(table: Record, kind: int) -> float:
+    return _POINTS[int(table.tens > 0), kind]
+
+
+@compiled
+def drawing(row: Array, weights: Record, plan: Record) -> float:
+    table, total, unseen = table_part(row), 0.0, 1e-9
+    for kind in range(KINDS):
+        keeping = plan.vacate - points_of(table, kind)
+        total += table.unseen[kind] * max(keeping, discarding(row, weights, plan, kind))
+        unseen += table.unseen[kind]
+    return total / unseen
+
+
+@compiled
+def calling(row: Array, weights: Record, plan: Record) -> float:
+    """By how many points the lead is enough for a call."""
+    table, me = table_part(row), player_part(row, 0)
+    turns, points = table.turns_played * TURN_UNIT, me.expected * HAND_UNIT
+    if turns >= PATIENCE or table.turns_left * TURN_UNIT <= 1:
+        return URGENT
+    behind = me.behind * GAP_UNIT / (1 + table.rounds_left * ROUND_UNIT)
+    needed = weights.call_margin + weights.call_unknown * me.unknown * COUNT_UNIT
+    needed += weights.call_points * points - weights.call_hurry * turns
+    return plan.rival - points - needed - weights.call_behind * min(max(behind, -10), 10)
+
+
+TRIES = 6
+FUZZ = 2.0
+USUALLY_KEPT = 7
+
+
+@compiled
+def imagine(table: Record, seat: int) -> None:
+    """Trade rivals' hidden cards with the deck until they fit how their owners have played.
+
+    This is Metropolis sampling. It reads public history only: a sensible owner holds nothing
+    higher than a card it threw away or gave up, and sheds high cards as the turns go by.
+    """
+    key, index = key_for(table, Purpose.RESAMPLE, 1), 0
+    for place in range(table.num_players * SLOTS):
+        card, owner = table.cards[place], place // SLOTS
+        if knows(table, seat, place) or not knows(table, owner, place) or table.deck_size == 0:
+            continue
+        ceiling = max(12 - 1.5 * table.turns / table.num_players, 3.0)
+        if card.replaced != NO_CARD:
+            ceiling = min(ceiling, max(table.points[card.replaced] - 1, USUALLY_KEPT))
+        if table.rejected_at[owner] != NEVER:
+            ceiling = min(ceiling, table.points[table.rejected[owner]])
+        for _ in range(TRIES):
+            other, luck = below(key, index, table.deck_size), below(key, index + 1, 1024) / 1024
+            index += 2
+            now = max(table.points[card.kind] - ceiling, 0)
+            then = max(table.points[table.deck[other]] - ceiling, 0)
+            if luck < math.exp((now - then) / FUZZ):
+                card.kind, table.deck[other] = table.deck[other], card.kind

@@ -1,0 +1,38 @@
+"""Kaboo's fixed yardstick. It is never tuned."""
+
+from cardrl.games.jit import Array, compiled
+from cardrl.games.kaboo.observation import seats_in, slot_part, table_part
+from cardrl.games.kaboo.state import CALL, DRAW, PASS, POINT, SLOTS, TAKE, Phase
+from cardrl.games.layout import CARD_UNIT
+
+UNKNOWN_COUNTS = 6
+CALLS_UP_TO = 8
+TAKES_UP_TO = 3
+
+
+@compiled
+def greedy(row: Array, mask: Array) -> int:
+    n, table = seats_in(row), table_part(row)
+    phase, offer = table.phase, table.offer_points * CARD_UNIT
+    hand, worst_points = 0.0, -99.0
+    worst = first_unknown = first_match = PASS
+    for slot in range(SLOTS - 1, -1, -1):
+        card = slot_part(row, n, 0, slot)
+        if card.filled:
+            points = card.points * CARD_UNIT if card.known else UNKNOWN_COUNTS
+            hand += points
+            if points >= worst_points:
+                worst, worst_points = POINT + slot, points
+            if not card.known:
+                first_unknown = POINT + slot
+            elif card.matches_top and points > 0:
+                first_match = POINT + slot
+    if phase[Phase.TURN.value]:
+        if mask[CALL] and hand <= CALLS_UP_TO:
+            return CALL
+        return TAKE if offer <= TAKES_UP_TO and offer < worst_points else DRAW
+    if not mask[PASS] or (phase[Phase.DRAWN.value] and offer < worst_points):
+        return worst
+    if phase[Phase.PEEK_OWN.value]:
+        return first_unknown
+    return first_match if phase[Phase.SNAP.value] else PASS

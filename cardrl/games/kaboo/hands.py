@@ -1,0 +1,101 @@
+"""Kaboo's hands: how cards come, go and move, and who has seen them."""
+
+from cardrl.games.chance import count_bits, lowest_bit
+from cardrl.games.jit import Record, compiled, inlined
+from cardrl.games.kaboo.state import HELD, MAX_PLAYERS, NEVER, POINT, SLOTS, SPARE, Event
+from cardrl.games.table import NO_CARD, log, seat_after
+
+
+@inlined
+def record(table: Record, event: Event, seat: int, place: int, other: int, card: int) -> None:
+    log(table, event.value, seat, place, other, card)
+
+
+@inlined
+def hand_size(table: Record, seat: int) -> int:
+    return count_bits(table.filled[seat])
+
+
+@inlined
+def knows(table: Record, seat: int, place: int) -> bool:
+    return table.cards[place].seen_at[seat] != NEVER
+
+
+@inlined
+def show_to(table: Record, seat: int, place: int) -> None:
+    table.cards[place].seen_at[seat] = table.num_events
+
+
+@inlined
+def show_to_all(table: Record, place: int) -> None:
+    for seat in range(table.num_players):
+        show_to(table, seat, place)
+
+
+@inlined
+def wipe(card: Record, kind: int, now: int) -> None:
+    """Make `card` one that nobody has seen."""
+    card.kind, card.replaced, card.arrived_at = kind, NO_CARD, now
+    for seat in range(MAX_PLAYERS):
+        card.seen_at[seat] = NEVER
+
+
+@compiled
+def put(table: Record, place: int, kind: int) -> None:
+    wipe(table.cards[place], kind, table.num_events)
+    if place != HELD:
+        table.filled[place // SLOTS] |= 1 << place % SLOTS
+
+
+@compiled
+def remove(table: Record, place: int) -> int:
+    kind = table.cards[place].kind
+    wipe(table.cards[place], NO_CARD, NEVER)
+    if place < HELD:
+        table.filled[place // SLOTS] &= ~(1 << place % SLOTS)
+    return kind
+
+
+@compiled
+def shift(table: Record, source: int, hole: int) -> None:
+    """Move a card into a hole. Whoever knew it still does."""
+    table.cards[hole] = table.cards[source]
+    if hole < HELD:
+        table.filled[hole // SLOTS] |= 1 << hole % SLOTS
+    remove(table, source)
+
+
+@compiled
+def exchange(table: Record, one: int, other: int) -> None:
+    shift(table, one, SPARE)
+    shift(table, other, one)
+    shift(table, SPARE, other)
+
+
+@inlined
+def lowest_hole(table: Record, seat: int) -> int:
+    return seat * SLOTS + lowest_bit(~table.filled[seat])
+
+
+@inlined
+def pointed_at(table: Record, action: int) -> int:
+    """The place that the actor's `action` points at."""
+    k, slot = divmod(action - POINT, SLOTS)
+    return seat_after(table, table.actor, k) * SLOTS + slot
+
+
+@inlined
+def own_cards(table: Record, seat: int) -> int:
+    """The actions by which `seat` points at its own cards, as bits."""
+    return table.filled[seat] << POINT
+
+
+@inlined
+def rival_cards(table: Record, seat: int) -> int:
+    """The actions by which `seat` points at cards of the others who have not called, as bits."""
+    actions = 0
+    for k in range(1, table.num_players):
+        rival = seat_after(table, seat, k)
+        if rival != table.caller:
+            actions |= table.filled[rival] << (POINT + SLOTS * k)
+    return actions

@@ -1,0 +1,278 @@
+"""What a Kaboo seat observes.
+
+Both kinds of memory use one function, which shows what has been seen since some time: the start
+of the game with `memory="tracked"`, and the seat's last decision with `memory="none"`. The latter
+adds where each card has come from since then.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cardrl.games import piles
+from cardrl.games.chance import count_bits, lowest_bit
+from cardrl.games.jit import Array, Record, compiled, inlined
+from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Event, Phase
+from cardrl.games.layout import (
+    CARD_UNIT,
+    CLOCK_FIELDS,
+    COUNT_UNIT,
+    HAND_UNIT,
+    STANDING_FIELDS,
+    Field,
+    Schema,
+    show_clock,
+    show_standing,
+)
+from cardrl.games.table import KINDS, LOG_SIZE, NO_CARD, NOBODY, seat_after
+
+COPY_UNIT = 4
+KIND_UNIT = 16
+PLACE_UNIT = 64
+_CARD_IN_HAND = np.float32(CARD_UNIT / HAND_UNIT)
+
+SCHEMA = Schema(
+    table=(
+        Field("phase", "One-hot: the phases in the order above, then over", size=len(Phase)),
+        Field("offer", "One-hot: the held card if seen, or else the top discard", size=KINDS),
+        Field("offer_points", "The offer's points", -1, 13, CARD_UNIT),
+        Field("top", "The top discard's kind, from 1; 0 if there is none", 0, KINDS, KIND_UNIT),
+        Field("top_points", "Its points", -1, 13, CARD_UNIT),
+        Field("unseen", "Unseen cards of each kind", 0, 4, COPY_UNIT, KINDS),
+        Field("unseen_mean", "Their mean points", -1, 13, CARD_UNIT),
+        *CLOCK_FIELDS,
+        Field("closing", "Somebody has called: these are the last turns"),
+        Field("tens", "`scoring` is `tens`"),
+        Field("no_snapping", "`snapping` is off"),
+        Field("mild_penalty", "`snap_penalty` is 1"),
+        Field("matches_points", "`snap_match` is `points`"),
+    ),
+    player=(
+        *STANDING_FIELDS,
+        Field("cards", "Cards in the hand", 0, SLOTS, COUNT_UNIT),
+        Field("unknown", "Those that the observer does not know", 0, SLOTS, COUNT_UNIT),
+        Field("unknown_to_owner", "Those that their owner does not know", 0, SLOTS, COUNT_UNIT),
+        Field("expected", "Its points, with unknown cards at the unseen mean", -8, 104, HAND_UNIT),
+        Field("expected_gap", "That, minus the lowest other seat's", -112, 112, HAND_UNIT),
+        Field("caller", "This seat has called"),
+        Field("dealer", "It dealt this round"),
+        Field("giver", "It has snapped a rival's card and must give one"),
+        Field("has_rejected", "It has drawn a card and thrown it away in this round"),
+        Field("rejected_points", "The points of the last such card", -1, 13, CARD_UNIT),
+    ),
+    slot=(
+        Field("filled", "The slot holds a card"),
+        Field("target", "It is chosen for a swap, or waits for a gift"),
+        Field("known", "The observer knows the card"),
+        Field("kind", "Its kind, from 1, if known", 0, KINDS, KIND_UNIT),
+        Field("points", "Its points if known, or else the unseen mean", -1, 13, CARD_UNIT),
+        Field("above_offer", "That, minus the offer's points", -14, 14, CARD_UNIT),
+        Field("matches_top", "It is known to match the top discard"),
+        Field("matches_offer", "It is known to match the offer"),
+        Field("twins", "Other known cards on the table that match it", 0, 13, 2),
+        Field("copies_unseen", "Unseen cards of its kind, if known", 0, 4, COPY_UNIT),
+        Field("chosen", "Somebody swapped it in from their hand"),
+        Field("replaced_points", "The points of the card they gave up for it", -1, 13, CARD_UNIT),
+        Field("seen_by_owner", "Its owner has seen it"),
+        Field("seen_by", "Each seat after the observer has seen it", size=MAX_PLAYERS - 1),
+    ),
+    slots_per_seat=SLOTS,
+)
+
+FORGETFUL_SCHEMA = replace(
+    SCHEMA,
+    table=(*SCHEMA.table, Field("new_round", "Cards were dealt since the last decision")),
+    slot=(
+        *SCHEMA.slot,
+        Field(
+            "origin",
+            "`1 + 8 * k + slot` of where the card lay at the last decision; 0 if it is new",
+            0,
+            HELD,
+            PLACE_UNIT,
+        ),
+        Field("moved", "It lay in another slot then"),
+        Field("was_held", "It is the card that the observer held then"),
+    ),
+)
+
+table_part, player_part, slot_part, seats_in = SCHEMA.parts()
+forgetful_table_part, forgetful_player_part, forgetful_slot_part, _ = FORGETFUL_SCHEMA.parts()
+
+
+@compiled
+def observe(table: Record, seat: int, row: Array) -> None:
+    show(table, seat, 0, row, table_part, player_part, slot_part)
+
+
+@compiled
+def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
+    n, since = table.num_players, table.decided_at[seat]
+    show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
+    forgetful_table_part(row).new_round = since == table.round_start
+    for k in range(n):
+        for slot in range(SLOTS):
+            place = seat_after(table, seat, k) * SLOTS + slot
+            if table.cards[place].kind != NO_CARD:
+                show_origin(table, seat, place, forgetful_slot_part(row, n, k, slot))
+
+
+@inlined
+def show_origin(table: Record, seat: int, place: int, part: Record) -> None:
+    """Follow a card back through the events since `seat` last decided."""
+    since, origin = table.decided_at[seat], place
+    arrived_at = table.cards[place].arrived_at
+    if arrived_at >= since:
+        # The observer's own swap is always the first event after its decision.
+        event = table.events[since & (LOG_SIZE - 1)]
+        part.was_held = arrived_at == since and event.kind == Event.REPLACE and event.seat == seat
+        return
+    for time in range(table.num_events - 1, max(since, table.num_events - LOG_SIZE) - 1, -1):
+        event = table.events[time & (LOG_SIZE - 1)]
+        if (event.kind == Event.SWAP or event.kind == Event.GIVE) and origin == event.other:
+            origin = event.place
+        elif event.kind == Event.SWAP and origin == event.place:
+            origin = event.other
+    part.origin = (1 + (origin - seat * SLOTS) % (table.num_players * SLOTS)) / PLACE_UNIT
+    part.moved = origin != place
+
+
+@inlined
+def show(
+    table: Record,
+    seat: int,
+    since: int,
+    row: Array,
+    table_at: Record,
+    player_at: Record,
+    slot_at: Record,
+) -> None:
+    n, shared = table.num_players, table_at(row)
+    row[:] = 0
+    held = table.cards[HELD]
+    offer = held.kind if held.seen_at[seat] >= since else piles.top_discard(table)
+    show_table(table, offer, shared)
+    known = known_places(table, seat, since)
+    twins = count_unseen(table, known | (held.seen_at[seat] >= since) << HELD, shared)
+    for k in range(n):
+        owner, player = seat_after(table, seat, k), player_at(row, k)
+        filled, seen = table.filled[owner], known >> owner * SLOTS & table.filled[owner]
+        show_player(table, owner, since, player)
+        player.cards = count_bits(filled) / COUNT_UNIT
+        player.unknown = count_bits(filled ^ seen) / COUNT_UNIT
+        player.unknown_to_owner = player.cards
+        player.expected = player.unknown * shared.unseen_mean * (COUNT_UNIT * _CARD_IN_HAND)
+        # Looping over set bits, instead of testing each slot, halves the mispredicted branches.
+        while filled:
+            slot, filled = lowest_bit(filled), filled & (filled - 1)
+            part = slot_at(row, n, k, slot)
+            show_back(table, table.cards[owner * SLOTS + slot], seat, owner, since, shared, part)
+            player.unknown_to_owner -= part.seen_by_owner / np.float32(COUNT_UNIT)
+        while seen:
+            slot, seen = lowest_bit(seen), seen & (seen - 1)
+            part = slot_at(row, n, k, slot)
+            show_face(table, table.cards[owner * SLOTS + slot].kind, offer, twins, shared, part)
+            player.expected += part.points * _CARD_IN_HAND
+        if table.target // SLOTS == owner:
+            slot_at(row, n, k, table.target % SLOTS).target = 1
+    for k in range(n):
+        best_rival = np.inf
+        for steps in range(1, n):
+            best_rival = min(best_rival, player_at(row, seat_after(table, k, steps)).expected)
+        player_at(row, k).expected_gap = player_at(row, k).expected - best_rival
+
+
+@inlined
+def show_table(table: Record, offer: int, part: Record) -> None:
+    part.phase[table.phase] = 1
+    if offer != NO_CARD:
+        part.offer[offer] = 1
+        part.offer_points = table.points[offer] / CARD_UNIT
+    if table.num_discards:
+        top = piles.top_discard(table)
+        part.top = (top + 1) / KIND_UNIT
+        part.top_points = table.points[top] / CARD_UNIT
+    show_clock(table, part)
+    part.closing = table.caller != NOBODY
+    part.tens = table.tens
+    part.no_snapping = not table.snapping
+    part.mild_penalty = table.snap_penalty == 1
+    part.matches_points = table.matches_points
+
+
+@inlined
+def tally_shift(table: Record, kind: int) -> int:
+    """Known cards are counted in one integer, with four bits for each class of matching cards."""
+    return 4 * (table.match[kind] + 1)
+
+
+@inlined
+def known_places(table: Record, seat: int, since: int) -> int:
+    known = 0
+    for place in range(table.num_players * SLOTS):
+        known |= (table.cards[place].seen_at[seat] >= since) << place
+    return known
+
+
+@inlined
+def count_unseen(table: Record, known: int, part: Record) -> int:
+    """Show the unseen cards, and return the tally of the `known` ones in the slots."""
+    count = points = twins = 0
+    for kind in range(KINDS):
+        unseen = COPIES[kind] - table.piled[kind]
+        part.unseen[kind] = np.float32(unseen) / np.float32(COPY_UNIT)
+        count += unseen
+        points += unseen * table.points[kind]
+    while known:
+        place, known = lowest_bit(known), known & (known - 1)
+        kind = table.cards[place].kind
+        part.unseen[kind] -= np.float32(1 / COPY_UNIT)
+        count -= 1
+        points -= table.points[kind]
+        twins += (place != HELD) << tally_shift(table, kind)
+    part.unseen_mean = points / (max(count, 1) * CARD_UNIT)
+    return twins
+
+
+@inlined
+def show_player(table: Record, seat: int, since: int, part: Record) -> None:
+    show_standing(table, seat, part)
+    part.caller = seat == table.caller
+    part.dealer = seat == table.dealer
+    part.giver = table.phase == Phase.GIVE and seat == table.actor
+    if table.rejected_at[seat] >= since:
+        part.has_rejected = 1
+        part.rejected_points = table.points[table.rejected[seat]] / CARD_UNIT
+
+
+@inlined
+def show_back(
+    table: Record, card: Record, seat: int, owner: int, since: int, shared: Record, part: Record
+) -> None:
+    """What everybody at the table could tell of a card."""
+    part.filled = 1
+    part.points = shared.unseen_mean
+    part.above_offer = shared.unseen_mean - shared.offer_points
+    chosen = (card.replaced != NO_CARD) & (card.arrived_at >= since)
+    part.chosen = chosen
+    part.replaced_points = np.float32(table.points[card.replaced] & -int(chosen)) / np.float32(
+        CARD_UNIT
+    )
+    part.seen_by_owner = card.seen_at[owner] >= since
+    for k in range(1, table.num_players):
+        part.seen_by[k - 1] = card.seen_at[seat_after(table, seat, k)] >= since
+
+
+@inlined
+def show_face(
+    table: Record, kind: int, offer: int, twins: int, shared: Record, part: Record
+) -> None:
+    match, top = table.match[kind], piles.top_discard(table)
+    part.known = 1
+    part.kind = (kind + 1) / KIND_UNIT
+    part.points = table.points[kind] / CARD_UNIT
+    part.above_offer = part.points - shared.offer_points
+    part.matches_top = (top != NO_CARD) & (match == table.match[top])
+    part.matches_offer = (offer != NO_CARD) & (match == table.match[offer])
+    part.twins = (((twins >> tally_shift(table, kind)) & 15) - 1) / 2
+    part.copies_unseen = shared.unseen[kind]

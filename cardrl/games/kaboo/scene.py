@@ -1,0 +1,35 @@
+"""How a Kaboo table looks. Cards stay face down, marked with what the viewer remembers."""
+
+from cardrl.games.game import View
+from cardrl.games.kaboo.state import DEALT, SLOTS
+from cardrl.games.scene import INK, Card, Colour, Hand, Scene, Spot
+
+_INKS: dict[str, Colour] = {"KR": (200, 36, 40), "JOKER": (126, 58, 190)}
+
+
+def scene(view: View, truth: View | None) -> Scene:
+    known, over = truth or view, view["phase"] == "over"
+    moved = [event[key] for event in view["events"] for key in ("place", "other")]
+    hands = []
+    for seat, (cards, seen_by) in enumerate(zip(known["hands"], known["seen_by"], strict=True)):
+        spots = [
+            Spot(
+                slot,
+                _card(cards[slot], over, [] if over else seen_by[slot]),
+                [seat, slot] in (*moved, view["target"]),
+            )
+            for slot in range(SLOTS)
+        ]
+        badge = "called" if seat == view["caller"] else "dealer" if seat == view["dealer"] else ""
+        hands.append(Hand([spots[:DEALT], spots[DEALT:]], badge))
+    top = (view["discards"] or [None])[-1]
+    return Scene(hands, _card(top, True, []), _card(known["held"], True, []))
+
+
+def _card(name: str | None, face_up: bool, seen_by: list[int]) -> Card | None:
+    if name is None:
+        return None
+    note = "".join(map(str, seen_by))
+    if name == "hidden":
+        return Card(note=note)
+    return Card("JKR" if name == "JOKER" else name, face_up, ink=_INKS.get(name, INK), note=note)

@@ -1,0 +1,169 @@
+"""Kaboo's cards, actions, options and table."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from cardrl.checks import setting
+from cardrl.errors import CardrlError
+from cardrl.games import piles
+from cardrl.games.jit import Record
+from cardrl.games.table import MAX_ROUNDS, MAX_TURN_LIMIT, Rules, table_dtype
+
+MAX_PLAYERS = 6
+SLOTS = 8
+DEALT, DEALT_SEEN = 4, 2
+CALL_STAKE = 5
+
+NAMES = ("A", *map(str, range(2, 11)), "J", "Q", "KR", "KB", "JOKER")
+COPIES = np.array([4] * 12 + [2, 2, 2], np.int8)
+POINTS = {"uk": (*range(1, 13), 0, 13, -1), "tens": (*range(1, 11), 10, 10, -1, 10, -1)}
+RANKS = (*range(12), 12, 12, 13)
+
+# A card on the table lies in a place: `seat * SLOTS + slot`, or one of these two.
+HELD = MAX_PLAYERS * SLOTS
+SPARE = HELD + 1
+
+# Actions: these four, then `POINT + SLOTS * k + slot` for a card of the k-th seat from the actor.
+DRAW, TAKE, CALL, PASS, POINT = range(5)
+
+NEVER = -1
+
+
+class Phase(IntEnum):
+    TURN = 0
+    DRAWN = 1
+    TAKEN = 2
+    PEEK_OWN = 3
+    PEEK_OTHER = 4
+    SWAP_TARGET = 5
+    KING_LOOK = 6
+    SWAP_OWN = 7
+    SNAP = 8
+    GIVE = 9
+    OVER = 10
+
+
+BETWEEN_TURNS = -1
+"""A phase that passes within a step, and so is never observed."""
+
+NO_POWER = -1
+_POWERS = {
+    **dict.fromkeys(("7", "8"), Phase.PEEK_OWN),
+    **dict.fromkeys(("9", "10"), Phase.PEEK_OTHER),
+    **dict.fromkeys(("J", "Q"), Phase.SWAP_TARGET),
+    "KB": Phase.KING_LOOK,
+}
+POWERS = np.array([_POWERS.get(name, NO_POWER) for name in NAMES], np.int8)
+
+
+class Event(IntEnum):
+    RESHUFFLE = piles.RESHUFFLE
+    DEAL = 1
+    DRAW = 2
+    TAKE = 3
+    REPLACE = 4
+    DISCARD = 5
+    LOOK = 6
+    TARGET = 7
+    SWAP = 8
+    SNAP = 9
+    WRONG_SNAP = 10
+    GIVE = 11
+    CALL = 12
+    SKIP = 13
+    TURN_LIMIT = 14
+    REVEAL = 15
+
+
+HABITS = ("calls", "first_turn_calls", "snaps", "wrong_snaps")
+
+CARD = np.dtype(
+    [
+        ("kind", np.int8),  # NO_CARD in a hole
+        ("replaced", np.int8),  # the card that was given up for it, if it was chosen
+        ("arrived_at", np.int32),
+        ("seen_at", np.int32, (MAX_PLAYERS,)),  # when each seat last saw it, or NEVER
+    ],
+    align=True,
+)
+"""A card with its history, which moves with it. Times are numbers of events in the log."""
+
+TABLE = table_dtype(
+    MAX_PLAYERS,
+    int(COPIES.sum()),
+    HABITS,
+    [
+        ("points", np.int8, (len(NAMES),)),
+        ("match", np.int8, (len(NAMES),)),  # cards snap on each other if these are equal
+        ("tens", np.bool_),
+        ("matches_points", np.bool_),
+        ("snapping", np.bool_),
+        ("asks_all", np.bool_),
+        ("snap_penalty", np.int8),
+        ("first_dealer", np.int8),
+        ("dealer", np.int8),
+        ("caller", np.int8),
+        ("target", np.int8),  # the place chosen for a swap, or waiting for a gift
+        ("polled", np.int8),  # how many seats the poll has passed
+        ("claims", np.int8, (MAX_PLAYERS,)),
+        ("claim_order", np.int8, (MAX_PLAYERS,)),  # scratch
+        ("filled", np.int64, (MAX_PLAYERS,)),  # one bit for each slot that holds a card
+        ("rejected", np.int8, (MAX_PLAYERS,)),  # the last card each seat drew and threw away
+        ("rejected_at", np.int32, (MAX_PLAYERS,)),
+        ("decided_at", np.int32, (MAX_PLAYERS,)),
+        ("cards", CARD, (SPARE + 1,)),
+        ("last_round", np.int8, (HELD,)),
+    ],
+)
+
+
+@dataclass(frozen=True)
+class KabooRules(Rules):
+    num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
+    rounds: int = setting(4, "Rounds in a game", between=(1, MAX_ROUNDS))
+    turn_limit: int = setting(
+        30, "Turns per seat before a round is scored as it lies", between=(1, MAX_TURN_LIMIT)
+    )
+    scoring: str = setting(
+        "uk", "`tens`: jack, queen and black king 10, red king -1", choices=tuple(POINTS)
+    )
+    snapping: bool = setting(True, "`False` opens no windows")
+    snap_penalty: int = setting(2, "Cards drawn for a wrong snap", between=(1, 2))
+    snap_match: str = setting(
+        "rank", "What a snapped card must share with the top discard", choices=("rank", "points")
+    )
+    snap_prompts: str = setting(
+        "all",
+        "`known` asks only seats that know of a match, and offers only those cards",
+        choices=("all", "known"),
+    )
+    memory: str = setting(
+        "tracked", "`none` shows each look only once", choices=("tracked", "none")
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.memory == "none" and self.snap_prompts == "known":
+            raise CardrlError(
+                'snap_prompts="known" cannot be used with memory="none": '
+                "the mask would remember the cards for the agent"
+            )
+
+    def check_resample(self) -> None:
+        if self.snap_prompts == "known":
+            raise CardrlError(
+                'resample needs snap_prompts="all": with "known", '
+                "who is asked depends on the hidden cards"
+            )
+
+    def configure(self, table: Record) -> None:
+        super().configure(table)
+        table["points"] = POINTS[self.scoring]
+        table["match"] = RANKS if self.snap_match == "rank" else POINTS[self.scoring]
+        table["tens"] = self.scoring == "tens"
+        table["matches_points"] = self.snap_match == "points"
+        table["snapping"] = self.snapping
+        table["asks_all"] = self.snap_prompts == "all"
+        table["snap_penalty"] = self.snap_penalty

@@ -1,0 +1,119 @@
+"""Kaboo in Python values and in words."""
+
+from cardrl.games.game import View, logged, player_name, shared_view
+from cardrl.games.jit import Record
+from cardrl.games.kaboo.state import HELD, NAMES, PASS, POINT, SLOTS, Event, Phase
+from cardrl.games.table import NO_CARD, NOBODY, NOWHERE
+
+PHASES = tuple(phase.name.lower() for phase in Phase)
+_EVENTS = tuple(event.name.lower() for event in Event)
+_NAMES = {**dict(enumerate(NAMES)), NO_CARD: None}
+
+_VERBS = {
+    "drawn": "swap with",
+    "taken": "swap with",
+    "peek_own": "peek at",
+    "peek_other": "peek at",
+    "swap_target": "choose",
+    "king_look": "look at",
+    "swap_own": "swap with",
+    "snap": "snap",
+    "give": "give",
+}
+_SENTENCES = {
+    "reshuffle": "The discards are shuffled into a new draw pile.",
+    "deal": "{who} deals, and turns up {card}.",
+    "draw": "{who} draws a card.",
+    "take": "{who} takes the {card}.",
+    "replace": "{who} puts it in {place}, and discards the {card}.",
+    "discard": "{who} discards the {card}.",
+    "look": "{who} looks at {place}{seen}.",
+    "target": "{who} chooses {place}.",
+    "swap": "{who} swaps {place} with {other}.",
+    "snap": "{who} snaps the {card} in {place}.",
+    "wrong_snap": "{who} wrongly snaps the {card} in {place}, and draws a penalty.",
+    "give": "{who} gives the card in {place} to {other}.",
+    "call": "{who} calls: everyone else has one more turn.",
+    "skip": "{who} has no cards, and is skipped.",
+    "turn_limit": "The turn limit is reached.",
+    "reveal": "The cards are turned up.",
+}
+
+
+def view(table: Record, seat: int | None, memory: str) -> View:
+    n, caller = int(table["num_players"]), int(table["caller"])
+    forgetful = memory == "none" and seat is not None
+    since = int(table["decided_at"][seat]) if forgetful else 0
+    cards, size = table["cards"], n * SLOTS
+    kinds, seen_at = cards["kind"].tolist(), cards["seen_at"]
+    seen_by = [
+        [] if kind == NO_CARD else [other for other in range(n) if times[other] >= since]
+        for kind, times in zip(kinds, seen_at[:size].tolist(), strict=False)
+    ]
+    hands = [
+        _NAMES[kind] if kind == NO_CARD or seat is None or seat in seers else "hidden"
+        for kind, seers in zip(kinds, seen_by, strict=False)
+    ]
+    sees_held = kinds[HELD] == NO_CARD or seat is None or seen_at[HELD, seat] >= since
+    last_round = [_NAMES[kind] for kind in table["last_round"][:size].tolist()]
+    return shared_view(table, seat, PHASES, NAMES) | {
+        "hands": _by_seat(hands),
+        "seen_by": _by_seat(seen_by),
+        "held": _NAMES[kinds[HELD]] if sees_held else "hidden",
+        "caller": None if caller == NOBODY else caller,
+        "dealer": int(table["dealer"]),
+        "target": _place(int(table["target"])),
+        "last_round": _by_seat(last_round) if table["rounds_scored"] else None,
+        "events": events(table, since if forgetful else int(table["move_start"])),
+    }
+
+
+def _by_seat(places: list[object] | list[str | None] | list[list[int]]) -> list[object]:
+    return [places[first : first + SLOTS] for first in range(0, len(places), SLOTS)]
+
+
+def _place(place: int) -> list[int] | None:
+    return None if place == NOWHERE else [place // SLOTS, place % SLOTS]
+
+
+def events(table: Record, start: int) -> list[View]:
+    return [
+        {
+            "event": _EVENTS[kind],
+            "seat": None if seat == NOBODY else seat,
+            "place": _place(place),
+            "other": _place(other),
+            "card": _NAMES[card],
+        }
+        for kind, seat, place, other, card in logged(table, start)
+    ]
+
+
+def tell(event: View, before: View | None, viewer: int | None) -> str:
+    """One event in words. Given the whole truth `before` it, a viewer's own look is told too."""
+    seat, seen = event["seat"], ""
+    if event["event"] == "look" and before is not None and viewer in (None, seat):
+        owner, slot = event["place"]
+        seen = f": {before['hands'][owner][slot]}"
+    places = {key: _where(seat, *event[key]) for key in ("place", "other") if event[key]}
+    sentence = _SENTENCES[event["event"]]
+    return sentence.format(who=player_name(seat), card=event["card"], seen=seen, **places)
+
+
+def _where(speaker: int, owner: int, slot: int) -> str:
+    return f"slot {slot}" if owner == speaker else f"{player_name(owner)}'s slot {slot}"
+
+
+def action_name(phase: str, actor: int, num_players: int, action: int) -> str:
+    if action == PASS and phase == "drawn":
+        return "discard"
+    if action < POINT:
+        return ("draw", "take the discard", "call", "pass")[action]
+    k, slot = divmod(action - POINT, SLOTS)
+    return f"{_VERBS.get(phase, 'point at')} {_where(actor, (actor + k) % num_players, slot)}"
+
+
+def secrets(table: Record) -> list[int]:
+    """The card in each slot, the held card, and each seat's sealed claim as a place."""
+    n, kinds = int(table["num_players"]), table["cards"]["kind"].tolist()
+    return [*kinds[: n * SLOTS], kinds[HELD], *table["claims"][:n].tolist()]

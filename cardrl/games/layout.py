@@ -1,0 +1,186 @@
+"""The named fields of an observation vector.
+
+Every observation is three blocks in a row: `table`, then `players` with one entry a seat, then
+`slots` with one entry a card slot. Seats are counted from the observer.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cardrl.checks import one_of
+from cardrl.errors import CardrlError
+from cardrl.games.jit import Array, Record, inlined, record_at
+from cardrl.games.table import MAX_ROUNDS, MAX_TURN_LIMIT, seat_after
+
+Tensor = TypeVar("Tensor", bound=Any)
+
+# Quantities are divided by powers of two, so that bots read them back exactly.
+CARD_UNIT = 8
+HAND_UNIT = 32
+GAP_UNIT = 64
+TOTAL_UNIT = 128
+DECK_UNIT = 64
+TURN_UNIT = 32
+ROUND_UNIT = 4
+COUNT_UNIT = 8
+FAR = 2**20
+"""More points than any game reaches."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """`size` floats, each a quantity from `low` to `high`, divided by `unit`."""
+
+    name: str
+    doc: str
+    low: float = 0
+    high: float = 1
+    unit: int = 1
+    size: int = 1
+
+
+@dataclass(frozen=True)
+class Block:
+    """The stretch of the vector from `start` to `stop`, which reshapes to `shape`."""
+
+    fields: tuple[Field, ...]
+    start: int
+    entries: tuple[int, ...]
+
+    @cached_property
+    def width(self) -> int:
+        return sum(field.size for field in self.fields)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.entries, self.width)
+
+    @cached_property
+    def stop(self) -> int:
+        return self.start + math.prod(self.shape)
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Where each field lies along the block's last axis."""
+        stops = np.cumsum([field.size for field in self.fields]).tolist()
+        return {f.name: slice(s - f.size, s) for f, s in zip(self.fields, stops, strict=True)}
+
+
+class Layout:
+    """The blocks of one game's observation at one table size."""
+
+    def __init__(self, schema: "Schema", num_players: int) -> None:
+        table = Block(schema.table, 0, ())
+        players = Block(schema.player, table.stop, (num_players,))
+        slots = Block(schema.slot, players.stop, (num_players, schema.slots_per_seat))
+        self.blocks = {"table": table, "players": players, "slots": slots}
+        self.size = slots.stop
+
+    def split(self, observations: Tensor) -> dict[str, Tensor]:
+        """Each block of an array or tensor of observations, reshaped without copying."""
+        *batch, size = observations.shape
+        if size != self.size:
+            raise CardrlError(f"an observation has {self.size} numbers here, not {size}")
+        return {
+            name: observations[..., block.start : block.stop].reshape(*batch, *block.shape)
+            for name, block in self.blocks.items()
+        }
+
+    def read(self, observations: Tensor, name: str) -> Tensor:
+        """A field such as `"players.total"`, in its natural unit: points, cards or turns."""
+        fields = {f"{b}.{f.name}": (b, f) for b in self.blocks for f in self.blocks[b].fields}
+        block, field = fields[one_of("field", name, fields)]
+        values = self.split(observations)[block][..., self.blocks[block].columns[field.name]]
+        return (values[..., 0] if field.size == 1 else values) * field.unit
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and the highest observation."""
+        low, high = np.zeros((2, self.size), np.float32)
+        for name, block in self.blocks.items():
+            for field in block.fields:
+                self.split(low)[name][..., block.columns[field.name]] = field.low / field.unit
+                self.split(high)[name][..., block.columns[field.name]] = field.high / field.unit
+        return low, high
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The fields of a game's observation, for any table size."""
+
+    table: tuple[Field, ...]
+    player: tuple[Field, ...]
+    slot: tuple[Field, ...]
+    slots_per_seat: int
+
+    def parts(self) -> tuple[Callable[..., Any], ...]:
+        """Compiled functions that name the floats of an observation `row`.
+
+        They are `table_part(row)`, `player_part(row, k)`, `slot_part(row, n, k, slot)` and
+        `seats_in(row)`, for the `k`-th of `n` seats.
+        """
+        table, player, slot = (_as_dtype(f) for f in (self.table, self.player, self.slot))
+        table_width, player_width, slot_width = (d.itemsize // 4 for d in (table, player, slot))
+        slots = self.slots_per_seat
+
+        @inlined
+        def table_part(row: Array) -> Record:
+            return record_at(row, 0, table)
+
+        @inlined
+        def player_part(row: Array, k: int) -> Record:
+            return record_at(row, table_width + k * player_width, player)
+
+        @inlined
+        def slot_part(row: Array, n: int, k: int, index: int) -> Record:
+            start = table_width + n * player_width
+            return record_at(row, start + (k * slots + index) * slot_width, slot)
+
+        @inlined
+        def seats_in(row: Array) -> int:
+            return (len(row) - table_width) // (player_width + slots * slot_width)
+
+        return table_part, player_part, slot_part, seats_in
+
+
+def _as_dtype(fields: tuple[Field, ...]) -> np.dtype[Any]:
+    return np.dtype([(f.name, np.float32, (f.size,) if f.size > 1 else ()) for f in fields], True)
+
+
+CLOCK_FIELDS = (
+    Field("num_players", "Seats at the table", 0, 8, COUNT_UNIT),
+    Field("deck_size", "Cards in the draw pile", 0, 150, DECK_UNIT),
+    Field("turns_played", "Turns so far in this round, per seat", 0, MAX_TURN_LIMIT + 1, TURN_UNIT),
+    Field("turns_left", "Turns the round can still last, per seat", 0, MAX_TURN_LIMIT, TURN_UNIT),
+    Field("rounds_left", "Rounds after this one, if fixed", 0, MAX_ROUNDS, ROUND_UNIT),
+)
+
+STANDING_FIELDS = (
+    Field("total", "Total of the finished rounds", -FAR, FAR, TOTAL_UNIT),
+    Field("behind", "That total minus the lowest other total", -FAR, FAR, GAP_UNIT),
+    Field("turn", "It is this seat's turn"),
+)
+
+
+@inlined
+def show_clock(table: Record, part: Record) -> None:
+    laps = 1 / (TURN_UNIT * table.num_players)
+    part.num_players = table.num_players / COUNT_UNIT
+    part.deck_size = table.deck_size / DECK_UNIT
+    part.turns_played = table.turns * laps
+    part.turns_left = (table.last_turn - table.turns) * laps
+    part.rounds_left = max(table.rounds - table.round, 0) / ROUND_UNIT
+
+
+@inlined
+def show_standing(table: Record, seat: int, part: Record) -> None:
+    best_rival = FAR
+    for steps in range(1, table.num_players):
+        best_rival = min(best_rival, table.totals[seat_after(table, seat, steps)])
+    part.total = table.totals[seat] / TOTAL_UNIT
+    part.behind = (table.totals[seat] - best_rival) / GAP_UNIT
+    part.turn = seat == table.turn

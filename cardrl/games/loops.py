@@ -1,0 +1,202 @@
+"""The kernels that run a game on arrays of tables. Each is compiled when first used.
+
+None of them checks an index. Their callers in `cardrl.envs` do.
+"""
+
+import functools
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+
+from cardrl.games.chance import Purpose, derive, game_key, pick_bit
+from cardrl.games.game import Game
+from cardrl.games.jit import Array, Record, inlined, kernel
+from cardrl.games.table import MAX_ACTIONS
+
+INT, KEY = numba.int64, numba.uint64
+INTS, KEYS, FLAGS = numba.int64[::1], numba.uint64[::1], numba.boolean[::1]
+ROW, ROWS = numba.float32[::1], numba.float32[:, ::1]
+MASK, MASKS = numba.int8[::1], numba.int8[:, ::1]
+
+REFUSED, SCORED = -1, -2
+"""What `move_one` returns, other than the next actor, for an illegal action and a round's end."""
+
+
+@inlined
+def write_mask(table: Record, seat: int, mask: Array) -> None:
+    legal = table.legal if seat == table.actor else 0
+    for action in range(len(mask)):
+        mask[action] = (legal >> action) & 1
+
+
+@inlined
+def is_legal(legal: int, action: int) -> bool:
+    return 0 <= action < MAX_ACTIONS and (legal >> action) & 1 == 1
+
+
+@inlined
+def write_rewards(table: Record, scored: bool, rewards: Array) -> None:
+    for seat in range(len(rewards)):
+        rewards[seat] = table.rewards[seat] if scored else 0
+
+
+@inlined
+def reseed(table: Record, seed: np.uint64) -> None:
+    """Give a table a future that has nothing to do with its own."""
+    table.seed, table.game = derive(seed, Purpose.RESAMPLE.value), 0
+    table.key = game_key(table.seed, table.game)
+
+
+class Kernels:
+    def __init__(self, game: Game, memory: str) -> None:
+        self.game, self.memory = game, memory
+        self.tables_type = numba.from_dtype(game.dtype)[::1]
+        self.observe = game.observers[memory].observe
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return kernels_for, (self.game, self.memory)
+
+    def compile(self, function: Any, *arguments: Any) -> Any:
+        name = f"{self.memory}_{function.__name__}"
+        return kernel(self.game.name, name, function, *arguments)
+
+    @cached_property
+    def start(self) -> Any:
+        begin = self.game.core.begin
+
+        def start(tables: Array, rows: Array) -> None:
+            for row in rows:
+                begin(tables[row])
+
+        return self.compile(start, self.tables_type, INTS)
+
+    @cached_property
+    def stack(self) -> Any:
+        deal = self.game.core.deal
+
+        def stack(tables: Array, top: Array) -> None:
+            """Deal the round that has just begun again, with the cards `top` on top."""
+            table = tables[0]
+            table.num_events = table.round_start
+            deal(table, top)
+
+        return self.compile(stack, self.tables_type, MASK)
+
+    @cached_property
+    def resample(self) -> Any:
+        deal_afresh = self.game.core.resample
+
+        def resample(tables: Array, seat: int, seed: np.uint64) -> None:
+            reseed(tables[0], seed)
+            deal_afresh(tables[0], seat)
+
+        return self.compile(resample, self.tables_type, INT, KEY)
+
+    @cached_property
+    def move_one(self) -> Any:
+        move = self.game.core.move
+
+        def move_one(tables: Array, action: int) -> int:
+            table = tables[0]
+            if not is_legal(table.legal, action):
+                return REFUSED
+            return SCORED if move(table, action) else table.actor
+
+        return self.compile(move_one, self.tables_type, INT)
+
+    @cached_property
+    def observe_one(self) -> Any:
+        observe = self.observe
+
+        def observe_one(tables: Array, seat: int, row: Array, mask: Array) -> None:
+            observe(tables[0], seat, row)
+            write_mask(tables[0], seat, mask)
+
+        return self.compile(observe_one, self.tables_type, INT, ROW, MASK)
+
+    @cached_property
+    def move_rows(self) -> Any:
+        move = self.game.core.move
+
+        def move_rows(
+            tables: Array, rows: Array, actions: Array, rewards: Array, scored: Array
+        ) -> int:
+            """Move at each of `rows`, or at none: then return the index of an illegal action."""
+            for i, row in enumerate(rows):
+                if not is_legal(tables[row].legal, actions[i]):
+                    return i
+            for i, row in enumerate(rows):
+                scored[i] = move(tables[row], actions[i])
+                write_rewards(tables[row], scored[i], rewards[i])
+            return -1
+
+        return self.compile(move_rows, self.tables_type, INTS, INTS, ROWS, FLAGS)
+
+    @cached_property
+    def observe_rows(self) -> Any:
+        observe = self.observe
+
+        def observe_rows(
+            tables: Array, rows: Array, seats: Array, observations: Array, masks: Array
+        ) -> None:
+            for i, row in enumerate(rows):
+                observe(tables[row], seats[i], observations[i])
+                write_mask(tables[row], seats[i], masks[i])
+
+        return self.compile(observe_rows, self.tables_type, INTS, INTS, ROWS, MASKS)
+
+    @cached_property
+    def step_range(self) -> Any:
+        begin, move, observe = self.game.core.begin, self.game.core.move, self.observe
+
+        def step_range(
+            start: int,
+            stop: int,
+            tables: Array,
+            actions: Array,
+            legal: Array,
+            observations: Array,
+            masks: Array,
+            seats: Array,
+            rewards: Array,
+            terminated: Array,
+        ) -> None:
+            """Move, restart and observe each table while it is in the processor's cache."""
+            for row in range(start, stop):
+                table = tables[row]
+                write_rewards(table, move(table, actions[row]), rewards[row])
+                terminated[row] = table.over
+                if table.over:
+                    table.game += 1
+                    begin(table)
+                seats[row], legal[row] = table.actor, table.legal
+                observe(table, table.actor, observations[row])
+                write_mask(table, table.actor, masks[row])
+
+        inputs = (INT, INT, self.tables_type, INTS, INTS)
+        return self.compile(step_range, *inputs, ROWS, MASKS, INTS, ROWS, FLAGS)
+
+    @cached_property
+    def first_illegal(self) -> Any:
+        def first_illegal(legal: Array, actions: Array) -> int:
+            for row in range(len(legal)):
+                if not is_legal(legal[row], actions[row]):
+                    return row
+            return -1
+
+        return self.compile(first_illegal, INTS, INTS)
+
+    @cached_property
+    def sample(self) -> Any:
+        def sample(legal: Array, seeds: Array, index: int, actions: Array) -> None:
+            for row in range(len(legal)):
+                actions[row] = pick_bit(legal[row], derive(seeds[row], Purpose.SAMPLE.value), index)
+
+        return self.compile(sample, INTS, KEYS, INT, INTS)
+
+
+@functools.cache
+def kernels_for(game: Game, memory: str) -> Kernels:
+    return Kernels(game, memory)

@@ -1,0 +1,40 @@
+"""A table as things to draw, with no thought of pixels or terminals."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+Colour: TypeAlias = tuple[int, int, int]
+
+PAPER: Colour = (247, 244, 236)
+INK: Colour = (28, 28, 36)
+
+
+@dataclass(frozen=True)
+class Card:
+    label: str = ""
+    """What the viewer knows it to be, even if it lies face down; empty if nothing."""
+    face_up: bool = False
+    colour: Colour = PAPER
+    ink: Colour = INK
+    note: str = ""
+    """A few letters on who else has seen it."""
+
+
+@dataclass(frozen=True)
+class Spot:
+    slot: int
+    card: Card | None
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Hand:
+    rows: list[list[Spot]]
+    badge: str = ""
+
+
+@dataclass(frozen=True)
+class Scene:
+    hands: list[Hand]
+    discard: Card | None
+    held: Card | None

@@ -1,0 +1,48 @@
+"""Skyjo: turn up twelve cards and keep their sum low."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cardrl.games.game import Bots, Game, Observer
+from cardrl.games.jit import Array
+from cardrl.games.skyjo import expert, greedy, observation, rules, scene, state, words
+
+USUAL_HIGH_SCORE = 22
+
+
+def _action_targets(_num_players: int) -> list[tuple[int | None, int]]:
+    places_and_flips = [(slot, use) for use in range(2) for slot in range(state.SLOTS)]
+    return [*places_and_flips, (None, 0), (None, 1)]
+
+
+def _rounds_ahead(tables: Array) -> Array:
+    to_target = (tables["target"] - tables["totals"].max(axis=1)) / USUAL_HIGH_SCORE
+    fixed = tables["rounds"] - tables["rounds_scored"]
+    return np.asarray(np.where(tables["rounds"], fixed, np.maximum(to_target + 0.5, 1)))
+
+
+GAME = Game(
+    name="skyjo",
+    version=0,
+    rules=state.SkyjoRules,
+    dtype=state.TABLE,
+    cards=state.VALUES,
+    copies=state.COPIES,
+    phases=words.PHASES,
+    setup_keys=("decks", "totals"),
+    core=rules,
+    words=words,
+    scene=scene.scene,
+    observers={"tracked": Observer(observation.SCHEMA, observation.observe)},
+    bots=Bots(
+        greedy.greedy,
+        expert.rate,
+        expert.WEIGHTS.names or (),
+        Path(__file__).with_name("expert.json"),
+        expert.imagine,
+    ),
+    action_targets=_action_targets,
+    rounds_ahead=_rounds_ahead,
+    round_spread=20,
+)

@@ -1,0 +1,170 @@
+"""What a Skyjo seat observes. It is built from `table.shown`, and never from `table.cards`."""
+
+from typing import Any
+
+import numpy as np
+
+from cardrl.games import piles
+from cardrl.games.jit import Array, Record, compiled, inlined
+from cardrl.games.layout import (
+    CARD_UNIT,
+    CLOCK_FIELDS,
+    COUNT_UNIT,
+    FAR,
+    HAND_UNIT,
+    STANDING_FIELDS,
+    TOTAL_UNIT,
+    Field,
+    Schema,
+    show_clock,
+    show_standing,
+)
+from cardrl.games.skyjo.rules import value
+from cardrl.games.skyjo.state import CLEARED, COLUMNS, COPIES, HIDDEN, LOWEST, ROWS, SLOTS, Phase
+from cardrl.games.table import KINDS, NO_CARD, NOBODY, seat_after
+
+SCHEMA = Schema(
+    table=(
+        Field("phase", "One-hot: opening, turn, drawn, taken, over", size=len(Phase)),
+        Field("offer", "One-hot, -2 to 12: the held card, or else the top discard", size=KINDS),
+        Field("offer_value", "The offer's value", -2, 12, CARD_UNIT),
+        Field("top_value", "The top discard's value, or 0 if there is none", -2, 12, CARD_UNIT),
+        Field("unseen", "Unseen cards of each value, -2 to 12", 0, 15, COUNT_UNIT, KINDS),
+        Field("unseen_mean", "Their mean value", -2, 12, CARD_UNIT),
+        *CLOCK_FIELDS,
+        Field("closing", "Somebody has ended: these are the last turns"),
+        Field("plays_to_target", "The game ends at a target, not after fixed rounds"),
+        Field("target_reached", "A total has reached it, so this round breaks a tie"),
+        Field("tie_doubles", "The option of that name"),
+        Field("flips_every_round", "`opening_flips` is `every_round`"),
+    ),
+    player=(
+        *STANDING_FIELDS,
+        Field("to_target", "The target minus the total, if there is one", -FAR, FAR, TOTAL_UNIT),
+        Field("showing", "Sum of the face-up cards", -24, 144, HAND_UNIT),
+        Field("expected", "That sum, with face-down cards at the unseen mean", -24, 144, HAND_UNIT),
+        Field("expected_gap", "That, minus the lowest other seat's", -168, 168, HAND_UNIT),
+        Field("face_down", "Face-down cards", 0, SLOTS, COUNT_UNIT),
+        Field("one_left", "Exactly one is face down"),
+        Field("ender", "This seat ended the round"),
+        Field("last_ender", "It ended the round before, and so starts this one"),
+    ),
+    slot=(
+        Field("hidden", "The card is face down"),
+        Field("face_up", "It is face up. A cleared slot is zero throughout"),
+        Field("value", "Its value, if face up", -2, 12, CARD_UNIT),
+        Field("above_offer", "Its value, or the unseen mean, minus the offer", -14, 14, CARD_UNIT),
+        Field("equals_offer", "It equals the offer"),
+        Field("copies_unseen", "Unseen cards that equal it", 0, 15, COUNT_UNIT),
+        Field("feeds_next", "It equals a pair in a column of the next seat"),
+        Field("paired", "It equals one of its two column mates"),
+        Field("mates_paired", "Its mates equal each other"),
+        Field("mates_offer", "Mates that equal the offer", 0, 2, 2),
+        Field("mates_hidden", "Mates that are face down", 0, 2, 2),
+        Field("mates_value", "Sum of the face-up mates", -4, 24, 2 * CARD_UNIT),
+    ),
+    slots_per_seat=SLOTS,
+)
+table_part, player_part, slot_part, seats_in = SCHEMA.parts()
+
+# Facts about whatever a slot shows. Looking them up avoids branches, which cannot be predicted.
+_SHOWN = np.arange(CLEARED + 1)
+_IS_UP = (_SHOWN < HIDDEN).astype(np.float32)
+_KIND = np.where(_IS_UP, _SHOWN, 0).astype(np.uint8)
+_VALUE = (_IS_UP * (_SHOWN + LOWEST) / CARD_UNIT).astype(np.float32)
+_EQUAL = np.diag(_IS_UP)
+_PAIR_BIT = np.diag(np.where(_IS_UP, 1 << _SHOWN, 0)).astype(np.uint16)
+_HALF = np.float32(0.5)
+
+
+@compiled
+def observe(table: Record, seat: int, row: Array) -> None:
+    n = table.num_players
+    row[:] = 0
+    offer = table.held if table.held != NO_CARD else piles.top_discard(table)
+    show_table(table, offer, table_part(row))
+    for k in range(n):
+        owner = seat_after(table, seat, k)
+        showing = show_grid(table, owner, np.uint8(offer), row, k)
+        show_player(table, owner, showing, table_part(row).unseen_mean, player_part(row, k))
+    for k in range(n):
+        best_rival = np.inf
+        for steps in range(1, n):
+            best_rival = min(best_rival, player_part(row, seat_after(table, k, steps)).expected)
+        player_part(row, k).expected_gap = player_part(row, k).expected - best_rival
+
+
+@inlined
+def show_table(table: Record, offer: int, part: Record) -> None:
+    part.phase[table.phase] = part.offer[offer] = 1
+    part.offer_value = value(offer) / CARD_UNIT
+    if table.num_discards:
+        part.top_value = value(piles.top_discard(table)) / CARD_UNIT
+    count = points = 0
+    for card in range(KINDS):
+        unseen = COPIES[card] - table.piled[card] - table.face_up[card] - (card == table.held)
+        part.unseen[card] = unseen / COUNT_UNIT
+        count += unseen
+        points += unseen * value(card)
+    part.unseen_mean = points / (max(count, 1) * CARD_UNIT)
+    show_clock(table, part)
+    part.closing = table.ender != NOBODY
+    part.plays_to_target = table.rounds == 0
+    part.target_reached = table.target_reached
+    part.tie_doubles = table.tie_doubles
+    part.flips_every_round = table.flips_every_round
+
+
+@inlined
+def show_player(table: Record, seat: int, showing: float, unseen_mean: float, part: Record) -> None:
+    show_standing(table, seat, part)
+    if table.rounds == 0:
+        part.to_target = (table.target - table.totals[seat]) / TOTAL_UNIT
+    face_down = table.face_down[seat]
+    part.showing = showing * (CARD_UNIT / HAND_UNIT)
+    part.expected = (showing + face_down * unseen_mean) * (CARD_UNIT / HAND_UNIT)
+    part.face_down = face_down / COUNT_UNIT
+    part.one_left = face_down == 1
+    part.ender = seat == table.ender
+    part.last_ender = seat == table.last_ender
+
+
+@inlined
+def column_of(table: Record, seat: int, column: int) -> tuple[int, int, int]:
+    first = ROWS * column
+    return table.shown[seat, first], table.shown[seat, first + 1], table.shown[seat, first + 2]
+
+
+@inlined
+def show_grid(table: Record, seat: int, offer: Any, row: Array, k: int) -> Any:
+    """Show a seat's slots, and return the sum of their `value` fields."""
+    n, shared = table.num_players, table_part(row)
+    wanted, showing = 0, np.float32(0)
+    for column in range(COLUMNS):
+        a, b, c = column_of(table, seat_after(table, seat, 1), column)
+        wanted |= _PAIR_BIT[a, b] | _PAIR_BIT[a, c] | _PAIR_BIT[b, c]
+    for column in range(COLUMNS):
+        a, b, c = column_of(table, seat, column)
+        if a != CLEARED:
+            showing += _VALUE[a] + _VALUE[b] + _VALUE[c]
+            show_slot(a, b, c, offer, wanted, shared, slot_part(row, n, k, ROWS * column))
+            show_slot(b, c, a, offer, wanted, shared, slot_part(row, n, k, ROWS * column + 1))
+            show_slot(c, a, b, offer, wanted, shared, slot_part(row, n, k, ROWS * column + 2))
+    return showing
+
+
+@inlined
+def show_slot(
+    card: int, mate: int, other: int, offer: int, wanted: int, shared: Record, part: Record
+) -> None:
+    up, down = _IS_UP[card], np.float32(1) - _IS_UP[card]
+    part.hidden, part.face_up, part.value = down, up, _VALUE[card]
+    part.above_offer = _VALUE[card] + down * shared.unseen_mean - _VALUE[offer]
+    part.equals_offer = _EQUAL[offer, card]
+    part.copies_unseen = up * shared.unseen[_KIND[card]]
+    part.feeds_next = (wanted >> card) & 1
+    part.paired = _EQUAL[card, mate] + _EQUAL[card, other]
+    part.mates_paired = _EQUAL[mate, other]
+    part.mates_offer = _HALF * (_EQUAL[offer, mate] + _EQUAL[offer, other])
+    part.mates_hidden = np.float32(1) - _HALF * (_IS_UP[mate] + _IS_UP[other])
+    part.mates_value = _HALF * (_VALUE[mate] + _VALUE[other])

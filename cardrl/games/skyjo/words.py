@@ -1,0 +1,84 @@
+"""Skyjo in Python values and in words."""
+
+import numpy as np
+
+from cardrl.games.game import View, logged, player_name, shared_view
+from cardrl.games.jit import Record
+from cardrl.games.skyjo.state import (
+    CLEARED,
+    DRAW,
+    FLIP,
+    HIDDEN,
+    PLACE,
+    SLOTS,
+    TAKE,
+    VALUES,
+    Event,
+    Phase,
+)
+from cardrl.games.table import NO_CARD, NOBODY, NOWHERE
+
+PHASES = tuple(phase.name.lower() for phase in Phase)
+_EVENTS = tuple(event.name.lower() for event in Event)
+_SHOWN = {**dict(enumerate(VALUES)), HIDDEN: "hidden", CLEARED: "cleared", NO_CARD: None}
+
+_SENTENCES = {
+    "reshuffle": "The discards are shuffled into a new draw pile.",
+    "deal": "The cards are dealt, and {card} is turned up.",
+    "flip": "{who} flips slot {slot}: {card}.",
+    "draw": "{who} draws {card}.",
+    "take": "{who} takes the {card}.",
+    "place": "{who} places it in slot {slot}.",
+    "discard": "{who} discards the {card}.",
+    "clear": "{who} clears a column of {card}s.",
+    "end": "{who} has no face-down card: everyone else has one more turn.",
+    "double": "{who} ended without the lowest score, and is doubled.",
+    "turn_limit": "The turn limit is reached.",
+}
+
+
+def view(table: Record, seat: int | None, _memory: str) -> View:
+    n, ender = table["num_players"], int(table["ender"])
+    shown = table["shown"][:n]
+    if seat is None:
+        shown = np.where(shown == HIDDEN, table["cards"][:n], shown)
+    return shared_view(table, seat, PHASES, VALUES) | {
+        "grids": _grids(shown.tolist()),
+        "held": _SHOWN[int(table["held"])],
+        "ender": None if ender == NOBODY else ender,
+        "last_round": _grids(table["last_round"][:n].tolist()) if table["rounds_scored"] else None,
+        "events": events(table, int(table["move_start"])),
+    }
+
+
+def _grids(rows: list[list[int]]) -> list[list[object]]:
+    return [[_SHOWN[card] for card in row] for row in rows]
+
+
+def events(table: Record, start: int) -> list[View]:
+    return [
+        {
+            "event": _EVENTS[kind],
+            "seat": None if seat == NOBODY else seat,
+            "slot": None if place == NOWHERE else place % SLOTS,
+            "card": _SHOWN[card],
+        }
+        for kind, seat, place, _, card in logged(table, start)
+    ]
+
+
+def tell(event: View, _before: View | None, _viewer: int | None) -> str:
+    return _SENTENCES[event["event"]].format(who=player_name(event["seat"]), **event)
+
+
+def action_name(_phase: str, _actor: int, _num_players: int, action: int) -> str:
+    if action in (DRAW, TAKE):
+        return "draw" if action == DRAW else "take the discard"
+    return f"flip slot {action - FLIP}" if action >= FLIP else f"place in slot {action - PLACE}"
+
+
+def secrets(table: Record) -> list[int]:
+    """The card under each face-down slot."""
+    n = table["num_players"]
+    shown, cards = table["shown"][:n].ravel().tolist(), table["cards"][:n].ravel().tolist()
+    return [card if top == HIDDEN else NO_CARD for top, card in zip(shown, cards, strict=True)]

@@ -1,0 +1,176 @@
+"""What every game's table has: options, scores, rewards and a log of public events."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardrl.checks import Settings, setting
+from cardrl.games.chance import game_key
+from cardrl.games.jit import Record, inlined
+
+NOBODY = -1
+NOWHERE = -1
+NO_CARD = -1
+KINDS = 15
+"""A card is stored as its kind, counted from 0."""
+
+MAX_ACTIONS = 63
+MAX_ROUNDS = 1_000
+MAX_TURN_LIMIT = 1_000
+MAX_POINTS = 10_000
+
+LOG_SIZE = 128
+"""The log is a ring, long enough for all that can happen between two decisions of a seat."""
+
+EVENT = np.dtype([(name, np.int8) for name in ("kind", "seat", "place", "other", "card")])
+"""Events hold public facts only. A place is `seat * slots_per_seat + slot`."""
+
+
+@dataclass(frozen=True)
+class Rules(Settings):
+    """The options that every game has. A game's own class restates them with its limits."""
+
+    num_players: int
+    rounds: int | None
+    turn_limit: int
+    reward: str = setting(
+        "win",
+        "`win` pays once, at the end of the game; `score` pays the margin after each round",
+        choices=("win", "score"),
+    )
+
+    @property
+    def memory_mode(self) -> str:
+        """Which observation the seats get."""
+        return getattr(self, "memory", "tracked")
+
+    def check_resample(self) -> None:
+        """Raise if hidden cards cannot be dealt afresh under these rules."""
+
+    def configure(self, table: Record) -> None:
+        """Write the options into a blank table."""
+        table["num_players"] = self.num_players
+        table["rounds"] = self.rounds or 0
+        table["turn_limit"] = self.turn_limit
+        table["pays_scores"] = self.reward == "score"
+
+
+def table_dtype(
+    max_players: int, cards: int, habits: tuple[str, ...], own: list[tuple[Any, ...]]
+) -> np.dtype[Any]:
+    """One table as a record: the shared fields, with a game's `own` among those used most."""
+    seats = (max_players,)
+    fields: list[tuple[Any, ...]] = [
+        ("key", np.uint64),  # all of this game's chance comes from it
+        ("legal", np.int64),  # one bit for each legal action of the actor
+        ("num_players", np.int8),
+        ("pays_scores", np.bool_),
+        ("over", np.bool_),
+        ("phase", np.int8),
+        ("actor", np.int8),  # the seat that must decide
+        ("turn", np.int8),  # the seat whose turn it is
+        ("rounds", np.int16),  # 0 plays to a target
+        ("round", np.int32),
+        ("rounds_scored", np.int32),
+        ("turns", np.int32),  # completed in this round
+        ("last_turn", np.int32),  # the round ends when `turns` reaches it
+        ("num_events", np.int32),
+        ("move_start", np.int32),  # the first event of the latest turn
+        ("deck_size", np.int16),
+        ("num_discards", np.int16),
+        ("piled", np.int8, (KINDS,)),  # the discard pile, counted by kind
+        ("totals", np.int32, seats),
+        *own,
+        ("deck", np.int8, (cards,)),  # top last
+        ("discards", np.int8, (cards,)),  # top last
+        ("events", EVENT, (LOG_SIZE,)),
+        ("round_start", np.int32),  # the first event of this round
+        ("reshuffles", np.int32),
+        ("turn_limit", np.int32),
+        ("tally", np.int8, (KINDS,)),  # scratch: the cards about to be shuffled
+        ("scores", np.int32, seats),  # of the last finished round
+        ("rewards", np.float64, seats),  # likewise
+        ("shares", np.float64, seats),  # of the win, once the game is over
+        ("seed", np.uint64),
+        ("game", np.int64),  # how many games this seed has played before
+        ("turns_played", np.int64),
+        ("limit_hits", np.int32),
+        ("habits", np.dtype([(habit, np.int32) for habit in habits]), seats),
+    ]
+    return np.dtype(fields, align=True)
+
+
+@inlined
+def seat_after(table: Record, seat: int, steps: int) -> int:
+    """The seat `steps` places clockwise of `seat`, for up to one lap."""
+    later = seat + steps
+    return later - table.num_players if later >= table.num_players else later
+
+
+@inlined
+def log(table: Record, kind: int, seat: int, place: int, other: int, card: int) -> None:
+    event = table.events[table.num_events & (LOG_SIZE - 1)]
+    event.kind, event.seat, event.place, event.other, event.card = kind, seat, place, other, card
+    table.num_events += 1
+
+
+@inlined
+def clear_game(table: Record) -> None:
+    table.key = game_key(table.seed, table.game)
+    table.over = False
+    table.round = 1
+    table.rounds_scored = table.num_events = table.turns_played = table.limit_hits = 0
+    for seat in range(table.num_players):
+        table.totals[seat] = table.scores[seat] = table.shares[seat] = 0
+
+
+@inlined
+def clear_round(table: Record) -> None:
+    table.turns = table.reshuffles = 0
+    table.last_turn = table.turn_limit * table.num_players
+    table.round_start = table.move_start = table.num_events
+
+
+@inlined
+def lowest_rival_score(table: Record, seat: int) -> int:
+    lowest = table.scores[seat_after(table, seat, 1)]
+    for steps in range(2, table.num_players):
+        lowest = min(lowest, table.scores[seat_after(table, seat, steps)])
+    return lowest
+
+
+@inlined
+def add_scores(table: Record) -> None:
+    """Add the round's `scores` to the totals, and pay them out if they are the reward."""
+    n, everyone = table.num_players, 0
+    for seat in range(n):
+        table.totals[seat] += table.scores[seat]
+        everyone += table.scores[seat]
+    for seat in range(n):
+        margin = (everyone - n * table.scores[seat]) / (n - 1)
+        table.rewards[seat] = margin if table.pays_scores else 0.0
+    table.rounds_scored += 1
+    table.turns_played += table.turns
+
+
+@inlined
+def leaders(table: Record) -> tuple[int, int]:
+    """The lowest total, and how many seats have it."""
+    lowest, count = table.totals[0], 0
+    for seat in range(table.num_players):
+        if table.totals[seat] < lowest:
+            lowest, count = table.totals[seat], 0
+        count += table.totals[seat] == lowest
+    return lowest, count
+
+
+@inlined
+def end_game(table: Record) -> None:
+    n = table.num_players
+    lowest, winners = leaders(table)
+    for seat in range(n):
+        table.shares[seat] = (table.totals[seat] == lowest) / winners
+        if not table.pays_scores:
+            table.rewards[seat] = (n * table.shares[seat] - 1) / (n - 1)
+    table.over = True
