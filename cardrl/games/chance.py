@@ -9,6 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from cardrl.games.jit import Array, Record, inlined
+from cardrl.games.machine import count_bits, lowest_bit
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE = np.uint64(0xBF58476D1CE4E5B9)
@@ -64,20 +65,6 @@ def pick_bit(bits: int, key: np.uint64, index: int) -> int:
     for _ in range(below(key, index, count_bits(bits))):
         bits &= bits - 1
     return lowest_bit(bits)
-
-
-@inlined
-def lowest_bit(bits: int) -> int:
-    return count_bits((bits & -bits) - 1)
-
-
-@inlined
-def count_bits(bits: int) -> int:
-    count = 0
-    while bits:  # LLVM turns this loop into one instruction.
-        bits &= bits - 1
-        count += 1
-    return count
 
 
 def spread(seed: int, count: int) -> Array:

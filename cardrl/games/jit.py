@@ -19,9 +19,8 @@ import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
-from numba.core import cgutils
 from numba.core.runtime import rtsys
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 Record: TypeAlias = Any
 """One element of a structured array. Compiled code reads its fields as attributes."""
@@ -46,23 +45,6 @@ def inlined(function: Function) -> Function:
     record type from another across processes, so two cached games could swap helpers.
     """
     return register_jitable(forceinline=True, **_OPTIONS)(function)
-
-
-@intrinsic
-def record_at(_context: Any, row: Any, offset: Any, dtype: Any) -> Any:
-    """The floats from `row[offset]` on, as a record of `dtype`, without copying."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        array = context.make_array(row)(context, builder, arguments[0])
-        start = context.cast(builder, arguments[1], offset, numba.intp)
-        if context.enable_boundscheck:
-            last = builder.add(start, start.type(dtype.dtype.size // 4 - 1))
-            for index in (start, last):
-                cgutils.do_boundscheck(context, builder, index, array.nitems)
-        pointer = builder.gep(array.data, [start])
-        return builder.bitcast(pointer, context.get_value_type(dtype.dtype))
-
-    return dtype.dtype(row, offset, dtype), generate
 
 
 def kernel(game: str, name: str, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -14,7 +14,8 @@ import numpy as np
 
 from cardrl.checks import one_of
 from cardrl.errors import CardrlError
-from cardrl.games.jit import Array, Record, inlined, record_at
+from cardrl.games.jit import Array, Record, inlined
+from cardrl.games.machine import one_if, record_at, scaled
 from cardrl.games.table import MAX_ROUNDS, MAX_TURN_LIMIT, seat_after
 
 Tensor = TypeVar("Tensor", bound=Any)
@@ -168,12 +169,11 @@ STANDING_FIELDS = (
 
 @inlined
 def show_clock(table: Record, part: Record) -> None:
-    laps = 1 / (TURN_UNIT * table.num_players)
-    part.num_players = table.num_players / COUNT_UNIT
-    part.deck_size = table.deck_size / DECK_UNIT
-    part.turns_played = table.turns * laps
-    part.turns_left = (table.last_turn - table.turns) * laps
-    part.rounds_left = max(table.rounds - table.round, 0) / ROUND_UNIT
+    part.num_players = scaled(table.num_players, COUNT_UNIT)
+    part.deck_size = scaled(table.deck_size, DECK_UNIT)
+    part.turns_played = scaled(table.turns, TURN_UNIT * table.num_players)
+    part.turns_left = scaled(table.last_turn - table.turns, TURN_UNIT * table.num_players)
+    part.rounds_left = scaled(max(table.rounds - table.round, 0), ROUND_UNIT)
 
 
 @inlined
@@ -181,6 +181,20 @@ def show_standing(table: Record, seat: int, part: Record) -> None:
     best_rival = FAR
     for steps in range(1, table.num_players):
         best_rival = min(best_rival, table.totals[seat_after(table, seat, steps)])
-    part.total = table.totals[seat] / TOTAL_UNIT
-    part.behind = (table.totals[seat] - best_rival) / GAP_UNIT
-    part.turn = seat == table.turn
+    part.total = scaled(table.totals[seat], TOTAL_UNIT)
+    part.behind = scaled(table.totals[seat] - best_rival, GAP_UNIT)
+    part.turn = one_if(seat == table.turn)
+
+
+@inlined
+def show_gaps(table: Record, row: Array, player_part: Any) -> None:
+    """Set each seat's `expected_gap`: its `expected` points minus the lowest other seat's."""
+    lowest = second = np.float32(np.inf)
+    for k in range(table.num_players):
+        expected = player_part(row, k).expected
+        lowest, second = min(lowest, expected), min(second, max(lowest, expected))
+    for k in range(table.num_players):
+        part = player_part(row, k)
+        part.expected_gap = (
+            part.expected - lowest - one_if(part.expected == lowest) * (second - lowest)
+        )

@@ -13,6 +13,7 @@ import numpy as np
 from cardrl.games.chance import Purpose, derive, game_key, pick_bit
 from cardrl.games.game import Game
 from cardrl.games.jit import Array, Record, inlined, kernel
+from cardrl.games.machine import prefetch
 from cardrl.games.table import MAX_ACTIONS
 
 INT, KEY = numba.int64, numba.uint64
@@ -165,6 +166,7 @@ class Kernels:
         ) -> None:
             """Move, restart and observe each table while it is in the processor's cache."""
             for row in range(start, stop):
+                prefetch(tables, row + 1)
                 table = tables[row]
                 write_rewards(table, move(table, actions[row]), rewards[row])
                 terminated[row] = table.over

@@ -81,9 +81,9 @@ def table_dtype(
         ("num_discards", np.int16),
         ("piled", np.int8, (KINDS,)),  # the discard pile, counted by kind
         ("totals", np.int32, seats),
-        *own,
         ("deck", np.int8, (cards,)),  # top last
         ("discards", np.int8, (cards,)),  # top last
+        *own,
         ("events", EVENT, (LOG_SIZE,)),
         ("round_start", np.int32),  # the first event of this round
         ("reshuffles", np.int32),
@@ -105,7 +105,8 @@ def table_dtype(
 def seat_after(table: Record, seat: int, steps: int) -> int:
     """The seat `steps` places clockwise of `seat`, for up to one lap."""
     later = seat + steps
-    return later - table.num_players if later >= table.num_players else later
+    # Masking tells the compiler that the result needs no care as a negative index.
+    return (later - table.num_players if later >= table.num_players else later) & 0x7F
 
 
 @inlined

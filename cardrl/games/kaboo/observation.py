@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from cardrl.games import piles
-from cardrl.games.chance import count_bits, lowest_bit
 from cardrl.games.jit import Array, Record, compiled, inlined
 from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Event, Phase
 from cardrl.games.layout import (
@@ -22,14 +21,18 @@ from cardrl.games.layout import (
     Field,
     Schema,
     show_clock,
+    show_gaps,
     show_standing,
 )
-from cardrl.games.table import KINDS, LOG_SIZE, NO_CARD, NOBODY, seat_after
+from cardrl.games.machine import count_bits, lowest_bit, one_if, scaled
+from cardrl.games.table import KINDS, LOG_SIZE, NO_CARD, NOBODY, NOWHERE, seat_after
 
 COPY_UNIT = 4
 KIND_UNIT = 16
 PLACE_UNIT = 64
-_CARD_IN_HAND = np.float32(CARD_UNIT / HAND_UNIT)
+_COPIES_SHOWN = np.arange(COPIES.max() + 1, dtype=np.float32) / COPY_UNIT
+_KINDS_SHOWN = np.arange(1, KINDS + 1, dtype=np.float32) / KIND_UNIT
+_CARDS_A_HAND = HAND_UNIT // CARD_UNIT
 
 SCHEMA = Schema(
     table=(
@@ -125,7 +128,9 @@ def show_origin(table: Record, seat: int, place: int, part: Record) -> None:
     if arrived_at >= since:
         # The observer's own swap is always the first event after its decision.
         event = table.events[since & (LOG_SIZE - 1)]
-        part.was_held = arrived_at == since and event.kind == Event.REPLACE and event.seat == seat
+        part.was_held = one_if(
+            arrived_at == since and event.kind == Event.REPLACE and event.seat == seat
+        )
         return
     for time in range(table.num_events - 1, max(since, table.num_events - LOG_SIZE) - 1, -1):
         event = table.events[time & (LOG_SIZE - 1)]
@@ -134,7 +139,7 @@ def show_origin(table: Record, seat: int, place: int, part: Record) -> None:
         elif event.kind == Event.SWAP and origin == event.place:
             origin = event.other
     part.origin = (1 + (origin - seat * SLOTS) % (table.num_players * SLOTS)) / PLACE_UNIT
-    part.moved = origin != place
+    part.moved = one_if(origin != place)
 
 
 @inlined
@@ -154,32 +159,32 @@ def show(
     show_table(table, offer, shared)
     known = known_places(table, seat, since)
     twins = count_unseen(table, known | (held.seen_at[seat] >= since) << HELD, shared)
+    filled = seen = 0  # one bit a slot, counted from the observer's
     for k in range(n):
         owner, player = seat_after(table, seat, k), player_at(row, k)
-        filled, seen = table.filled[owner], known >> owner * SLOTS & table.filled[owner]
+        own, own_seen = table.filled[owner], known >> owner * SLOTS & table.filled[owner]
+        filled, seen = filled | own << k * SLOTS, seen | own_seen << k * SLOTS
         show_player(table, owner, since, player)
-        player.cards = count_bits(filled) / COUNT_UNIT
-        player.unknown = count_bits(filled ^ seen) / COUNT_UNIT
-        player.unknown_to_owner = player.cards
-        player.expected = player.unknown * shared.unseen_mean * (COUNT_UNIT * _CARD_IN_HAND)
-        # Looping over set bits, instead of testing each slot, halves the mispredicted branches.
-        while filled:
-            slot, filled = lowest_bit(filled), filled & (filled - 1)
-            part = slot_at(row, n, k, slot)
-            show_back(table, table.cards[owner * SLOTS + slot], seat, owner, since, shared, part)
-            player.unknown_to_owner -= part.seen_by_owner / np.float32(COUNT_UNIT)
-        while seen:
-            slot, seen = lowest_bit(seen), seen & (seen - 1)
-            part = slot_at(row, n, k, slot)
-            show_face(table, table.cards[owner * SLOTS + slot].kind, offer, twins, shared, part)
-            player.expected += part.points * _CARD_IN_HAND
-        if table.target // SLOTS == owner:
-            slot_at(row, n, k, table.target % SLOTS).target = 1
-    for k in range(n):
-        best_rival = np.inf
-        for steps in range(1, n):
-            best_rival = min(best_rival, player_at(row, seat_after(table, k, steps)).expected)
-        player_at(row, k).expected_gap = player_at(row, k).expected - best_rival
+        player.cards = player.unknown_to_owner = scaled(count_bits(own), COUNT_UNIT)
+        player.unknown = scaled(count_bits(own ^ own_seen), COUNT_UNIT)
+        player.expected = scaled(count_bits(own ^ own_seen), _CARDS_A_HAND) * shared.unseen_mean
+    # Looping over set bits mispredicts far fewer branches than testing each slot.
+    while filled:
+        (k, slot), filled = divmod(lowest_bit(filled), SLOTS), filled & (filled - 1)
+        owner, part = seat_after(table, seat, k), slot_at(row, n, k, slot)
+        show_back(table, table.cards[owner * SLOTS + slot], seat, owner, since, shared, part)
+        player_at(row, k).unknown_to_owner -= part.seen_by_owner / np.float32(COUNT_UNIT)
+    while seen:
+        (k, slot), seen = divmod(lowest_bit(seen), SLOTS), seen & (seen - 1)
+        owner, part = seat_after(table, seat, k), slot_at(row, n, k, slot)
+        show_face(
+            table, np.uint8(table.cards[owner * SLOTS + slot].kind), offer, twins, shared, part
+        )
+        player_at(row, k).expected += part.points / np.float32(_CARDS_A_HAND)
+    if table.target != NOWHERE:
+        owner, slot = divmod(table.target, SLOTS)
+        slot_at(row, n, (owner - seat) % n, slot).target = 1
+    show_gaps(table, row, player_at)
 
 
 @inlined
@@ -187,17 +192,17 @@ def show_table(table: Record, offer: int, part: Record) -> None:
     part.phase[table.phase] = 1
     if offer != NO_CARD:
         part.offer[offer] = 1
-        part.offer_points = table.points[offer] / CARD_UNIT
+        part.offer_points = table.shown_points[offer]
     if table.num_discards:
         top = piles.top_discard(table)
-        part.top = (top + 1) / KIND_UNIT
-        part.top_points = table.points[top] / CARD_UNIT
+        part.top = scaled(top + 1, KIND_UNIT)
+        part.top_points = table.shown_points[top]
     show_clock(table, part)
-    part.closing = table.caller != NOBODY
-    part.tens = table.tens
-    part.no_snapping = not table.snapping
-    part.mild_penalty = table.snap_penalty == 1
-    part.matches_points = table.matches_points
+    part.closing = one_if(table.caller != NOBODY)
+    part.tens = one_if(table.tens)
+    part.no_snapping = one_if(not table.snapping)
+    part.mild_penalty = one_if(table.snap_penalty == 1)
+    part.matches_points = one_if(table.matches_points)
 
 
 @inlined
@@ -220,29 +225,34 @@ def count_unseen(table: Record, known: int, part: Record) -> int:
     count = points = twins = 0
     for kind in range(KINDS):
         unseen = COPIES[kind] - table.piled[kind]
-        part.unseen[kind] = np.float32(unseen) / np.float32(COPY_UNIT)
+        part.unseen[kind] = _COPIES_SHOWN[np.uint8(unseen)]
         count += unseen
         points += unseen * table.points[kind]
     while known:
         place, known = lowest_bit(known), known & (known - 1)
-        kind = table.cards[place].kind
+        kind = np.uint8(table.cards[place].kind)
         part.unseen[kind] -= np.float32(1 / COPY_UNIT)
         count -= 1
         points -= table.points[kind]
         twins += (place != HELD) << tally_shift(table, kind)
-    part.unseen_mean = points / (max(count, 1) * CARD_UNIT)
+    part.unseen_mean = scaled(points, max(count, 1) * CARD_UNIT)
     return twins
+
+
+@inlined
+def points_if(table: Record, condition: bool, kind: int) -> float:
+    return table.shown_points[(kind | (condition - 1)) & KINDS]  # NO_CARD is all ones.
 
 
 @inlined
 def show_player(table: Record, seat: int, since: int, part: Record) -> None:
     show_standing(table, seat, part)
-    part.caller = seat == table.caller
-    part.dealer = seat == table.dealer
-    part.giver = table.phase == Phase.GIVE and seat == table.actor
-    if table.rejected_at[seat] >= since:
-        part.has_rejected = 1
-        part.rejected_points = table.points[table.rejected[seat]] / CARD_UNIT
+    part.caller = one_if(seat == table.caller)
+    part.dealer = one_if(seat == table.dealer)
+    part.giver = one_if((table.phase == Phase.GIVE) & (seat == table.actor))
+    rejected = table.rejected_at[seat] >= since
+    part.has_rejected = one_if(rejected)
+    part.rejected_points = points_if(table, rejected, table.rejected[seat])
 
 
 @inlined
@@ -253,14 +263,13 @@ def show_back(
     part.filled = 1
     part.points = shared.unseen_mean
     part.above_offer = shared.unseen_mean - shared.offer_points
-    chosen = (card.replaced != NO_CARD) & (card.arrived_at >= since)
-    part.chosen = chosen
-    part.replaced_points = np.float32(table.points[card.replaced] & -int(chosen)) / np.float32(
-        CARD_UNIT
-    )
-    part.seen_by_owner = card.seen_at[owner] >= since
-    for k in range(1, table.num_players):
-        part.seen_by[k - 1] = card.seen_at[seat_after(table, seat, k)] >= since
+    recent = since == 0 or card.arrived_at >= since
+    part.chosen = one_if((card.replaced != NO_CARD) & recent)
+    part.replaced_points = points_if(table, recent, card.replaced)
+    part.seen_by_owner = one_if(card.seen_at[owner] >= since)
+    part.seen_by[0] = one_if(card.seen_at[seat_after(table, seat, 1)] >= since)
+    for k in range(2, table.num_players):  # Apart, so that two seats need no loop.
+        part.seen_by[k - 1] = one_if(card.seen_at[seat_after(table, seat, k)] >= since)
 
 
 @inlined
@@ -269,10 +278,10 @@ def show_face(
 ) -> None:
     match, top = table.match[kind], piles.top_discard(table)
     part.known = 1
-    part.kind = (kind + 1) / KIND_UNIT
-    part.points = table.points[kind] / CARD_UNIT
+    part.kind = _KINDS_SHOWN[kind]
+    part.points = table.shown_points[kind]
     part.above_offer = part.points - shared.offer_points
-    part.matches_top = (top != NO_CARD) & (match == table.match[top])
-    part.matches_offer = (offer != NO_CARD) & (match == table.match[offer])
-    part.twins = (((twins >> tally_shift(table, kind)) & 15) - 1) / 2
+    part.matches_top = one_if((top != NO_CARD) & (match == table.match[top]))
+    part.matches_offer = one_if((offer != NO_CARD) & (match == table.match[offer]))
+    part.twins = scaled((twins >> tally_shift(table, kind) & 15) - 1, 2)
     part.copies_unseen = shared.unseen[kind]

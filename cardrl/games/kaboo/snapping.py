@@ -1,7 +1,7 @@
 """Snapping, as a sealed poll."""
 
 from cardrl.games import piles
-from cardrl.games.chance import Purpose, key_for, lowest_bit, shuffle_in
+from cardrl.games.chance import Purpose, key_for, shuffle_in
 from cardrl.games.jit import Record, compiled, inlined
 from cardrl.games.kaboo.hands import (
     hand_size,
@@ -15,6 +15,7 @@ from cardrl.games.kaboo.hands import (
     show_to_all,
 )
 from cardrl.games.kaboo.state import BETWEEN_TURNS, POINT, SLOTS, Event, Phase
+from cardrl.games.machine import lowest_bit
 from cardrl.games.table import NOWHERE, seat_after
 
 
@@ -42,7 +43,7 @@ def known_matches(table: Record, seat: int) -> int:
     return matches
 
 
-@compiled
+@inlined
 def offered_claims(table: Record, seat: int) -> int:
     if table.asks_all:
         return own_cards(table, seat) | rival_cards(table, seat)
@@ -52,7 +53,7 @@ def offered_claims(table: Record, seat: int) -> int:
 @inlined
 def is_asked(table: Record, seat: int) -> bool:
     has_room = 0 < hand_size(table, seat) <= SLOTS - table.snap_penalty
-    return seat != table.caller and has_room and offered_claims(table, seat) != 0
+    return seat != table.caller and has_room and (table.asks_all or known_matches(table, seat) != 0)
 
 
 @compiled

@@ -9,6 +9,7 @@ from cardrl.checks import setting
 from cardrl.errors import CardrlError
 from cardrl.games import piles
 from cardrl.games.jit import Record
+from cardrl.games.layout import CARD_UNIT
 from cardrl.games.table import MAX_ROUNDS, MAX_TURN_LIMIT, Rules, table_dtype
 
 MAX_PLAYERS = 6
@@ -96,6 +97,7 @@ TABLE = table_dtype(
     HABITS,
     [
         ("points", np.int8, (len(NAMES),)),
+        ("shown_points", np.float32, (len(NAMES) + 1,)),  # as observed, then 0 for NO_CARD
         ("match", np.int8, (len(NAMES),)),  # cards snap on each other if these are equal
         ("tens", np.bool_),
         ("matches_points", np.bool_),
@@ -161,6 +163,7 @@ class KabooRules(Rules):
     def configure(self, table: Record) -> None:
         super().configure(table)
         table["points"] = POINTS[self.scoring]
+        table["shown_points"] = np.array([*POINTS[self.scoring], 0]) / CARD_UNIT
         table["match"] = RANKS if self.snap_match == "rank" else POINTS[self.scoring]
         table["tens"] = self.scoring == "tens"
         table["matches_points"] = self.snap_match == "points"

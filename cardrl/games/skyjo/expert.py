@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
-from cardrl.games.jit import Array, Record, compiled, inlined, record_at
+from cardrl.games.jit import Array, Record, compiled, inlined
 from cardrl.games.layout import CARD_UNIT, COUNT_UNIT, HAND_UNIT, TOTAL_UNIT, TURN_UNIT
+from cardrl.games.machine import record_at
 from cardrl.games.skyjo.observation import player_part, seats_in, slot_part, table_part
 from cardrl.games.skyjo.rules import value
 from cardrl.games.skyjo.state import (

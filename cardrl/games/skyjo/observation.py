@@ -17,8 +17,10 @@ from cardrl.games.layout import (
     Field,
     Schema,
     show_clock,
+    show_gaps,
     show_standing,
 )
+from cardrl.games.machine import one_if, scaled
 from cardrl.games.skyjo.rules import value
 from cardrl.games.skyjo.state import CLEARED, COLUMNS, COPIES, HIDDEN, LOWEST, ROWS, SLOTS, Phase
 from cardrl.games.table import KINDS, NO_CARD, NOBODY, seat_after
@@ -87,46 +89,42 @@ def observe(table: Record, seat: int, row: Array) -> None:
         owner = seat_after(table, seat, k)
         showing = show_grid(table, owner, np.uint8(offer), row, k)
         show_player(table, owner, showing, table_part(row).unseen_mean, player_part(row, k))
-    for k in range(n):
-        best_rival = np.inf
-        for steps in range(1, n):
-            best_rival = min(best_rival, player_part(row, seat_after(table, k, steps)).expected)
-        player_part(row, k).expected_gap = player_part(row, k).expected - best_rival
+    show_gaps(table, row, player_part)
 
 
 @inlined
 def show_table(table: Record, offer: int, part: Record) -> None:
     part.phase[table.phase] = part.offer[offer] = 1
-    part.offer_value = value(offer) / CARD_UNIT
+    part.offer_value = _VALUE[offer]
     if table.num_discards:
-        part.top_value = value(piles.top_discard(table)) / CARD_UNIT
+        part.top_value = _VALUE[piles.top_discard(table)]
     count = points = 0
     for card in range(KINDS):
         unseen = COPIES[card] - table.piled[card] - table.face_up[card] - (card == table.held)
-        part.unseen[card] = unseen / COUNT_UNIT
+        part.unseen[card] = scaled(unseen, COUNT_UNIT)
         count += unseen
         points += unseen * value(card)
-    part.unseen_mean = points / (max(count, 1) * CARD_UNIT)
+    part.unseen_mean = scaled(points, max(count, 1) * CARD_UNIT)
     show_clock(table, part)
-    part.closing = table.ender != NOBODY
-    part.plays_to_target = table.rounds == 0
-    part.target_reached = table.target_reached
-    part.tie_doubles = table.tie_doubles
-    part.flips_every_round = table.flips_every_round
+    part.closing = one_if(table.ender != NOBODY)
+    part.plays_to_target = one_if(table.rounds == 0)
+    part.target_reached = one_if(table.target_reached)
+    part.tie_doubles = one_if(table.tie_doubles)
+    part.flips_every_round = one_if(table.flips_every_round)
 
 
 @inlined
 def show_player(table: Record, seat: int, showing: float, unseen_mean: float, part: Record) -> None:
     show_standing(table, seat, part)
     if table.rounds == 0:
-        part.to_target = (table.target - table.totals[seat]) / TOTAL_UNIT
+        part.to_target = scaled(table.target - table.totals[seat], TOTAL_UNIT)
     face_down = table.face_down[seat]
     part.showing = showing * (CARD_UNIT / HAND_UNIT)
     part.expected = (showing + face_down * unseen_mean) * (CARD_UNIT / HAND_UNIT)
-    part.face_down = face_down / COUNT_UNIT
-    part.one_left = face_down == 1
-    part.ender = seat == table.ender
-    part.last_ender = seat == table.last_ender
+    part.face_down = scaled(face_down, COUNT_UNIT)
+    part.one_left = one_if(face_down == 1)
+    part.ender = one_if(seat == table.ender)
+    part.last_ender = one_if(seat == table.last_ender)
 
 
 @inlined

@@ -1,0 +1,87 @@
+"""A few operations that compiled code needs and Python cannot spell."""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_FLOAT_ONE = 0x3F800000
+_CACHE_LINE, _BUSY_BYTES = 64, 1024
+
+
+@intrinsic
+def record_at(_context: Any, row: Any, offset: Any, dtype: Any) -> Any:
+    """The floats from `row[offset]` on, as a record of `dtype`, without copying."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array = context.make_array(row)(context, builder, arguments[0])
+        start = context.cast(builder, arguments[1], offset, numba.intp)
+        if context.enable_boundscheck:
+            last = builder.add(start, start.type(dtype.dtype.size // 4 - 1))
+            for index in (start, last):
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+        pointer = builder.gep(array.data, [start])
+        return builder.bitcast(pointer, context.get_value_type(dtype.dtype))
+
+    return dtype.dtype(row, offset, dtype), generate
+
+
+@intrinsic
+def one_if(_context: Any, _condition: Any) -> Any:
+    """`float32(condition)`, without the branch that LLVM would use and cards would mispredict."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(32)
+        ones = builder.sext(arguments[0], word)
+        opaque = builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [ones], side_effect=False)
+        return builder.bitcast(builder.and_(opaque, word(_FLOAT_ONE)), ir.FloatType())
+
+    return numba.float32(numba.boolean), generate
+
+
+@intrinsic
+def scaled(_context: Any, _count: Any, _unit: Any) -> Any:
+    """`count / unit` for integers, in single precision throughout."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fdiv(*(builder.sitofp(value, ir.FloatType()) for value in arguments))
+
+    return numba.float32(numba.int64, numba.int64), generate
+
+
+@intrinsic
+def count_bits(_context: Any, _bits: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.int64), generate
+
+
+@intrinsic
+def lowest_bit(_context: Any, _bits: Any) -> Any:
+    """The position of the lowest set bit."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return numba.int64(numba.int64), generate
+
+
+@intrinsic
+def prefetch(_context: Any, tables: Any, _row: Any) -> Any:
+    """Start loading the busiest part of `tables[row]`. A row past the end does no harm."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word, pointer = ir.IntType(32), cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        array = context.make_array(tables)(context, builder, arguments[0])
+        table = builder.gep(array.data, [arguments[1]])
+        for offset in range(0, _BUSY_BYTES, _CACHE_LINE):
+            address = cgutils.pointer_add(builder, table, offset, pointer)
+            builder.call(hint, [address, word(1), word(3), word(1)])  # to write, to keep, as data
+        return context.get_dummy_value()
+
+    return numba.void(tables, numba.int64), generate
