@@ -1,7 +1,6 @@
 """The compiled bots. They decide from the observation and the mask alone."""
 
 import json
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,24 +24,14 @@ class GameAgent:
         if game is not self.game:
             raise CardrlError(f"{self.name} plays {self.game.name}, not {game.name}")
 
-    @cached_property
-    def _table_sizes(self) -> dict[tuple[int, int], int]:
-        return {
-            (self.game.layout(n, self.memory).size, self.game.num_actions(n)): n
-            for n in self.game.table_sizes
-        }
-
     def checked(self, observations: Any, action_masks: Any) -> tuple[Array, Array, int]:
         """Both as arrays that a kernel may read, and the table size that they are for."""
         rows, masks = _as_matrix("observations", observations, np.float32), as_masks(action_masks)
         if len(rows) != len(masks):
             raise CardrlError(f"got {len(rows)} observations but {len(masks)} action masks")
-        num_players = self._table_sizes.get((rows.shape[1], masks.shape[1]))
-        if num_players is None:
-            raise CardrlError(
-                f"{self.name} reads {self.game.name} with {self.memory} memory, where no table has "
-                f"observations of {rows.shape[1]} numbers and {masks.shape[1]} actions"
-            )
+        num_players = self.game.table_size_of(rows.shape[1], self.memory)
+        if masks.shape[1] != (actions := self.game.num_actions(num_players)):
+            raise CardrlError(f"a mask at this table has {actions} actions, not {masks.shape[1]}")
         if not np.isfinite(rows).all():
             raise CardrlError("observations must be finite, but these hold NaN or infinity")
         return rows, masks, num_players
@@ -73,7 +62,11 @@ class RandomBot:
     name = "random"
 
     def __init__(self, game: Game, seed: int) -> None:
-        self._kernels, self._seed, self._calls = bot_kernels_for(game), np.uint64(seed), 0
+        self._kernels = bot_kernels_for(game)
+        self.reseed(seed)
+
+    def reseed(self, seed: int) -> None:
+        self._seed, self._calls = np.uint64(seed), 0
 
     def act(self, _observations: Any, action_masks: Any) -> Array:
         masks = as_masks(action_masks)

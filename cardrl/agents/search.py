@@ -34,6 +34,9 @@ class SearchAgent(GameAgent):
         super().__init__(game, "search")
         self.budget = whole("the search budget", budget, MIN_BUDGET, MAX_BUDGET)
         self._expert = ExpertBot(game)
+        self.reseed(seed)
+
+    def reseed(self, seed: int) -> None:
         self._chance = np.random.default_rng(seed)
 
     def check_table(self, game: Game, rules: Rules) -> None:

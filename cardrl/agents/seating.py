@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from cardrl.agents.bots import RandomBot
 from cardrl.agents.loading import AgentSpec, name_of, resolve, rules_for
 from cardrl.agents.protocol import Seats
+from cardrl.agents.search import SearchAgent
 from cardrl.envs.actions import as_actions, refusal
 from cardrl.envs.aec import CardEnv
-from cardrl.envs.tables import Tables, copy_of
+from cardrl.envs.tables import Tables
 from cardrl.errors import AgentError, CardrlError, IllegalActionError
 from cardrl.games.game import Game, View, player_name
 from cardrl.games.jit import Array
@@ -26,6 +28,10 @@ class Player:
         self.agent = resolve(spec, game, rules, seed)
         self.name, self.game = name_of(spec), game
         self.rules = rules_for(self.agent, game, rules)
+
+    def reseed(self, seed: int) -> None:
+        if isinstance(self.agent, RandomBot | SearchAgent):
+            self.agent.reseed(seed)
 
     @cached_property
     def blank_env(self) -> CardEnv:
@@ -73,7 +79,7 @@ class _Source:
 
     def resample(self, index: int, seed: int | None) -> CardEnv:
         row, env = int(self.rows[index]), self.player.blank_env.clone()
-        env._take_over(copy_of(self.tables.records[row : row + 1]), self.tables.scores_at(row))
+        env._take_over(self.tables.copies(np.array([row])), self.tables.scores_at(row))
         return env.resample(player_name(self.seats[index]), seed)
 
 
@@ -87,6 +93,14 @@ class Seating:
         shape = (len(tables), tables.rules.num_players)
         self.owners = np.full(shape, self.OUTSIDER)
         self._met = np.zeros(shape, bool)
+
+    def admit(self, players: Sequence[Player]) -> int:
+        """Add players, and drop those who sit nowhere. Returns the index of the first new one."""
+        seated = np.unique(self.owners[self.owners != self.OUTSIDER])
+        renumbered = np.searchsorted(seated, self.owners)
+        self.owners = np.where(self.owners == self.OUTSIDER, self.OUTSIDER, renumbered)
+        self.players = [*(self.players[index] for index in seated), *players]
+        return len(seated)
 
     def start(self, rows: Array, owners: Array) -> None:
         """Begin the next game at `rows`, with these players in its seats."""

@@ -233,9 +233,11 @@ class CardEnv(AECEnv):
             limit -= 1
             yield self.agent_selection
 
-    def _view(self, seat: int | None) -> View:
+    def _view(self, seat: int | None, memory: str | None = None) -> View:
         self._require_reset()
-        return view_of(self._game, self._tables[0], seat, self._memory, self._round_scores)
+        return view_of(
+            self._game, self._tables[0], seat, memory or self._memory, self._round_scores
+        )
 
     def _start(self, seed: int, game_number: int, setup: Setup) -> None:
         table = self._tables[0]

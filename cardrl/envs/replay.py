@@ -57,8 +57,12 @@ class Replay:
 
     def play(self, **render: Any) -> CardEnv:
         """The env after the last action. Raises if the result is not the recorded one."""
-        for env in self.steps(**render):  # noqa: B007
-            pass
+        *_, env = self.steps(**render)
+        self.check(env)
+        return env
+
+    def check(self, env: CardEnv) -> None:
+        """Raise unless `env` has the recorded result."""
         result = result_of(env.view(env.possible_agents[0]))
         for key in _RESULT_KEYS:
             if result[key] != self.result[key]:
@@ -66,7 +70,6 @@ class Replay:
                     f"the result does not match: the replay records {key} "
                     f"{brief(self.result[key])}, but its moves give {brief(result[key])}"
                 )
-        return env
 
     def save(self, path: PathLike) -> None:
         header = {

@@ -63,6 +63,10 @@ class Tables:
             for row in rows.tolist():
                 self.round_scores.pop(row, None)
 
+    def copies(self, rows: Array) -> Array:
+        as_bytes = self.records.view(np.uint8).reshape(len(self), -1)
+        return np.asarray(as_bytes[rows].view(self.game.dtype)[:, 0])
+
     def actors(self, rows: Array) -> Array:
         return self.records["actor"][rows].astype(np.int64)
 
@@ -89,5 +93,5 @@ class Tables:
     def scores_at(self, row: int) -> list[tuple[int, ...]]:
         return self.round_scores.get(row, [])
 
-    def view(self, row: int, seat: int, memory: str) -> View:
+    def view(self, row: int, seat: int | None, memory: str) -> View:
         return view_of(self.game, self.records[row], seat, memory, self.scores_at(row))

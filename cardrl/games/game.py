@@ -1,5 +1,6 @@
 """What a game provides. Nothing outside a game's own folder knows more about it than this."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from cardrl.errors import CardrlError
 from cardrl.games.jit import Array, Record
 from cardrl.games.layout import Layout, Schema
 from cardrl.games.scene import Scene
@@ -27,13 +29,22 @@ class Core(Protocol):
     def resample(self, table: Record, seat: int, /) -> None: ...
 
 
+@dataclass(frozen=True)
+class Witness:
+    """Who hears of a step (`None` hears everything), and the whole truth on each side of it."""
+
+    seat: int | None
+    before: View
+    after: View
+
+
 class Words(Protocol):
     """The game in Python values and in words. A `seat` of `None` sees every card."""
 
     def view(self, table: Record, seat: int | None, memory: str, /) -> View: ...
     def events(self, table: Record, start: int, /) -> list[View]: ...
     def action_name(self, phase: str, actor: int, num_players: int, action: int, /) -> str: ...
-    def tell(self, event: View, before: View | None, viewer: int | None, /) -> str: ...
+    def tell(self, event: View, witness: Witness | None, /) -> str: ...
     def secrets(self, table: Record, /) -> list[int]: ...
 
 
@@ -94,11 +105,22 @@ class Game:
     def table_sizes(self) -> range:
         return range(2, self.dtype["totals"].shape[0] + 1)
 
+    @functools.cache  # noqa: B019 (a game lives as long as the process)
     def num_actions(self, num_players: int) -> int:
         return len(self.action_targets(num_players))
 
+    @functools.cache  # noqa: B019
     def layout(self, num_players: int, memory: str = "tracked") -> Layout:
         return Layout(self.observers[memory].schema, num_players)
+
+    def table_size_of(self, observation_size: int, memory: str) -> int:
+        for num_players in self.table_sizes:
+            if self.layout(num_players, memory).size == observation_size:
+                return num_players
+        raise CardrlError(
+            f"no table of {self.name} with {memory} memory has observations "
+            f"of {observation_size} numbers"
+        )
 
     def win_chances(self, tables: Array) -> Array:
         """Each seat's share of the win: exact when a game is over, else a guess from the totals."""

@@ -1,13 +1,16 @@
 """What every game's table has: options, scores, rewards and a log of public events."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cardrl.checks import Settings, setting
 from cardrl.games.chance import game_key
-from cardrl.games.jit import Record, inlined
+from cardrl.games.jit import Array, Record, inlined
+
+if TYPE_CHECKING:
+    from cardrl.games.layout import Layout
 
 NOBODY = -1
 NOWHERE = -1
@@ -47,6 +50,10 @@ class Rules(Settings):
 
     def check_resample(self) -> None:
         """Raise if hidden cards cannot be dealt afresh under these rules."""
+
+    def narrow(self, layout: "Layout", observations: Array, masks: Array) -> Array:
+        """Cut `masks` down to what these rules would offer, for a policy that knows no others."""
+        return masks
 
     def configure(self, table: Record) -> None:
         """Write the options into a blank table."""

@@ -8,8 +8,8 @@ import numpy as np
 from cardrl.checks import setting
 from cardrl.errors import CardrlError
 from cardrl.games import piles
-from cardrl.games.jit import Record
-from cardrl.games.layout import CARD_UNIT
+from cardrl.games.jit import Array, Record
+from cardrl.games.layout import CARD_UNIT, Layout
 from cardrl.games.table import MAX_ROUNDS, MAX_TURN_LIMIT, Rules, table_dtype
 
 MAX_PLAYERS = 6
@@ -159,6 +159,15 @@ class KabooRules(Rules):
                 'resample needs snap_prompts="all": with "known", '
                 "who is asked depends on the hidden cards"
             )
+
+    def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
+        if self.snapping and self.snap_prompts == "all":
+            return masks
+        polled = layout.read(observations, "table.phase")[:, Phase.SNAP] > 0
+        matches = layout.read(observations[polled], "slots.matches_top") > 0
+        narrowed = masks.copy()
+        narrowed[polled, POINT:] *= matches.reshape(-1, masks.shape[1] - POINT) & self.snapping
+        return narrowed
 
     def configure(self, table: Record) -> None:
         super().configure(table)

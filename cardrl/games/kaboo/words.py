@@ -1,6 +1,6 @@
 """Kaboo in Python values and in words."""
 
-from cardrl.games.game import View, logged, player_name, shared_view
+from cardrl.games.game import View, Witness, logged, player_name, shared_view
 from cardrl.games.jit import Record
 from cardrl.games.kaboo.state import HELD, NAMES, PASS, POINT, SLOTS, Event, Phase
 from cardrl.games.table import NO_CARD, NOBODY, NOWHERE
@@ -22,8 +22,8 @@ _VERBS = {
 }
 _SENTENCES = {
     "reshuffle": "The discards are shuffled into a new draw pile.",
-    "deal": "{who} deals, and turns up {card}.",
-    "draw": "{who} draws a card.",
+    "deal": "{who} deals, and turns up {card}.{seen}",
+    "draw": "{who} draws a card{seen}.",
     "take": "{who} takes the {card}.",
     "replace": "{who} puts it in {place}, and discards the {card}.",
     "discard": "{who} discards the {card}.",
@@ -89,15 +89,27 @@ def events(table: Record, start: int) -> list[View]:
     ]
 
 
-def tell(event: View, before: View | None, viewer: int | None) -> str:
-    """One event in words. Given the whole truth `before` it, a viewer's own look is told too."""
-    seat, seen = event["seat"], ""
-    if event["event"] == "look" and before is not None and viewer in (None, seat):
-        owner, slot = event["place"]
-        seen = f": {before['hands'][owner][slot]}"
+def tell(event: View, witness: Witness | None) -> str:
+    """One event in words, with the cards that only the `witness` saw."""
+    seat, seen = event["seat"], _seen(event, witness) if witness else ""
     places = {key: _where(seat, *event[key]) for key in ("place", "other") if event[key]}
     sentence = _SENTENCES[event["event"]]
     return sentence.format(who=player_name(seat), card=event["card"], seen=seen, **places)
+
+
+def _seen(event: View, witness: Witness) -> str:
+    if event["event"] == "deal":
+        return "".join(
+            f" {player_name(seat)} sees {hand[0]} in slot 0 and {hand[1]} in slot 1."
+            for seat, hand in enumerate(witness.after["hands"])
+            if witness.seat in (None, seat)
+        )
+    if witness.seat not in (None, event["seat"]):
+        return ""
+    if event["event"] == "look":
+        owner, slot = event["place"]
+        return f": {witness.before['hands'][owner][slot]}"
+    return f": {witness.after['held']}"
 
 
 def _where(speaker: int, owner: int, slot: int) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cardrl.games.game import View, logged, player_name, shared_view
+from cardrl.games.game import View, Witness, logged, player_name, shared_view
 from cardrl.games.jit import Record
 from cardrl.games.skyjo.state import (
     CLEARED,
@@ -67,7 +67,7 @@ def events(table: Record, start: int) -> list[View]:
     ]
 
 
-def tell(event: View, _before: View | None, _viewer: int | None) -> str:
+def tell(event: View, _witness: Witness | None) -> str:
     return _SENTENCES[event["event"]].format(who=player_name(event["seat"]), **event)
 
 

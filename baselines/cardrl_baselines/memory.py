@@ -1,0 +1,57 @@
+"""A recurrent memory for observations that show each look only once."""
+
+import torch
+from torch import Tensor, nn
+
+from cardrl.games.game import Game
+
+
+class CardMemory(nn.Module):
+    """A gated recurrent cell for each slot, and one for the held card, with shared weights.
+
+    The observation says where each card has come from, and a cell's state moves with its card.
+    What to write, and when, is learned. The gates read the observation alone (as in minGRU), so
+    only a cheap blend has to run step by step.
+    """
+
+    def __init__(self, game: Game, width: int) -> None:
+        super().__init__()
+        self.game, self.width = game, width
+        self.layouts = {(lay := game.layout(n, "none")).size: lay for n in game.table_sizes}
+        blocks = game.layout(2, "none").blocks
+        self.write_slot = nn.Linear(blocks["slots"].width, 2 * width)
+        self.write_held = nn.Linear(blocks["table"].width, width)
+        # Start out keeping what is there, unless the card is in sight.
+        with torch.no_grad():
+            self.write_slot.bias[:width] = -3
+            self.write_slot.weight[:width, blocks["slots"].columns["known"]] = 6
+
+    def blank(self, seats: int, observation_size: int) -> Tensor:
+        """The state of that many seats that have seen nothing: `(seats, cells, width)`."""
+        players, slots, _ = self.layouts[observation_size].blocks["slots"].shape
+        return self.write_held.weight.new_zeros(seats, 1 + players * slots + 1, self.width)
+
+    def forward(self, observations: Tensor, state: Tensor, seats: Tensor) -> tuple[Tensor, Tensor]:
+        """Run through `observations` of shape `(time, batch, size)`.
+
+        `seats` `(time, batch)` says whose row of `state` each continues. Returns what is recalled
+        of each slot, `(time, batch, players, slots, width)`, and the new state.
+        """
+        layout = self.layouts[observations.shape[-1]]
+        parts = layout.split(observations)
+        gates, news = self.write_slot(parts["slots"].flatten(2, 3)).split(self.width, -1)
+        gates = gates.sigmoid()
+        held = self.write_held(parts["table"].clamp(-4, 4))[:, :, None]
+        # Cell 0 stays empty for new cards; the slots follow; the held card's is last.
+        origins = layout.read(observations, "slots.origin").flatten(2).long()
+        origins += layout.read(observations, "slots.was_held").flatten(2).long() * (
+            state.shape[1] - 1
+        )
+        sources = seats[:, :, None] * state.shape[1] + origins
+        recalled = []
+        for source, seat, gate, new, card in zip(sources, seats, gates, news, held, strict=True):
+            before = state.flatten(0, 1).index_select(0, source.flatten()).view_as(new)
+            recalled.append(torch.lerp(before, new, gate))
+            cells = torch.cat([torch.zeros_like(card), recalled[-1], card], 1)
+            state = state.index_copy(0, seat, cells)
+        return torch.stack(recalled).view(*parts["slots"].shape[:-1], self.width), state

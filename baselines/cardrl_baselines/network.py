@@ -1,0 +1,137 @@
+"""The slot-sharing network. One set of weights plays every table size."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from cardrl.games import get_game
+from cardrl.games.layout import Layout
+from cardrl_baselines.config import NetworkSettings
+from cardrl_baselines.memory import CardMemory
+
+ILLEGAL = -1e9
+INPUT_LIMIT = 4.0
+"""Totals and clocks can be far outside what training saw, so they are clamped."""
+SUMMARIES = 4
+"""Scores of the own slots whose maxima inform actions that point at no slot, such as taking."""
+POSITIONS = 3
+"""Whether a seat is the observer's, the next or the previous one."""
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    values: Tensor
+
+
+@dataclass(frozen=True)
+class _TableSize:
+    layout: Layout
+    positions: Tensor
+    pointed_seats: int
+    """How many seats, from the observer's on, have slots that an action points at."""
+    order: Tensor
+    """For each action, its place among the slots' scores followed by the table's."""
+
+
+class SlotNetwork(nn.Module):
+    """Embeds each slot with shared weights, pools them by seat and then with the table's
+    features, and scores each slot in that context. Each phase has its own output weights.
+    """
+
+    def __init__(
+        self, game: str, memory: str = "tracked", settings: NetworkSettings | None = None
+    ) -> None:
+        super().__init__()
+        self.game, self.memory = get_game(game), memory
+        self.settings = size = settings or NetworkSettings()
+        blocks, targets = self.game.layout(2, memory).blocks, self.game.action_targets(2)
+        self.slot_uses = 1 + max(use for slot, use in targets if slot is not None)
+        self.table_uses = sum(slot is None for slot, _ in targets)
+        self.phase_columns = blocks["table"].columns["phase"]
+        phases = len(self.game.phases)
+        self.recall = CardMemory(self.game, size.memory_width) if size.memory_width else None
+        self.slot = nn.Linear(blocks["slots"].width + size.memory_width, size.slot_width)
+        self.seat = nn.Linear(
+            size.slot_width + blocks["players"].width + POSITIONS, size.seat_width
+        )
+        self.table = nn.Linear(2 * size.seat_width + blocks["table"].width, size.width)
+        self.blocks = nn.ModuleList(nn.Linear(size.width, size.width) for _ in range(size.blocks))
+        self.slot_again = nn.Linear(size.slot_width, size.slot_width, bias=False)
+        self.slot_from_table = nn.Linear(size.width, size.slot_width)
+        self.slot_from_seat = nn.Linear(size.seat_width, size.slot_width, bias=False)
+        self.slot_scores = nn.Linear(size.slot_width, phases * self.slot_uses + SUMMARIES)
+        self.table_scores = nn.Linear(size.width + SUMMARIES, phases * self.table_uses)
+        self.value = nn.Linear(size.width + SUMMARIES, 1)
+        self._sizes: dict[tuple[int, torch.device], _TableSize] = {}
+        self._initialise()
+
+    def _initialise(self) -> None:
+        gains = {self.slot: 2.0, self.slot_scores: 0.2, self.table_scores: 0.05, self.value: 0.2}
+        gains |= dict.fromkeys((self.slot_from_table, self.slot_from_seat), 0.5)
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear) and layer in (*self.children(), *self.blocks):
+                nn.init.normal_(layer.weight, std=gains.get(layer, 1.0) / layer.in_features**0.5)
+                if layer.bias is not None:
+                    nn.init.zeros_(layer.bias)
+
+    def forward(
+        self, observations: Tensor, masks: Tensor | None = None, recalled: Tensor | None = None
+    ) -> Output:
+        """Logits `(batch, actions)` and values `(batch,)`. `recalled` comes from `self.recall`."""
+        size = self._size_of(observations)
+        parts, batch = size.layout.split(observations), len(observations)
+        slots = parts["slots"] if recalled is None else torch.cat([parts["slots"], recalled], -1)
+        slots = self.slot(slots.contiguous()).relu_()
+        players = parts["players"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
+        pooled = slots.sum(2) * (3 / slots.shape[2])
+        seats = self.seat(
+            torch.cat([pooled, players, size.positions.expand(batch, -1, -1)], -1)
+        ).relu_()
+        rivals = seats[:, 1] if seats.shape[1] == 2 else seats[:, 1:].amax(1)
+        table = parts["table"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
+        context = self.table(torch.cat([seats[:, 0], rivals, table], -1)).relu_()
+        for block in self.blocks:
+            context = context + block(context).relu_()
+
+        if size.pointed_seats < seats.shape[1]:
+            slots, seats = (
+                slots[:, : size.pointed_seats].contiguous(),
+                seats[:, : size.pointed_seats],
+            )
+        around = self.slot_from_table(context)[:, None] + self.slot_from_seat(seats)
+        scores = self.slot_scores((self.slot_again(slots) + around[:, :, None]).relu_())
+        summary = torch.cat([context, scores[:, 0, :, -SUMMARIES:].max(1).values], -1)
+        phase = table[:, self.phase_columns].argmax(-1, keepdim=True)
+        by_slot = scores.flatten(1, 2)
+        columns = _phase_columns(phase, self.slot_uses)[:, None].expand(-1, by_slot.shape[1], -1)
+        for_slots = by_slot.gather(2, columns).flatten(1)
+        for_table = self.table_scores(summary).gather(1, _phase_columns(phase, self.table_uses))
+        logits = torch.cat([for_slots, for_table], -1).index_select(1, size.order)
+        if masks is not None:
+            logits = logits.masked_fill(masks == 0, ILLEGAL)
+        return Output(logits, self.value(summary)[:, 0])
+
+    def _size_of(self, observations: Tensor) -> _TableSize:
+        key = (observations.shape[-1], observations.device)
+        if key not in self._sizes:
+            n = self.game.table_size_of(observations.shape[-1], self.memory)
+            layout, targets = self.game.layout(n, self.memory), self.game.action_targets(n)
+            slots = 1 + max(slot for slot, _ in targets if slot is not None)
+            order = [
+                (slots if slot is None else slot) * self.slot_uses + use for slot, use in targets
+            ]
+            positions = [[k == 0, k == 1, k == n - 1] for k in range(n)]
+            with torch.inference_mode(False):
+                self._sizes[key] = _TableSize(
+                    layout,
+                    torch.tensor(positions, dtype=torch.float32, device=observations.device),
+                    slots // layout.blocks["slots"].shape[1],
+                    torch.tensor(order, device=observations.device),
+                )
+        return self._sizes[key]
+
+
+def _phase_columns(phase: Tensor, uses: int) -> Tensor:
+    return phase * uses + torch.arange(uses, device=phase.device)

@@ -1,0 +1,112 @@
+"""Masked PPO: one update from a set of rollouts."""
+
+import functools
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from cardrl_baselines.config import PpoSettings
+from cardrl_baselines.network import SlotNetwork
+from cardrl_baselines.rollout import Rollout
+
+MEASURES = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "grad_norm")
+
+
+class Ppo:
+    def __init__(
+        self,
+        network: SlotNetwork,
+        settings: PpoSettings,
+        generator: torch.Generator,
+        average_gradients: Callable[[list[Tensor]], None] = lambda _gradients: None,
+    ) -> None:
+        self.network, self.settings, self.generator = network, settings, generator
+        self.weights = list(network.parameters())
+        self.optimiser = torch.optim.Adam(self.weights, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.average_gradients = average_gradients
+
+    def update(self, rollouts: list[Rollout], progress: float) -> dict[str, float]:
+        """Learn from `rollouts` with the schedules at `progress`, from 0 to 1."""
+        settings = self.settings
+        rate = self.optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - progress)
+        bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+        measures = []
+        for _ in range(settings.epochs):
+            for batches in zip(*map(self._minibatches, rollouts), strict=True):
+                for rollout, (chosen, recalled) in zip(rollouts, batches, strict=True):
+                    measures.append(self._step(rollout, chosen, recalled, bonus))
+        means = torch.stack(measures).mean(0).tolist()
+        return dict(zip(MEASURES, means, strict=True)) | {
+            "learning_rate": rate,
+            "entropy_bonus": bonus,
+        }
+
+    def _minibatches(
+        self, rollout: Rollout
+    ) -> Iterator[tuple[Tensor, Callable[[], Tensor | None]]]:
+        """Flat indices of decisions, and a way to get what was recalled at each.
+
+        Their number depends on the settings alone, so all ranks take the same number of steps.
+        """
+        horizon, tables = rollout.seats.shape
+        count, device = max(horizon * tables // self.settings.minibatch, 1), rollout.seats.device
+        if rollout.memory is None:
+            order = torch.randperm(horizon * tables, generator=self.generator, device=device)
+            for chosen in order[rollout.usable.flatten()[order]].tensor_split(count):
+                yield chosen, lambda: None
+            return
+        order = torch.randperm(tables, generator=self.generator, device=device)
+        for some in order.tensor_split(min(count, tables)):
+            chosen = (torch.arange(horizon, device=device)[:, None] * tables + some).flatten()
+            yield chosen, functools.partial(self._recall, rollout, some)
+
+    def _recall(self, rollout: Rollout, tables: Tensor) -> Tensor:
+        assert self.network.recall is not None and rollout.memory is not None
+        memory = rollout.memory[tables]
+        keys = (
+            torch.arange(len(tables), device=tables.device) * memory.shape[1]
+            + rollout.seats[:, tables]
+        )
+        recalled, _ = self.network.recall(
+            rollout.observations[:, tables], memory.flatten(0, 1), keys
+        )
+        return recalled.flatten(0, 1)
+
+    def _step(
+        self, rollout: Rollout, chosen: Tensor, recall: Callable[[], Tensor | None], bonus: float
+    ) -> Tensor:
+        def pick(tensor: Tensor) -> Tensor:
+            return tensor.flatten(0, 1).index_select(0, chosen)
+
+        usable = pick(rollout.usable).float()
+        shares = usable / usable.sum().clamp(min=1)  # `x @ shares` is the mean over usable steps
+        advantages = pick(rollout.advantages)
+        returns = advantages + pick(rollout.values)
+        advantages = advantages - advantages @ shares
+        advantages = advantages / ((advantages.square() @ shares).sqrt() + 1e-8)
+
+        logits, values = self.network(pick(rollout.observations), pick(rollout.masks), recall())
+        log_probs = logits.log_softmax(-1)
+        log_ratio = log_probs.gather(1, pick(rollout.actions))[:, 0] - pick(rollout.log_probs)
+        ratio, clip = log_ratio.exp(), self.settings.clip
+        gains = torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages)
+        policy_loss = -gains @ shares
+        value_loss = (values - returns).square() @ shares
+        entropy = -(log_probs.exp() * log_probs).sum(-1) @ shares
+
+        self.optimiser.zero_grad()
+        (policy_loss + self.settings.value_weight * value_loss - bonus * entropy).backward()
+        self.average_gradients([weight.grad for weight in self.weights if weight.grad is not None])
+        norm = torch.nn.utils.clip_grad_norm_(
+            self.weights, self.settings.max_grad_norm, foreach=True
+        )
+        if not norm.isfinite():
+            raise FloatingPointError("the gradient is not a number")
+        self.optimiser.step()
+        with torch.no_grad():
+            kl, clipped = (
+                (ratio - 1 - log_ratio) @ shares,
+                ((ratio - 1).abs() > clip).float() @ shares,
+            )
+            return torch.stack([policy_loss, value_loss, entropy, kl, clipped, norm])

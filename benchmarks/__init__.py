@@ -1,0 +1,1 @@
+"""Measurements of speed and strength. Run `python -m benchmarks --help` from a clone."""

@@ -1,0 +1,5 @@
+import sys
+
+from cardrl.cli import main
+
+sys.exit(main())

@@ -1,0 +1,54 @@
+"""The `cardrl` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cardrl.cli import evaluate, exploit, play, replay, tournament, train
+from cardrl.errors import CardrlError
+from cardrl.version import __version__
+
+COMMANDS = {
+    "train": train,
+    "eval": evaluate,
+    "tournament": tournament,
+    "exploit": exploit,
+    "play": play,
+    "replay": replay,
+}
+MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        "cardrl", description="Skyjo and Kaboo for reinforcement learning."
+    )
+    top.add_argument("--version", action="version", version=f"cardrl {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
+    return top
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    given = parser().parse_args([word.lower() for word in words[:1]] + words[1:])
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"cardrl: {message}", file=sys.stderr)
+            COMMANDS[given.command].run(given)
+        sys.stdout.flush()
+    except CardrlError as error:
+        print(f"cardrl: error: {error}", file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt:
+        print("\ncardrl: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return 0

@@ -1,0 +1,91 @@
+"""Arguments that several commands share."""
+
+import argparse
+import contextlib
+import os
+import sys
+import tomllib
+from typing import Any
+
+from cardrl.agents.loading import NAMES as AGENTS
+from cardrl.checks import brief
+from cardrl.errors import CardrlError
+from cardrl.games import NAMES as GAMES
+from cardrl.games import get_game
+
+AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def add_table(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", metavar="GAME", help=" or ".join(GAMES))
+    parser.add_argument("--players", type=int, metavar="N", help="seats at the table (default 2)")
+    parser.add_argument(
+        "--rule",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="an option of the game, such as rounds=1; may be repeated",
+    )
+
+
+def add_match(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--games", type=int, default=1000, metavar="N", help="in a match (default 1000)"
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default 0)")
+    parser.add_argument(
+        "--json", action="store_true", help="print one JSON object and nothing else"
+    )
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a training setting, such as ppo.tables=512; may be repeated",
+    )
+
+
+def rules_of(given: argparse.Namespace) -> dict[str, Any]:
+    """Every option of the game, checked."""
+    rules = assignments("--rule", given.rule)
+    if (
+        given.players is not None
+        and rules.setdefault("num_players", given.players) != given.players
+    ):
+        raise CardrlError("--players and --rule num_players disagree")
+    return get_game(given.game).rules.parse(rules).as_dict()
+
+
+def assignments(flag: str, texts: list[str]) -> dict[str, Any]:
+    values = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise CardrlError(f"{flag} needs KEY=VALUE, not {brief(text)}")
+        values[key.strip().lower()] = _value(value.strip())
+    return values
+
+
+def _value(text: str) -> Any:
+    """As TOML reads it, or else as it is."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
+
+
+def agents_aside() -> contextlib.AbstractContextManager[Any]:
+    """Keep what agents print out of the command's own output."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
+def wants_colour() -> bool:
+    return (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )

@@ -1,0 +1,55 @@
+"""95% intervals over deals. Games of one deal share their luck, so they are not independent."""
+
+import math
+from statistics import NormalDist
+from typing import TypeAlias
+
+from cardrl.games.jit import Array
+
+Interval: TypeAlias = tuple[float, float]
+
+Z = NormalDist().inv_cdf(0.975)
+_FEW_DEGREES = {1: 12.706, 2: 4.303, 3: 3.182}
+
+
+def student(degrees: int) -> float:
+    """The 97.5% point of Student's t, by its expansion around the normal one."""
+    if degrees in _FEW_DEGREES:
+        return _FEW_DEGREES[degrees]
+    first = (Z**3 + Z) / 4
+    second = (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96
+    third = (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384
+    return Z + first / degrees + second / degrees**2 + third / degrees**3
+
+
+def mean_interval(by_deal: Array) -> Interval | None:
+    """Student's interval for the mean. One deal gives none."""
+    deals = len(by_deal)
+    if deals < 2:
+        return None
+    mean, half = by_deal.mean(), student(deals - 1) * by_deal.std(ddof=1) / math.sqrt(deals)
+    return float(mean - half), float(mean + half)
+
+
+def win_interval(shares: Array) -> Interval:
+    """Wilson's interval for shares of wins `(deals, seats)`, at their effective sample size.
+
+    That is the number of independent games that would vary as little as these deals do (Korn and
+    Graubard's method for clustered samples). It stays honest near 0 and 1, where Student's fails.
+    """
+    deals, rate = len(shares), float(shares.mean())
+    if deals < 2:
+        return 0.0, 1.0
+    variance = float(shares.mean(axis=1).var(ddof=1)) / deals
+    games = rate * (1 - rate) / variance if variance > 1e-20 else float(shares.size)
+    z = student(deals - 1)
+    centre = (rate + z * z / (2 * games)) / (1 + z * z / games)
+    half = z * math.sqrt(rate * (1 - rate) / games + (z / (2 * games)) ** 2) / (1 + z * z / games)
+    return max(min(centre - half, rate), 0.0), min(max(centre + half, rate), 1.0)
+
+
+def pairing_gain(by_game: Array) -> float | None:
+    """How many unpaired games each of these `(deals, seats)` is worth, if that can be told."""
+    deals, seats = by_game.shape
+    paired = float(by_game.mean(axis=1).var(ddof=1)) if deals > 1 else 0.0
+    return float(by_game.var(ddof=1)) / (seats * paired) if paired > 1e-20 else None

@@ -1,0 +1,134 @@
+"""A table as a picture. Its size depends on the game and the number of seats alone."""
+
+import functools
+import io
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from PIL import Image, ImageDraw, ImageFont
+
+from cardrl.games.scene import PAPER, Card, Colour
+from cardrl.render.sheet import Sheet
+
+FELT: Colour = (24, 100, 66)
+MAT: Colour = (18, 82, 54)
+RAIL: Colour = (58, 38, 26)
+BACK: Colour = (38, 56, 112)
+BACK_LINE: Colour = (104, 126, 190)
+GOLD: Colour = (255, 206, 84)
+FAINT: Colour = (156, 196, 174)
+HOLE: Colour = (44, 112, 80)
+
+CARD_WIDTH, CARD_HEIGHT, GAP = 48, 64, 8
+MARGIN, HEADER, FOOTER, NAME_PLATE, CENTRE = 16, 44, 76, 48, 116
+MIN_WIDTH = 704
+FOOTER_LINES = 3
+FINER = 2
+"""Shapes are drawn this much larger and then shrunk, to smooth their edges."""
+
+
+class _Canvas:
+    def __init__(self, width: int, height: int) -> None:
+        self.image = Image.new("RGB", (width * FINER, height * FINER), FELT)
+        self._pen = ImageDraw.Draw(self.image)
+
+    def box(
+        self, x: float, y: float, width: float, height: float, radius: int = 6, **look: Any
+    ) -> None:
+        corners = [FINER * value for value in (x, y, x + width, y + height)]
+        self._pen.rounded_rectangle(
+            corners, FINER * radius, width=FINER * look.pop("line", 1), **look
+        )
+
+    def text(
+        self, x: float, y: float, text: str, size: int, fill: Colour, anchor: str = "mm"
+    ) -> None:
+        bold = int(size >= 17)
+        place, font = (FINER * x, FINER * y), _font(FINER * size)
+        self._pen.text(place, text, fill, font, anchor, stroke_width=bold)
+
+    def card(self, x: float, y: float, card: Card | None, marked: bool = False) -> None:
+        middle = x + CARD_WIDTH / 2, y + CARD_HEIGHT / 2
+        if marked:
+            self.box(x - 3, y - 3, CARD_WIDTH + 6, CARD_HEIGHT + 6, 8, outline=GOLD, line=2)
+        if card is None:
+            self.box(x, y, CARD_WIDTH, CARD_HEIGHT, outline=HOLE)
+        elif card.face_up and card.label:
+            self.box(x, y, CARD_WIDTH, CARD_HEIGHT, fill=card.colour, outline=PAPER, line=2)
+            self.text(*middle, card.label, 26 if len(card.label) < 3 else 20, card.ink)
+        else:
+            self.box(x, y, CARD_WIDTH, CARD_HEIGHT, fill=BACK, outline=PAPER, line=2)
+            self.box(x + 6, y + 6, CARD_WIDTH - 12, CARD_HEIGHT - 12, 3, outline=BACK_LINE)
+            if card.label:
+                self.box(x + 7, middle[1] - 12, CARD_WIDTH - 14, 24, 12, fill=card.colour)
+                self.text(*middle, card.label, 15, card.ink)
+            if card.note:
+                self.text(middle[0], y + CARD_HEIGHT - 13, card.note, 10, GOLD)
+
+
+@functools.cache
+def _font(size: int) -> Any:
+    return ImageFont.load_default(size)
+
+
+def draw(sheet: Sheet) -> Image.Image:
+    """Seats sit clockwise from the bottom right, with the piles between them."""
+    hands = sheet.scene.hands
+    mat_width = len(hands[0].rows[0]) * (CARD_WIDTH + GAP) + GAP + MARGIN
+    mat_height = len(hands[0].rows) * (CARD_HEIGHT + GAP) + NAME_PLATE + GAP
+    across = math.ceil(len(hands) / 2)
+    width = max(across * (mat_width + MARGIN) + MARGIN, MIN_WIDTH)
+    centre = HEADER + MARGIN + mat_height
+    bottom = centre + CENTRE + mat_height + MARGIN
+    canvas = _Canvas(width, bottom + FOOTER)
+
+    seats = range(len(hands))
+    for y, side in ((centre + CENTRE, seats[:across][::-1]), (HEADER + MARGIN, seats[across:])):
+        left = (width - len(side) * (mat_width + MARGIN) + MARGIN) / 2
+        for index, seat in enumerate(side):
+            x = left + index * (mat_width + MARGIN)
+            edge = GOLD if seat in sheet.starred else MAT
+            canvas.box(x, y, mat_width, mat_height, 12, fill=MAT, outline=edge, line=2)
+            _draw_hand(canvas, sheet, seat, x + (MARGIN + 2 * GAP) / 2, y)
+    _draw_piles(canvas, sheet, width / 2, centre + MARGIN)
+
+    canvas.box(0, 0, width, HEADER, 0, fill=RAIL)
+    canvas.text(MARGIN, HEADER / 2, sheet.title, 19, PAPER, "lm")
+    canvas.text(width - MARGIN, HEADER / 2, sheet.status, 16, GOLD, "rm")
+    canvas.box(0, bottom, width, FOOTER, 0, fill=RAIL)
+    lines = textwrap.wrap(" ".join(sheet.last_move), (width - 2 * MARGIN) * 2 // 15)
+    for index, line in enumerate(lines[-FOOTER_LINES:]):
+        canvas.text(MARGIN, bottom + 18 + 20 * index, line, 15, PAPER, "lm")
+    return canvas.image.reduce(FINER)
+
+
+def _draw_hand(canvas: _Canvas, sheet: Sheet, seat: int, x: float, y: float) -> None:
+    canvas.text(x, y + 17, sheet.names[seat], 16, PAPER, "lm")
+    canvas.text(x, y + 35, sheet.notes[seat], 13, FAINT, "lm")
+    for row, spots in enumerate(sheet.scene.hands[seat].rows):
+        for column, spot in enumerate(spots):
+            left, top = x + column * (CARD_WIDTH + GAP), y + NAME_PLATE + row * (CARD_HEIGHT + GAP)
+            canvas.card(left, top, spot.card, spot.marked)
+
+
+def _draw_piles(canvas: _Canvas, sheet: Sheet, middle: float, y: float) -> None:
+    piles = {
+        f"draw pile {sheet.deck_size}": Card() if sheet.deck_size else None,
+        "discard": sheet.scene.discard,
+        "held": sheet.scene.held,
+    }
+    for index, (name, card) in enumerate(piles.items()):
+        x = middle + (index - 1) * 2 * CARD_WIDTH
+        canvas.card(x - CARD_WIDTH / 2, y, card)
+        canvas.text(x, y + CARD_HEIGHT + 14, name, 13, FAINT)
+
+
+def animate(sheets: Iterable[Sheet], seconds_a_frame: float) -> bytes:
+    """A looping GIF that rests on its last frame."""
+    frames = [draw(sheet).quantize(128, Image.Quantize.FASTOCTREE) for sheet in sheets]
+    pauses = [1000 * seconds_a_frame] * (len(frames) - 1) + [4000]
+    gif = io.BytesIO()
+    frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
+    return gif.getvalue()

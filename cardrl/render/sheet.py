@@ -1,0 +1,50 @@
+"""Everything that a drawing of a table shows, made from a view and nothing else."""
+
+from dataclasses import dataclass
+
+from cardrl.games.game import Game, View, player_name
+from cardrl.games.scene import Scene
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    status: str
+    scene: Scene
+    names: list[str]
+    notes: list[str]
+    """Each seat's total, and its standing in the round."""
+    starred: list[int]
+    """The seat whose turn it is, or the winners."""
+    deck_size: int
+    last_move: list[str]
+
+
+def compose(game: Game, view: View, truth: View | None = None) -> Sheet:
+    """`truth`, the view that sees everything, shows all cards."""
+    scene, totals = game.scene(view, truth), view["totals"]
+    over, viewer = view["phase"] == "over", None if truth else view["seat"]
+    starred = winners(totals) if over else [view["turn"]]
+    status = f"{player_name(view['turn'])}'s turn: {view['phase'].replace('_', ' ')}"
+    return Sheet(
+        title=f"{game.name.capitalize()}, round {view['round']}",
+        status=outcome(totals) if over else status,
+        scene=scene,
+        names=[player_name(s) + (" (you)" if s == viewer else "") for s in range(len(totals))],
+        notes=[
+            ", ".join(filter(None, (f"total {total}", hand.badge)))
+            for total, hand in zip(totals, scene.hands, strict=True)
+        ],
+        starred=starred,
+        deck_size=view["deck_size"],
+        last_move=[game.words.tell(event, None) for event in view["events"]],
+    )
+
+
+def winners(totals: list[int]) -> list[int]:
+    return [seat for seat, total in enumerate(totals) if total == min(totals)]
+
+
+def outcome(totals: list[int]) -> str:
+    names = [player_name(seat) for seat in winners(totals)]
+    return f"{names[0]} wins" if len(names) == 1 else f"{', '.join(names)} share the win"

@@ -1,0 +1,73 @@
+"""The Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from cardrl.checks import seed_of
+from cardrl.envs.actions import as_action
+from cardrl.errors import CardrlError
+from cardrl.games.game import View
+from cardrl.games.jit import Array
+from cardrl.render import RENDER_FPS, RENDER_MODES
+from cardrl.single_seat.core import LearnerTables
+from cardrl.single_seat.opponents import Opponents
+
+
+class SingleSeatEnv(gymnasium.Env[Array, Any]):
+    """One seat of a game. A step lasts until the learner must decide again, or the game ends.
+
+    It takes the game's rules, `opponents`, `seat`, `illegal`, `render_mode` and `render_seat`.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(self, game: str, **options: Any) -> None:
+        self._core = core = LearnerTables(game, 1, **options)
+        self.observation_space, self.action_space = core.observation_space, core.action_space
+        self.layout, self.render_mode = core.layout, core.screen.mode
+        self._ended = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        seed = None if seed is None else seed_of(seed)
+        super().reset(seed=seed)
+        self._core.reset(None if seed is None else np.array([seed], np.uint64), options)
+        self._ended = False
+        return self._observe(illegal=False)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self._ended:
+            raise CardrlError("the game is over: call reset()")
+        actions = np.array([as_action(action, self._core.tables.num_actions)], np.int64)
+        rewards, over, illegal = self._core.step(actions, self._core.rows)
+        observation, info = self._observe(bool(illegal[0]))
+        self._ended = bool(over[0])
+        return observation, float(rewards[0]), self._ended, False, info
+
+    def action_masks(self) -> Array:
+        """Which actions are legal now, as booleans."""
+        return np.asarray(self._core.masks()[0])
+
+    def view(self) -> View:
+        """What the learner's seat knows, as a JSON-ready dict."""
+        return self._core.view(0)
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Play others from the next reset on."""
+        self._core.set_opponents(opponents)
+
+    def render(self) -> Any:
+        return self._core.render(0)
+
+    def close(self) -> None:
+        self._core.screen.close()
+
+    def _observe(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
+        observations, masks = self._core.observe(self._core.rows)
+        if self.render_mode == "human":
+            self.render()
+        seat = int(self._core.seats[0])
+        return observations[0], {"action_mask": masks[0], "seat": seat, "illegal": illegal}
