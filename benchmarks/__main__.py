@@ -1,0 +1,30 @@
+"""Measure cardrl beside its peers, and print the tables of docs/speed.md. Run nothing else meanwhile."""
+
+import argparse
+
+from benchmarks import engines, strength, trainers
+from cardrl.checks import one_of
+
+SPEED = {
+    "peers": engines.against_peers,
+    "threads": engines.threads,
+    "sizes": engines.table_sizes,
+    "counts": engines.table_counts,
+    "vector": engines.vector_env,
+    "bots": engines.bots,
+    "startup": engines.start_up,
+    "ppo": trainers.ppo,
+    "ranks": trainers.ranks,
+}
+STRENGTH = {"minute": strength.one_minute, "search": strength.search, "coverage": strength.coverage}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument(
+    "parts",
+    nargs="*",
+    metavar="PART",
+    type=lambda name: one_of("part", name, [*SPEED, *STRENGTH]),
+    help=f"by default {', '.join(SPEED)}; on request {', '.join(STRENGTH)}",
+)
+for part in parser.parse_args().parts or SPEED:
+    print(f"\n## {part}\n\n{(SPEED[part] if part in SPEED else STRENGTH[part])()}", flush=True)

@@ -1,0 +1,190 @@
+"""The speed of the environments."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pettingzoo
+from matplotlib.figure import Figure
+
+import cardrl
+from benchmarks import peers
+from benchmarks.timing import Race, Work, table
+from cardrl import GAMES
+from cardrl.games import get_game
+
+PEER = "rlskyjo, bare game"
+CHART = Path("runs/speed.png")
+
+
+def stepping(game: str, tables: int = 1024, warm_up: int = 200, **options: Any) -> Work:
+    batch = cardrl.batch(game, tables, seed=0, copy=False, **options)
+    batch.reset()
+
+    def step() -> int:
+        batch.step(batch.sample_actions())
+        return tables
+
+    for _ in range(warm_up):  # Spread the tables over all phases.
+        step()
+    return step
+
+
+def filling(game: str) -> Work:
+    arrays = cardrl.batch(game, 1024, seed=0).reset()
+
+    def fill() -> int:
+        for array in arrays:
+            array.fill(0)
+        return 1024
+
+    return fill
+
+
+def against_peers() -> str:
+    entrants = {
+        "cardrl Skyjo, batch": stepping("skyjo"),
+        PEER: peers.rlskyjo(),
+        "cardrl Kaboo, batch": stepping("kaboo"),
+        "cardrl Skyjo, AEC": peers.aec(cardrl.env("skyjo")),
+        "cardrl Kaboo, AEC": peers.aec(cardrl.env("kaboo")),
+        "OpenSpiel Crazy Eights": peers.open_spiel("crazy_eights", players=2),
+        "OpenSpiel Gin Rummy": peers.open_spiel("gin_rummy"),
+        "RLCard Uno": peers.rlcard_uno(),
+        "PettingZoo Texas Hold'em": peers.aec(pettingzoo.make("aec", "classic/texas_holdem-v4")),
+    }
+    race = Race(entrants | {game: filling(game) for game in GAMES}, rounds=31, seconds=0.06)
+    ratios = dict(sorted(((n, race.ratio(n, PEER)) for n in entrants), key=lambda item: -item[1]))
+    _chart(ratios)
+    rows = [
+        [name, f"{race.rate(name):,.0f}", f"{ratio:.1f}", f"{race.ratio(name, 'OpenSpiel Crazy Eights'):.2f}"]
+        for name, ratio in ratios.items()
+    ]
+    shares = [f"{g} {race.ratio(f'cardrl {g.capitalize()}, batch', g):.1%}" for g in GAMES]
+    header = ["Engine", "Steps a second", "Times rlskyjo", "Times Crazy Eights"]
+    return f"{table(header, rows)}\n\nShare of the fill rate: {', '.join(shares)}. Chart: {CHART}"
+
+
+def _chart(ratios: dict[str, float]) -> None:
+    figure = Figure((8, 3.6), layout="tight")
+    axes = figure.subplots()
+    colours = ["#18643f" if name.startswith("cardrl") else "#a0a6ad" for name in ratios]
+    axes.bar_label(axes.barh(list(ratios), list(ratios.values()), color=colours), fmt="%.1f", padding=3)
+    axes.set(xscale="log", xlim=(0.1, 400), xlabel="Steps a second, as a multiple of rlskyjo's (log scale)")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    CHART.parent.mkdir(exist_ok=True)
+    figure.savefig(CHART, dpi=110)
+
+
+def threads() -> str:
+    rows = []
+    for game in GAMES:
+        race = Race({str(n): stepping(game, 8192, num_threads=n) for n in (1, 2)}, rounds=21)
+        rows.append([game, *(f"{race.rate(n):,.0f}" for n in "12"), f"{race.ratio('2', '1'):.2f}"])
+    return table(["8,192 tables", "One thread", "Two threads", "Ratio"], rows)
+
+
+def table_sizes() -> str:
+    sizes = {f"{g}{n}": stepping(g, num_players=n) for g in GAMES for n in get_game(g).table_sizes}
+    race = Race(sizes | {PEER: peers.rlskyjo()}, rounds=9, seconds=0.06)
+
+    def cell(name: str) -> str:
+        return f"{race.rate(name) / 1e6:.2f}M ({race.ratio(name, PEER):.0f})" if name in sizes else ""
+
+    rows = [[game, *(cell(f"{game}{n}") for n in range(2, 9))] for game in GAMES]
+    return table(["Players", *map(str, range(2, 9))], rows)
+
+
+def table_counts() -> str:
+    rows = []
+    for game in GAMES:
+        entrants, memory = {}, {}
+        for count in (1_000, 10_000, 100_000, 1_000_000):
+            tracemalloc.start()
+            entrants[f"{count:,}"] = stepping(game, count, warm_up=8)
+            memory[f"{count:,}"] = tracemalloc.get_traced_memory()[0] / count
+            tracemalloc.stop()
+        race = Race(entrants, rounds=9)
+        rows.append([game, *(f"{1e9 / race.rate(n):.0f} ns, {memory[n] / 1e3:.1f} kB" for n in memory)])
+    return table(["Tables", *memory], rows)
+
+
+def vector_env() -> str:
+    def playing(game: str, mode: str) -> Work:
+        envs = gymnasium.make_vec(f"cardrl/{game.capitalize()}-v0", 256, mode, opponents="greedy")
+        bot, info = cardrl.load_agent("random", game), envs.reset(seed=0)[1]
+
+        def step() -> int:
+            masks = info["action_mask"]
+            masks[~masks.any(axis=1)] = 1  # A finished table ignores its action.
+            info.update(envs.step(bot.act(None, masks))[4])
+            return 256
+
+        for _ in range(20):
+            step()
+        return step
+
+    rows = []
+    for game in GAMES:
+        race = Race({mode: playing(game, mode) for mode in ("vector_entry_point", "sync")}, 9)
+        rates = [f"{race.rate(mode):,.0f}" for mode in ("vector_entry_point", "sync")]
+        rows.append([game, *rates, f"{race.ratio('vector_entry_point', 'sync'):.0f}"])
+    return table(["256 tables against `greedy`", "Native", "`SyncVectorEnv`", "Ratio"], rows)
+
+
+def bots() -> str:
+    def measure(game: str) -> list[str]:
+        batch, expert = cardrl.batch(game, 256, seed=0), cardrl.load_agent("expert", game)
+        steps = [batch.reset()]
+        for _ in range(200):
+            steps.append(batch.step(expert.act(*steps[-1][:2])))
+        env = cardrl.env(game)
+        env.reset(seed=0)
+        race = Race(
+            {
+                "expert": lambda: sum(len(expert.act(*step[:2])) for step in steps),
+                "clone": lambda: len([env.clone() for _ in range(100)]),
+            },
+            rounds=9,
+        )
+        seconds = []
+        for _ in range(3):
+            started = time.perf_counter()
+            cardrl.evaluate(game, "expert", "greedy", 10_000)
+            seconds.append(time.perf_counter() - started)
+        clone = f"{1e6 / race.rate('clone'):.0f} µs"
+        return [game, f"{race.rate('expert'):,.0f}", f"{np.median(seconds):.1f} s", clone]
+
+    header = ["", "`expert` decisions a second", "10,000 games, `expert` against `greedy`", "`clone`"]
+    return table(header, [measure(game) for game in GAMES])
+
+
+_FIRST_STEP = """
+import sys, time
+started = time.perf_counter()
+import cardrl
+env = cardrl.env(sys.argv[1])
+env.reset(seed=0)
+env.step(env.last()[0]["action_mask"].argmax())
+print(time.perf_counter() - started)
+"""
+
+
+def start_up() -> str:
+    rows = []
+    for game in GAMES:
+        with tempfile.TemporaryDirectory() as cache:
+            command, variables = [sys.executable, "-c", _FIRST_STEP, game], {"CARDRL_CACHE_DIR": cache}
+            cold, *warm = (
+                float(subprocess.check_output(command, env=os.environ | variables)) for _ in range(8)
+            )
+        rows.append([game, f"{cold:.0f} s", f"{np.median(warm):.2f} s"])
+    return table(["Import to first step", "First time", "Later"], rows)

@@ -1,0 +1,66 @@
+"""Strength figures that no single `cardrl` command gives."""
+
+import tempfile
+import time
+
+import numpy as np
+
+import cardrl
+from benchmarks.timing import table
+from cardrl import GAMES, Result, Seats
+from cardrl.evaluation.intervals import win_interval
+from cardrl.games.jit import Array
+from cardrl_baselines import load_config, train
+
+SEED = 2026
+"""These deals are used for reporting only, never for tuning."""
+
+
+def _wins(result: Result) -> str:
+    low, high = result.win_rate_ci
+    return f"{result.win_rate:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def one_minute() -> str:
+    def trained(game: str, seed: int) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            policy = train(load_config(game, {"seconds": 60, "seed": seed}), folder)
+            return _wins(cardrl.evaluate(game, policy, "greedy", 4000, seed=SEED))
+
+    rows = [[game, *(trained(game, seed) for seed in (1, 2, 3))] for game in GAMES]
+    return table(["Games won against `greedy`", "Seed 1", "Seed 2", "Seed 3"], rows)
+
+
+class _Timed:
+    def __init__(self, agent: cardrl.SeatAgent) -> None:
+        self.agent, self.seconds, self.moves = agent, 0.0, 0
+
+    def decide(self, seats: Seats) -> Array:
+        started = time.process_time()
+        actions = np.asarray(self.agent.decide(seats))
+        self.seconds += time.process_time() - started
+        self.moves += len(seats)
+        return actions
+
+
+def search(games: tuple[str, ...] = GAMES) -> str:
+    rows = []
+    for game in games:
+        cardrl.evaluate(game, "search:16", "expert", 2, rounds=1)  # Compile first.
+        agent = _Timed(cardrl.load_agent("search", game))
+        result = cardrl.evaluate(game, agent, "expert", 400, seed=SEED, progress=True)
+        rows.append([game, _wins(result), f"{1000 * agent.seconds / agent.moves:.0f} ms"])
+    return table(["`search` against `expert`", "Games won", "Time a move"], rows)
+
+
+def coverage() -> str:
+    """How often a 200-game interval holds the true rate, in matches drawn from 40,000 real games."""
+    rows, chance = [], np.random.default_rng(0)
+    for game in GAMES:
+        for n in (2, 4):
+            result = cardrl.evaluate(game, "expert", "greedy", 40_000, seed=SEED, num_players=n)
+            draws = chance.choice(result.deal_win_rates, (10_000, 200 // n))
+            low, high = np.array([win_interval(np.repeat(d[:, None], n, 1)) for d in draws]).T
+            covered = ((low <= result.win_rate) & (result.win_rate <= high)).mean()
+            rows.append([game, str(n), f"{covered:.1%}", f"{result.pairing_gain:.2f}"])
+    return table(["`expert` against `greedy`", "Players", "Covered", "Pairing gain"], rows)

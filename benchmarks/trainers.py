@@ -1,0 +1,121 @@
+"""The speed of PPO, beside sb3-contrib's `MaskablePPO` and across ranks."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_util import make_vec_env
+
+from benchmarks.timing import Race, Work, table
+from cardrl import GAMES
+from cardrl_baselines import Config, SlotNetwork, load_config
+from cardrl_baselines.learner import Learner
+from cardrl_baselines.ranks import Ranks
+from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
+
+PEERS = ("MLP, `make_vec_env`", "MLP, `SeatVecEnv`", "`SlotPolicy`, `SeatVecEnv`")
+
+
+def _ours(learner: Learner) -> Work:
+    def learn() -> int:
+        before = learner.steps
+        learner.learn()
+        return learner.steps - before
+
+    return learn
+
+
+def _theirs(config: Config, policy: Any, envs: Any, **policy_options: Any) -> Work:
+    ppo = config.ppo
+    model = MaskablePPO(
+        policy,
+        envs,
+        n_steps=ppo.horizon,
+        batch_size=ppo.minibatch,
+        n_epochs=ppo.epochs,
+        policy_kwargs=policy_options,
+        seed=0,
+    )
+    print(f"MaskablePPO has {_weights(model.policy):,} weights", file=sys.stderr)
+
+    def learn() -> int:
+        model.learn(ppo.tables * ppo.horizon, reset_num_timesteps=False)
+        return ppo.tables * ppo.horizon
+
+    return learn
+
+
+def _weights(network: torch.nn.Module) -> int:
+    return sum(weight.numel() for weight in network.parameters())
+
+
+def _network_share(learner: Learner) -> float:
+    """The share of the time that goes to forward passes, backward passes and the optimiser."""
+    inside = 0.0
+
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            nonlocal inside
+            started = time.perf_counter()
+            result = function(*arguments)
+            inside += time.perf_counter() - started
+            return result
+
+        return call
+
+    with (
+        mock.patch.object(SlotNetwork, "forward", timed(SlotNetwork.forward)),
+        mock.patch.object(torch.Tensor, "backward", timed(torch.Tensor.backward)),
+        mock.patch.object(learner.ppo.optimiser, "step", timed(learner.ppo.optimiser.step)),
+    ):
+        started = time.perf_counter()
+        for _ in range(8):
+            learner.learn()
+        return inside / (time.perf_counter() - started)
+
+
+def ppo() -> str:
+    torch.set_num_threads(1)
+    rows = []
+    for game in GAMES:
+        config = load_config(game, {"rules": {}})
+        learner, tables = Learner(config, Ranks("cpu")), config.ppo.tables
+        print(f"cardrl has {_weights(learner.network):,} weights", file=sys.stderr)
+        inputs = learner.network.game.layout(2).size
+        mlp = {"net_arch": [round(_weights(learner.network) / (2 * (inputs + 40)))] * 2}
+        plain = make_vec_env(f"cardrl/{game.capitalize()}-v0", tables)
+        peers = (
+            _theirs(config, "MlpPolicy", plain, **mlp),
+            _theirs(config, "MlpPolicy", SeatVecEnv(game, tables), **mlp),
+            _theirs(config, SlotPolicy, SeatVecEnv(game, tables), game=game, network=config.network.as_dict()),
+        )
+        race = Race({"ours": _ours(learner)} | dict(zip(PEERS, peers, strict=True)), rounds=7)
+        ratios = [f"{race.ratio('ours', peer):.2f}" for peer in PEERS]
+        rows.append([game, f"{race.rate('ours'):,.0f}", f"{_network_share(learner):.0%}", *ratios])
+    return table(["", "Steps a second", "In the network", *(f"Times {peer}" for peer in PEERS)], rows)
+
+
+def ranks() -> str:
+    def rate(count: int) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            launch = f"-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node {count}"
+            train = "-m cardrl train skyjo --seconds 8 --set threads=1 --set evaluations=0"
+            command = [sys.executable, *launch.split(), *train.split(), "--out", folder]
+            variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+            subprocess.run(command, check=True, capture_output=True, env=variables)
+            last = json.loads((Path(folder) / "metrics.jsonl").read_text().splitlines()[-1])
+        return float(last["steps"] / last["seconds"])
+
+    one, two = np.array([[rate(1), rate(2)] for _ in range(3)]).T
+    row = ["skyjo", f"{np.median(one):,.0f}", f"{np.median(two):,.0f}", f"{np.median(two / one):.2f}"]
+    return table(["Steps a second", "One rank", "Two ranks", "Ratio"], [row])

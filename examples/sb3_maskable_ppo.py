@@ -1,0 +1,41 @@
+"""sb3-contrib's MaskablePPO against `greedy`, with the slot-sharing network as its policy."""
+
+import argparse
+from typing import Any
+
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
+
+import cardrl
+from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--game", default="skyjo", choices=cardrl.GAMES)
+parser.add_argument("--steps", type=int, default=1_500_000)
+parser.add_argument("--games", type=int, default=1000)
+given = parser.parse_args()
+
+tables = SeatVecEnv(given.game, 256, opponents="greedy", reward="score")
+model = MaskablePPO(
+    SlotPolicy,
+    VecNormalize(tables, norm_obs=False),
+    policy_kwargs={"game": given.game},
+    n_steps=32,
+    batch_size=512,
+    n_epochs=1,
+    learning_rate=lambda remaining: 4e-3 * remaining,
+    gae_lambda=0.75,
+    ent_coef=0.01,
+    seed=0,
+)
+model.learn(given.steps)
+
+
+class Trained:
+    def act(self, observations: Any, action_masks: Any) -> Any:
+        return model.predict(observations, action_masks=action_masks, deterministic=True)[0]
+
+
+for opponent in ("random", "greedy"):
+    result = cardrl.evaluate(given.game, Trained(), opponent, given.games)
+    print(f"against {opponent}: {result.win_rate:.1%}")
