@@ -1,4 +1,4 @@
-"""Measure cardrl beside its peers, and print the tables of docs/speed.md. Run nothing else meanwhile."""
+"""Measure cardrl beside its peers, and print the docs' tables. Run nothing else meanwhile."""
 
 import argparse
 

@@ -64,7 +64,12 @@ def against_peers() -> str:
     ratios = dict(sorted(((n, race.ratio(n, PEER)) for n in entrants), key=lambda item: -item[1]))
     _chart(ratios)
     rows = [
-        [name, f"{race.rate(name):,.0f}", f"{ratio:.1f}", f"{race.ratio(name, 'OpenSpiel Crazy Eights'):.2f}"]
+        [
+            name,
+            f"{race.rate(name):,.0f}",
+            f"{ratio:.1f}",
+            f"{race.ratio(name, 'OpenSpiel Crazy Eights'):.2f}",
+        ]
         for name, ratio in ratios.items()
     ]
     shares = [f"{g} {race.ratio(f'cardrl {g.capitalize()}, batch', g):.1%}" for g in GAMES]
@@ -76,8 +81,14 @@ def _chart(ratios: dict[str, float]) -> None:
     figure = Figure((8, 3.6), layout="tight")
     axes = figure.subplots()
     colours = ["#18643f" if name.startswith("cardrl") else "#a0a6ad" for name in ratios]
-    axes.bar_label(axes.barh(list(ratios), list(ratios.values()), color=colours), fmt="%.1f", padding=3)
-    axes.set(xscale="log", xlim=(0.1, 400), xlabel="Steps a second, as a multiple of rlskyjo's (log scale)")
+    axes.bar_label(
+        axes.barh(list(ratios), list(ratios.values()), color=colours), fmt="%.1f", padding=3
+    )
+    axes.set(
+        xscale="log",
+        xlim=(0.1, 400),
+        xlabel="Steps a second, as a multiple of rlskyjo's (log scale)",
+    )
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     CHART.parent.mkdir(exist_ok=True)
@@ -97,7 +108,9 @@ def table_sizes() -> str:
     race = Race(sizes | {PEER: peers.rlskyjo()}, rounds=9, seconds=0.06)
 
     def cell(name: str) -> str:
-        return f"{race.rate(name) / 1e6:.2f}M ({race.ratio(name, PEER):.0f})" if name in sizes else ""
+        return (
+            f"{race.rate(name) / 1e6:.2f}M ({race.ratio(name, PEER):.0f})" if name in sizes else ""
+        )
 
     rows = [[game, *(cell(f"{game}{n}") for n in range(2, 9))] for game in GAMES]
     return table(["Players", *map(str, range(2, 9))], rows)
@@ -113,7 +126,9 @@ def table_counts() -> str:
             memory[f"{count:,}"] = tracemalloc.get_traced_memory()[0] / count
             tracemalloc.stop()
         race = Race(entrants, rounds=9)
-        rows.append([game, *(f"{1e9 / race.rate(n):.0f} ns, {memory[n] / 1e3:.1f} kB" for n in memory)])
+        rows.append(
+            [game, *(f"{1e9 / race.rate(n):.0f} ns, {memory[n] / 1e3:.1f} kB" for n in memory)]
+        )
     return table(["Tables", *memory], rows)
 
 
@@ -163,7 +178,12 @@ def bots() -> str:
         clone = f"{1e6 / race.rate('clone'):.0f} µs"
         return [game, f"{race.rate('expert'):,.0f}", f"{np.median(seconds):.1f} s", clone]
 
-    header = ["", "`expert` decisions a second", "10,000 games, `expert` against `greedy`", "`clone`"]
+    header = [
+        "",
+        "`expert` decisions a second",
+        "10,000 games, `expert` against `greedy`",
+        "`clone`",
+    ]
     return table(header, [measure(game) for game in GAMES])
 
 
@@ -182,9 +202,13 @@ def start_up() -> str:
     rows = []
     for game in GAMES:
         with tempfile.TemporaryDirectory() as cache:
-            command, variables = [sys.executable, "-c", _FIRST_STEP, game], {"CARDRL_CACHE_DIR": cache}
+            command, variables = (
+                [sys.executable, "-c", _FIRST_STEP, game],
+                {"CARDRL_CACHE_DIR": cache},
+            )
             cold, *warm = (
-                float(subprocess.check_output(command, env=os.environ | variables)) for _ in range(8)
+                float(subprocess.check_output(command, env=os.environ | variables))
+                for _ in range(8)
             )
         rows.append([game, f"{cold:.0f} s", f"{np.median(warm):.2f} s"])
     return table(["Import to first step", "First time", "Later"], rows)

@@ -54,7 +54,7 @@ def search(games: tuple[str, ...] = GAMES) -> str:
 
 
 def coverage() -> str:
-    """How often a 200-game interval holds the true rate, in matches drawn from 40,000 real games."""
+    """How often a 200-game interval holds the true rate, in matches drawn from 40,000 games."""
     rows, chance = [], np.random.default_rng(0)
     for game in GAMES:
         for n in (2, 4):

@@ -97,12 +97,20 @@ def ppo() -> str:
         peers = (
             _theirs(config, "MlpPolicy", plain, **mlp),
             _theirs(config, "MlpPolicy", SeatVecEnv(game, tables), **mlp),
-            _theirs(config, SlotPolicy, SeatVecEnv(game, tables), game=game, network=config.network.as_dict()),
+            _theirs(
+                config,
+                SlotPolicy,
+                SeatVecEnv(game, tables),
+                game=game,
+                network=config.network.as_dict(),
+            ),
         )
         race = Race({"ours": _ours(learner)} | dict(zip(PEERS, peers, strict=True)), rounds=7)
         ratios = [f"{race.ratio('ours', peer):.2f}" for peer in PEERS]
         rows.append([game, f"{race.rate('ours'):,.0f}", f"{_network_share(learner):.0%}", *ratios])
-    return table(["", "Steps a second", "In the network", *(f"Times {peer}" for peer in PEERS)], rows)
+    return table(
+        ["", "Steps a second", "In the network", *(f"Times {peer}" for peer in PEERS)], rows
+    )
 
 
 def ranks() -> str:
@@ -117,5 +125,10 @@ def ranks() -> str:
         return float(last["steps"] / last["seconds"])
 
     one, two = np.array([[rate(1), rate(2)] for _ in range(3)]).T
-    row = ["skyjo", f"{np.median(one):,.0f}", f"{np.median(two):,.0f}", f"{np.median(two / one):.2f}"]
+    row = [
+        "skyjo",
+        f"{np.median(one):,.0f}",
+        f"{np.median(two):,.0f}",
+        f"{np.median(two / one):.2f}",
+    ]
     return table(["Steps a second", "One rank", "Two ranks", "Ratio"], [row])

@@ -8,7 +8,9 @@ from typing import Any
 import cardrl
 
 DRAW, CALL, PASS, POINT = 0, 2, 3, 4
-POINTS = {"A": 1, "J": 11, "Q": 12, "KR": 0, "KB": 13, "JOKER": -1} | {str(n): n for n in range(2, 11)}
+POINTS = {"A": 1, "J": 11, "Q": 12, "KR": 0, "KB": 13, "JOKER": -1} | {
+    str(n): n for n in range(2, 11)
+}
 UNKNOWN = 6
 
 

@@ -45,7 +45,9 @@ class Network(nn.Module):
     @torch.no_grad()
     def act(self, observations: Any, action_masks: Any) -> Any:
         """This makes the network an agent."""
-        return self(torch.as_tensor(observations), torch.as_tensor(action_masks))[0].argmax(1).numpy()
+        return (
+            self(torch.as_tensor(observations), torch.as_tensor(action_masks))[0].argmax(1).numpy()
+        )
 
 
 def train(game: str, steps: int) -> Network:
@@ -72,7 +74,9 @@ def train(game: str, steps: int) -> Network:
                 observation, reward, over, _, info = envs.step(action[:, 0].numpy())
                 outcome = torch.as_tensor(reward) * REWARD_SCALE, torch.as_tensor(~over)
                 rollout.append((*seen, action, log_probs.gather(1, action), value, *outcome))
-            _, next_value = network(torch.as_tensor(observation), torch.as_tensor(info["action_mask"]))
+            _, next_value = network(
+                torch.as_tensor(observation), torch.as_tensor(info["action_mask"])
+            )
         *decisions, values, rewards, goes_on = map(torch.stack, zip(*rollout, strict=True))
 
         # Estimate advantages.
@@ -85,7 +89,9 @@ def train(game: str, steps: int) -> Network:
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
         samples = [each.flatten(0, 1) for each in (*decisions, advantages, advantages + values)]
         for chosen in torch.randperm(TABLES * HORIZON).split(MINIBATCH):
-            rows, masks, action, old_log_prob, advantage, target = (each[chosen] for each in samples)
+            rows, masks, action, old_log_prob, advantage, target = (
+                each[chosen] for each in samples
+            )
             log_probs, value = network(rows, masks)
             ratio = (log_probs.gather(1, action) - old_log_prob).exp()[:, 0]
             advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)

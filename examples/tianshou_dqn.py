@@ -72,7 +72,9 @@ policy = DiscreteQLearningPolicy(model=model, action_space=envs.action_space[0],
 dqn = DQN(policy=policy, optim=AdamOptimizerFactory(lr=1e-3), gamma=0.8, target_update_freq=50)
 dqn.run_training(
     OffPolicyTrainerParams(
-        training_collector=Collector(dqn, envs, VectorReplayBuffer(50_000, TABLES), exploration_noise=True),
+        training_collector=Collector(
+            dqn, envs, VectorReplayBuffer(50_000, TABLES), exploration_noise=True
+        ),
         max_epochs=1,
         epoch_num_steps=given.steps,
         collection_step_num_env_steps=10 * TABLES,

@@ -74,7 +74,13 @@ def lead(step: Any) -> torch.Tensor:
     return -table.layout.read(step[OBSERVATION], "players.expected_gap")[..., :1]
 
 
-collector = Collector(env, actor, frames_per_batch=500, total_frames=given.steps, auto_register_policy_transforms=False)
+collector = Collector(
+    env,
+    actor,
+    frames_per_batch=500,
+    total_frames=given.steps,
+    auto_register_policy_transforms=False,
+)
 for batch in collector:
     with torch.no_grad():
         after = body(batch["next"])

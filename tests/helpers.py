@@ -75,4 +75,6 @@ def decisions(game, steps=60, tables=64, **rules):
     """Observations and masks from random play."""
     batch = cardrl.batch(game, tables, seed=0, **rules)
     seen = [batch.reset(), *(batch.step(batch.sample_actions()) for _ in range(steps))]
-    return np.concatenate([s.observation for s in seen]), np.concatenate([s.action_mask for s in seen])
+    return np.concatenate([s.observation for s in seen]), np.concatenate(
+        [s.action_mask for s in seen]
+    )

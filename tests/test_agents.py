@@ -40,7 +40,8 @@ def test_search_does_not_depend_on_the_hidden_cards(game):
     for move, env in enumerate(positions(started(game), limit=150)):
         twin = tampered(env, int(env.agent_selection[-1]), rng)
         first, second = (
-            cardrl.choose(cardrl.load_agent("search:48", game, seed=move), each) for each in (env, twin)
+            cardrl.choose(cardrl.load_agent("search:48", game, seed=move), each)
+            for each in (env, twin)
         )
         assert first == second and first in legal(env)
         overruled += first != cardrl.choose("expert", env)
@@ -81,7 +82,9 @@ def test_a_seat_agent_gets_keys_views_and_one_new_game_flag_a_game(monkeypatch):
         watcher.last.view()
 
 
-@pytest.mark.parametrize(("table", "own"), [("tracked", "none"), ("none", "tracked"), ("none", None)])
+@pytest.mark.parametrize(
+    ("table", "own"), [("tracked", "none"), ("none", "tracked"), ("none", None)]
+)
 def test_an_agent_gets_the_memory_that_it_reads(table, own):
     cardrl.evaluate("kaboo", watcher := Watcher(own), "expert", 2, memory=table)
     assert len(watcher.last.observation) == cardrl.env("kaboo", memory=own or table).layout.size

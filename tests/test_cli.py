@@ -7,7 +7,9 @@ import cardrl
 from cardrl.cli import COMMANDS, main, moves
 
 
-@pytest.mark.parametrize("words", [["--version"], ["--help"], *([name, "--help"] for name in COMMANDS)])
+@pytest.mark.parametrize(
+    "words", [["--version"], ["--help"], *([name, "--help"] for name in COMMANDS)]
+)
 def test_help_and_version(words, capsys):
     with pytest.raises(SystemExit) as stop:
         main(words)
@@ -16,10 +18,13 @@ def test_help_and_version(words, capsys):
 
 def test_eval_prints_one_json_object_whatever_an_agent_prints(cli):
     Path("noisy.py").write_text(
-        "class Bot:\n    def act(self, rows, masks):\n        print('hm')\n        return masks.argmax(1)"
+        "class Bot:\n    def act(self, rows, masks):\n"
+        "        print('hm')\n        return masks.argmax(1)"
     )
     words = ("Kaboo", "noisy.py:Bot", "Greedy", "--players", 3, "--games", 4, "--json")
-    result = json.loads(cli("eval", *words, "--rule", "Snapping=False", "--rule", "scoring=tens").out)
+    result = json.loads(
+        cli("eval", *words, "--rule", "Snapping=False", "--rule", "scoring=tens").out
+    )
     assert result["games"] == 6 and not result["rules"]["snapping"]
     assert result["win_rate_ci"][0] <= result["win_rate"] <= result["win_rate_ci"][1]
     assert {"mean_round_score", "opponent_mean_round_score", "turn_limit_rate"} <= result.keys()
@@ -30,7 +35,9 @@ def test_eval_reports_the_games_own_habits(cli):
 
 
 def test_a_tournament_writes_its_reports(cli):
-    out = cli("tournament", "skyjo", "greedy", "random", "greedy", "--games", 20, "--out", "report").out
+    out = cli(
+        "tournament", "skyjo", "greedy", "random", "greedy", "--games", 20, "--out", "report"
+    ).out
     assert "greedy (2)" in out
     assert sorted(path.suffix for path in Path("report").iterdir()) == [".csv", ".html", ".json"]
 
@@ -95,7 +102,9 @@ def test_a_person_plays_a_whole_game_by_following_hints(game, capsys, monkeypatc
         return next(typed, None) or hint or "hint"
 
     monkeypatch.setattr("builtins.input", person)
-    words = f"play {game} --opponent greedy --opponent random --rule rounds=2 --seed 1 --save g.json"
+    words = (
+        f"play {game} --opponent greedy --opponent random --rule rounds=2 --seed 1 --save g.json"
+    )
     assert main(words.split()) == 0
     assert "'dance' is not a move" in screens[1]
     assert "The game is over" in capsys.readouterr().out

@@ -20,7 +20,10 @@ def test_a_bot_against_itself_scores_exactly_par():
 def test_a_result_is_what_its_replays_show(monkeypatch):
     whole = cardrl.evaluate("skyjo", "greedy", "expert", 30, num_players=3, seed=4)
     monkeypatch.setattr("cardrl.evaluation.match.TABLES_AT_ONCE", 7)
-    assert cardrl.evaluate("skyjo", "greedy", "expert", 30, num_players=3, seed=4, replays="out") == whole
+    assert (
+        cardrl.evaluate("skyjo", "greedy", "expert", 30, num_players=3, seed=4, replays="out")
+        == whole
+    )
     shares, scores, seeds = [], [], []
     for path in sorted(Path("out").iterdir()):
         replay, seat = cardrl.load_replay(path), int(path.stem[-1])
@@ -79,7 +82,9 @@ def test_a_clean_sweep_still_has_an_interval():
     assert 0.95 < low < 0.97 and high == 1
 
 
-@pytest.mark.parametrize(("degrees", "expected"), [(1, 12.706), (4, 2.776), (10, 2.228), (999, 1.962)])
+@pytest.mark.parametrize(
+    ("degrees", "expected"), [(1, 12.706), (4, 2.776), (10, 2.228), (999, 1.962)]
+)
 def test_students_points(degrees, expected):
     assert intervals.student(degrees) == pytest.approx(expected, abs=0.01)
 
@@ -108,5 +113,5 @@ def test_names_stay_text_in_the_reports():
     page = reports.as_html(standings)
     assert "<script" not in page and "&lt;script&gt;" in page and "http" not in page
     rows = list(csv.DictReader(io.StringIO(reports.as_csv(standings))))
-    assert [row["agent"] for row in rows] == [names[0], "'=HYPERLINK(\"x\"),\\n$title"]
+    assert [row["agent"] for row in rows] == [names[0], '\'=HYPERLINK("x"),\\n$title']
     assert json.loads(reports.as_json(standings))["agents"] == names

@@ -80,14 +80,19 @@ def test_rewards_and_last_give_the_same_zero_sum_returns(game, rules):
     n, shares = len(totals), (totals == totals.min()) / (totals == totals.min()).sum()
     expected = totals.sum() - n * totals if rules.get("reward") == "score" else n * shares - 1
     for returns in (by_last, by_rewards):
-        assert [returns[agent] for agent in env.possible_agents] == pytest.approx(expected / (n - 1))
+        assert [returns[agent] for agent in env.possible_agents] == pytest.approx(
+            expected / (n - 1)
+        )
         assert sum(returns.values()) == pytest.approx(0)
 
 
 @variants
 def test_a_batch_plays_as_the_aec_env_across_games(game, rules):
     seeds = [5, 2**64 - 1]
-    batch, envs = cardrl.batch(game, seed=seeds, **rules), [started(game, s, **rules) for s in seeds]
+    batch, envs = (
+        cardrl.batch(game, seed=seeds, **rules),
+        [started(game, s, **rules) for s in seeds],
+    )
     step, finished = batch.reset(), 0
     while finished < 4:
         actions = batch.sample_actions()
@@ -119,7 +124,9 @@ print(digest.hexdigest())
 @games
 def test_a_seed_gives_the_same_games_in_any_process_and_threads(game, capsys):
     script = f"game, threads = {game!r}, 1{DIGEST}"
-    other = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    other = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
     for threads in (1, 2, 5):
         exec(DIGEST, {"game": game, "threads": threads})
         assert capsys.readouterr().out == other.stdout
@@ -188,8 +195,13 @@ def test_sampled_actions_are_uniform():
 def test_the_layout_reads_the_observation_without_copying(game, rules):
     env = played(started(game, **rules), limit=90)
     observation, view = env.observe("player_1")["observation"], env.view("player_1")
-    assert all(np.shares_memory(part, observation) for part in env.layout.split(observation).values())
-    assert env.layout.read(observation, "players.total").tolist() == np.roll(view["totals"], -1).tolist()
+    assert all(
+        np.shares_memory(part, observation) for part in env.layout.split(observation).values()
+    )
+    assert (
+        env.layout.read(observation, "players.total").tolist()
+        == np.roll(view["totals"], -1).tolist()
+    )
     assert env.layout.read(observation, "table.deck_size") == view["deck_size"]
     laps = env.layout.read(observation, "table.turns_left")
     assert laps * len(env.agents) == pytest.approx(view["turns_left"])

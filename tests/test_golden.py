@@ -28,10 +28,13 @@ def playthrough(game, rules):
         actions, move = legal(env), move + 1
         seen = b"".join(env.observe(agent)["observation"].tobytes() for agent in env.agents)
         # Lean to the first action, which draws or passes, so that rounds last.
-        action = actions[below(1, move, len(actions)) if below(2, move, 3) == 0 or game == "skyjo" else 0]
+        action = actions[
+            below(1, move, len(actions)) if below(2, move, 3) == 0 or game == "skyjo" else 0
+        ]
+        digest = hashlib.sha256(seen).hexdigest()[:8]
         lines.append(
             f"{move}. {env.agent_selection}: {env.action_name(action)}; "
-            f"legal {sum(1 << a for a in actions):x}, observed {hashlib.sha256(seen).hexdigest()[:8]}"
+            f"legal {sum(1 << a for a in actions):x}, observed {digest}"
         )
         env.step(action)
         lines += [f"    {line}".rstrip() for line in narrator.news()]

@@ -10,7 +10,16 @@ import pytest
 import cardrl
 from cardrl.games.kaboo.state import HELD
 from cardrl.games.skyjo.state import HIDDEN
-from tests.helpers import KABOO_PASS, VARIANTS, known_to, legal, played, positions, snapshot, started
+from tests.helpers import (
+    KABOO_PASS,
+    VARIANTS,
+    known_to,
+    legal,
+    played,
+    positions,
+    snapshot,
+    started,
+)
 
 variants = pytest.mark.parametrize(("game", "rules"), VARIANTS)
 
@@ -65,14 +74,18 @@ def test_with_known_prompts_a_seats_own_decisions_leak_nothing():
 @pytest.mark.parametrize("memory", ["tracked", "none"])
 def test_a_sealed_claim_shows_nowhere_until_the_poll_closes(memory):
     compared = 0
-    for env in positions(started("kaboo", num_players=4, memory=memory, render_mode="ansi"), limit=300):
+    for env in positions(
+        started("kaboo", num_players=4, memory=memory, render_mode="ansi"), limit=300
+    ):
         if env.view("player_0")["phase"] == "snap":
             passed, claimed = env.clone(), env.clone()
             passed.step(KABOO_PASS)
             claimed.step(legal(env)[-1])
             if (claimed._tables["claims"] >= 0).any():
                 compared += 1
-                assert [known_to(passed, a) for a in env.agents] == [known_to(claimed, a) for a in env.agents]
+                assert [known_to(passed, a) for a in env.agents] == [
+                    known_to(claimed, a) for a in env.agents
+                ]
                 assert passed.render() == claimed.render()
                 if memory == "tracked":
                     assert claimed.view("player_2") == env.view("player_2")
@@ -126,7 +139,9 @@ def test_a_resample_keeps_what_is_known_and_nothing_of_the_truth(game, rules):
         agent = f"player_{seat}"
         world = env.resample(agent, 7)
         assert known_to(world, agent) == known_to(env, agent)
-        assert tampered(env, seat, rng).resample(agent, 7)._tables.tobytes() == world._tables.tobytes()
+        assert (
+            tampered(env, seat, rng).resample(agent, 7)._tables.tobytes() == world._tables.tobytes()
+        )
         assert not np.array_equal(env.resample(agent, 8).state(), world.state())
         if move % 100 == 0:
             assert played(world).view(agent)["phase"] == "over"
@@ -147,9 +162,13 @@ def test_a_resample_forgets_stacked_decks_and_the_moves_made():
 def test_a_resample_draws_hidden_cards_in_proportion_to_the_unseen():
     env, draws = started("kaboo"), 3000
     unseen = env.layout.read(env.observe("player_0")["observation"], "table.unseen")
-    found = Counter(env.resample("player_0", seed)._view(None)["hands"][1][0] for seed in range(draws))
+    found = Counter(
+        env.resample("player_0", seed)._view(None)["hands"][1][0] for seed in range(draws)
+    )
     expected = draws * unseen / unseen.sum()
-    assert (np.abs([found[name] for name in env._game.cards] - expected) <= 4 * np.sqrt(expected)).all()
+    assert (
+        np.abs([found[name] for name in env._game.cards] - expected) <= 4 * np.sqrt(expected)
+    ).all()
 
 
 def test_a_resample_redraws_the_others_claims_and_keeps_the_seats_own():
@@ -174,7 +193,9 @@ class Recorder:
 
         cards = {}
         columns = map(read, ("filled", "origin", "was_held", "kind", "seen_by"))
-        for place, (filled, origin, was_held, kind, seen_by) in enumerate(zip(*columns, strict=True)):
+        for place, (filled, origin, was_held, kind, seen_by) in enumerate(
+            zip(*columns, strict=True)
+        ):
             if filled:
                 old = self.cards[origin - 1] if origin else self.held if was_held else (0, [0] * 5)
                 cards[place] = (kind or old[0], np.maximum(old[1], seen_by).tolist())
@@ -199,10 +220,14 @@ def test_forgetful_observations_add_up_to_tracked_memory(n, snapping):
         assert np.array_equal(full["action_mask"], brief["action_mask"])
         assert known_to(forgetful, agent) == known_to(forgetful, agent)
         recorders[agent].see(brief["observation"])
-        filled, kinds = (env.layout.read(full["observation"], f"slots.{f}").ravel() for f in ("filled", "kind"))
+        filled, kinds = (
+            env.layout.read(full["observation"], f"slots.{f}").ravel() for f in ("filled", "kind")
+        )
         seen_by = env.layout.read(full["observation"], "slots.seen_by").reshape(-1, 5).tolist()
         assert recorders[agent].cards == {p: (kinds[p], seen_by[p]) for p in np.flatnonzero(filled)}
-        shown_less += forgetful.layout.read(brief["observation"], "slots.known").sum() < (kinds > 0).sum()
+        shown_less += (
+            forgetful.layout.read(brief["observation"], "slots.known").sum() < (kinds > 0).sum()
+        )
     assert shown_less > 20
 
 

@@ -13,7 +13,9 @@ STORED = Path(__file__).with_name("stored")
 reusing_the_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 junk = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=8), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=8), inner, max_size=3)
+    ),
     max_leaves=5,
 )
 
@@ -47,7 +49,12 @@ def test_a_resampled_game_has_no_replay():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_replay_reads_however_it_was_saved(saved, encoding):
     clean = cardrl.load_replay(saved)
-    text = saved.read_text().replace('"kaboo"', '"Kaboo"').replace('"seed"', '"SEED"').replace("KB", "kb")
+    text = (
+        saved.read_text()
+        .replace('"kaboo"', '"Kaboo"')
+        .replace('"seed"', '"SEED"')
+        .replace("KB", "kb")
+    )
     saved.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert cardrl.load_replay(saved) == clean
 

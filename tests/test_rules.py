@@ -69,9 +69,15 @@ def test_the_core_agrees_with_the_reference_in_every_rare_state(game):
 
 
 def test_each_round_can_be_stacked():
-    env = started("kaboo", options={"decks": [["A", "2"], ["kb", "Joker"]], "dealer": 1}, snapping=False)
+    env = started(
+        "kaboo", options={"decks": [["A", "2"], ["kb", "Joker"]], "dealer": 1}, snapping=False
+    )
     assert env.view("player_0")["hands"][0][:2] == ["A", "2"]
     for action in (2, 0, 4):  # call; draw; swap
         env.step(action)
     view = env.view("player_0")
-    assert (view["round"], view["hands"][0][:2], env.agent_selection) == (2, ["KB", "JOKER"], "player_1")
+    assert (view["round"], view["hands"][0][:2], env.agent_selection) == (
+        2,
+        ["KB", "JOKER"],
+        "player_1",
+    )

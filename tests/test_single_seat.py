@@ -37,7 +37,9 @@ def test_gymnasium_accepts_the_env(env_id, opponents):
 @pytest.mark.parametrize("game", cardrl.GAMES)
 def test_the_learner_gets_its_seat_of_the_aec_game_with_every_reward(game, reward):
     rules = {"num_players": 3, "rounds": 3, "reward": reward}
-    env = gymnasium.make(f"cardrl/{game.capitalize()}-v0", seat=1, opponents=["expert", "greedy"], **rules)
+    env = gymnasium.make(
+        f"cardrl/{game.capitalize()}-v0", seat=1, opponents=["expert", "greedy"], **rules
+    )
     table, bots = started(game, 8, **rules), {"player_2": "expert", "player_0": "greedy"}
     observation, info = env.reset(seed=8)
     rng, paid, over = np.random.default_rng(0), 0, False
@@ -47,7 +49,9 @@ def test_the_learner_gets_its_seat_of_the_aec_game_with_every_reward(game, rewar
         assert np.array_equal(observation, table.observe("player_1")["observation"])
         assert np.array_equal(info["action_mask"], env.action_masks())
         assert env.view() == table.view("player_1")
-        assert paid == pytest.approx(table._cumulative_rewards["player_1"]) and over == is_over(table)
+        assert paid == pytest.approx(table._cumulative_rewards["player_1"]) and over == is_over(
+            table
+        )
         if over:
             break
         table.step(action := rng.choice(np.flatnonzero(info["action_mask"])))

@@ -83,25 +83,24 @@ class SlotNetwork(nn.Module):
         size = self._size_of(observations)
         parts, batch = size.layout.split(observations), len(observations)
         slots = parts["slots"] if recalled is None else torch.cat([parts["slots"], recalled], -1)
-        slots = self.slot(slots.contiguous()).relu_()
+        # The slots that actions point at are kept apart: slicing them out later would cost a fifth
+        # of the time. For the same reason the large tensors stay flat while they change in place.
+        n, pointed, per_seat = slots.shape[1], size.pointed_seats, slots.shape[2]
+        groups = [slots] if pointed == n else [slots[:, :pointed], slots[:, pointed:]]
+        embedded = [self.slot(group.flatten(0, 2)).relu_() for group in groups]
+        sums = [group.view(batch, -1, per_seat, group.shape[1]).sum(2) for group in embedded]
         players = parts["players"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        pooled = slots.sum(2) * (3 / slots.shape[2])
-        seats = self.seat(
-            torch.cat([pooled, players, size.positions.expand(batch, -1, -1)], -1)
-        ).relu_()
-        rivals = seats[:, 1] if seats.shape[1] == 2 else seats[:, 1:].amax(1)
+        seats = [torch.cat(sums, 1) * (3 / per_seat), players, size.positions.expand(batch, -1, -1)]
+        by_seat = self.seat(torch.cat(seats, -1)).relu()
+        rivals = by_seat[:, 1] if n == 2 else by_seat[:, 1:].amax(1)
         table = parts["table"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        context = self.table(torch.cat([seats[:, 0], rivals, table], -1)).relu_()
+        context = self.table(torch.cat([by_seat[:, 0], rivals, table], -1)).relu_()
         for block in self.blocks:
             context = context + block(context).relu_()
 
-        if size.pointed_seats < seats.shape[1]:
-            slots, seats = (
-                slots[:, : size.pointed_seats].contiguous(),
-                seats[:, : size.pointed_seats],
-            )
-        around = self.slot_from_table(context)[:, None] + self.slot_from_seat(seats)
-        scores = self.slot_scores((self.slot_again(slots) + around[:, :, None]).relu_())
+        around = self.slot_from_table(context)[:, None] + self.slot_from_seat(by_seat[:, :pointed])
+        again = self.slot_again(embedded[0]).view(batch, pointed, per_seat, -1)
+        scores = self.slot_scores((again + around[:, :, None]).relu_())
         summary = torch.cat([context, scores[:, 0, :, -SUMMARIES:].max(1).values], -1)
         phase = table[:, self.phase_columns].argmax(-1, keepdim=True)
         by_slot = scores.flatten(1, 2)

@@ -48,7 +48,9 @@ class SeatVecEnv(VecEnv):
             infos[row]["illegal"] = True
         return observations, rewards, over, infos
 
-    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> Any:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
+    ) -> Any:
         """`action_masks`, or a method that acts on all tables, such as `set_opponents`."""
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
@@ -92,7 +94,7 @@ class _Heads(nn.Module):
 
 
 class SlotPolicy(MaskableActorCriticPolicy):
-    """Give it `policy_kwargs={"game": ...}`; `memory` and a dict of `network` sizes are optional."""
+    """Its `policy_kwargs` are `game`, and optionally `memory` and a dict of `network` sizes."""
 
     def __init__(
         self,

@@ -64,7 +64,7 @@ def _loop(learner: Learner, reporter: "Reporter") -> None:
 
 
 def _compile(config: Config) -> None:
-    """Play a little with every agent that the run will meet, so that no budget goes on compiling."""
+    """Play a little with every agent that the run meets, so that no budget goes on compiling."""
     rules = config.tables()[0].as_dict() | {"rounds": 1, "turn_limit": 1}
     for opponent in ("greedy", *config.opponents.agents):
         cardrl.evaluate(config.game, "random", opponent, 1, **rules)

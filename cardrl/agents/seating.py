@@ -130,4 +130,5 @@ def choose(agent: Any, env: Any) -> int:
     player = Player(agent, table._game, table._rules, seed=len(table._actions))
     tables, rows = Tables(table._game, table._rules, table._tables), np.zeros(1, np.int64)
     tables.round_scores[0] = list(table._round_scores)
-    return int(player.choose(tables, rows, tables.actors(rows), table._met)[0])
+    met = np.frombuffer(table._met, bool)[None]
+    return int(player.choose(tables, rows, tables.actors(rows), met)[0])

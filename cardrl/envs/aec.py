@@ -1,6 +1,5 @@
 """The PettingZoo AEC environment."""
 
-import dataclasses
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -14,7 +13,7 @@ from pettingzoo import AECEnv
 from cardrl.checks import brief, one_of, seed_of
 from cardrl.envs import actions, truth
 from cardrl.envs.setup import Setup, without_unknown_keys
-from cardrl.envs.tables import blank_tables, copy_of, scores_of, view_of
+from cardrl.envs.tables import blank_tables, copy_of, field_reader, view_of
 from cardrl.errors import CardrlError
 from cardrl.games import get_game
 from cardrl.games.game import View, player_name
@@ -26,6 +25,8 @@ if TYPE_CHECKING:
     from cardrl.envs.replay import Replay
 
 _ONLY_ROW = np.zeros(1, np.int64)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+_NO_SETUP, _NOTHING_ILLEGAL = Setup(), {"illegal": False}
 _PER_AGENT = ("rewards", "_cumulative_rewards", "terminations", "truncations")
 
 
@@ -101,12 +102,12 @@ class CardEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start the first game of `seed`, or else the next game. `options` sets up a position."""
-        setup = Setup()
+        setup = _NO_SETUP
         if options is not None:
             known = without_unknown_keys(self._game, options)
             setup = Setup.parse(self._game, self._rules.num_players, known)
         if seed is None and self._dealt:
-            self._start(int(self._tables["seed"][0]), int(self._tables["game"][0]) + 1, setup)
+            self._start(self._seed, self._game_number + 1, setup)
         else:
             self._start(seed_of(seed), 0, setup)
 
@@ -129,10 +130,12 @@ class CardEnv(AECEnv):
         )
 
     def observe(self, agent: str) -> dict[str, Array]:
-        if not self._dealt:
+        seat = self._seats.get(agent) if type(agent) is str else None
+        if seat is None or not self._dealt:
+            seat = self._seat(agent)
             self._require_reset()
-        row, mask = np.empty(self.layout.size, np.float32), np.empty(self._num_actions, np.int8)
-        self._kernels.observe_one(self._tables, self._seat(agent), row, mask)
+        row, mask = np.empty(self.layout.size, _FLOAT32), np.empty(self._num_actions, _INT8)
+        self._kernels.observe_one(self._tables, seat, row, mask)
         return {"observation": row, "action_mask": mask}
 
     def step(self, action: Any) -> None:
@@ -151,12 +154,12 @@ class CardEnv(AECEnv):
             self.infos[agent] = self.infos[agent] | {"illegal": illegal}
         self._actions.append(action)
         self._cumulative_rewards[agent] = 0.0
+        if self._paid:
+            self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
         if outcome == SCORED:
             self._pay()
         else:
             self.agent_selection = self.possible_agents[outcome]
-            if self._paid:
-                self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
         if self.render_mode == "human":
             self.render()
 
@@ -198,7 +201,7 @@ class CardEnv(AECEnv):
             for name in _PER_AGENT:
                 state[name] = state[name].copy()
             twin.infos = {agent: info.copy() for agent, info in self.infos.items()}
-            twin._actions, twin._met = self._actions[:], self._met.copy()
+            twin._actions, twin._met = self._actions[:], self._met[:]
         return twin
 
     def resample(self, agent: str, seed: int | None = None) -> Self:
@@ -207,7 +210,8 @@ class CardEnv(AECEnv):
         self._rules.check_resample()
         seat, seed, twin = self._seat(agent), seed_of(seed), self.clone()
         self._kernels.resample(twin._tables, seat, np.uint64(seed))
-        twin._setup, twin._actions, twin._replayable = Setup(), bytearray(), False
+        twin._seed, twin._game_number = int(twin._tables["seed"][0]), 0
+        twin._setup, twin._actions, twin._replayable = _NO_SETUP, bytearray(), False
         for other in twin.infos.keys() - {agent}:
             twin.infos[other]["illegal"] = False
         return twin
@@ -240,13 +244,13 @@ class CardEnv(AECEnv):
         )
 
     def _start(self, seed: int, game_number: int, setup: Setup) -> None:
-        table = self._tables[0]
-        table["seed"], table["game"] = seed, game_number
-        self._kernels.start(self._tables, _ONLY_ROW)
+        self._seed, self._game_number, tables = seed, game_number, self._tables
+        tables["seed"], tables["game"] = seed, game_number
+        self._kernels.start(tables, _ONLY_ROW)
         if setup.totals is not None:
-            table["totals"][: len(setup.totals)] = setup.totals
+            tables["totals"][0, : len(setup.totals)] = setup.totals
         if setup.dealer is not None:
-            table["first_dealer"] = setup.dealer
+            tables["first_dealer"] = setup.dealer
         if setup.decks or setup.dealer is not None:
             self._stack(setup.decks[0] if setup.decks else ())
         self._take_over(self._tables, ())
@@ -257,8 +261,8 @@ class CardEnv(AECEnv):
     def _take_over(self, tables: Array, round_scores: Iterable[tuple[int, ...]]) -> None:
         """Start the PettingZoo bookkeeping for a game in progress."""
         self._tables, self._round_scores = tables, tuple(round_scores)
-        self._setup, self._actions = Setup(), bytearray()
-        self._met = np.zeros((1, len(self.possible_agents)), bool)  # by `cardrl.choose`
+        self._setup, self._actions = _NO_SETUP, bytearray()
+        self._met = bytearray(len(self.possible_agents))  # seats that `cardrl.choose` has asked
         self._dealt = self._live = True
         self._paid = self._replayable = False
         self.agents = self.possible_agents[:]
@@ -266,25 +270,32 @@ class CardEnv(AECEnv):
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
-        self.infos: dict[str, dict[str, Any]] = {a: {"illegal": False} for a in self.agents}
+        self.infos: dict[str, dict[str, Any]] = dict.fromkeys(self.agents, _NOTHING_ILLEGAL)
         self._begin_round()
 
     def _stack(self, top: tuple[int, ...]) -> None:
         self._kernels.stack(self._tables, np.array(top, np.int8))
 
     def _begin_round(self) -> None:
-        table = self._tables[0]
-        self.agent_selection = self.possible_agents[table["actor"]]
-        for agent, total in zip(self.agents, table["totals"].tolist(), strict=False):
-            self.infos[agent] = self.infos[agent] | {"round": int(table["round"]), "total": total}
+        read = field_reader(self._game, len(self.agents), "actor", "round", "totals")
+        actor, number, *totals = read(self._tables.tobytes())
+        self.agent_selection, infos = self.possible_agents[actor], self.infos
+        for seat, agent in enumerate(self.agents):
+            infos[agent] = {
+                "illegal": infos[agent]["illegal"],
+                "round": number,
+                "total": totals[seat],
+            }
 
     def _pay(self) -> None:
-        table = self._tables[0]
-        self._round_scores += (scores_of(table),)
-        self.rewards = dict(zip(self.agents, table["rewards"].tolist(), strict=False))
-        self._paid = True
-        self._accumulate_rewards()
-        if table["over"]:
+        n = len(self.agents)
+        outcome = field_reader(self._game, n, "over", "scores", "rewards")(self._tables.tobytes())
+        over, scores, rewards = outcome[0], outcome[1 : 1 + n], outcome[1 + n :]
+        self._round_scores += (scores,)
+        if any(rewards):
+            self.rewards, self._paid = dict(zip(self.agents, rewards, strict=True)), True
+            self._accumulate_rewards()
+        if over:
             self._live, self.terminations = False, dict.fromkeys(self.agents, True)
         elif len(self._round_scores) < len(self._setup.decks):
             self._stack(self._setup.decks[len(self._round_scores)])
@@ -306,10 +317,16 @@ class CardEnv(AECEnv):
         return int(chance.choice(actions.legal_actions(table)))
 
     def _retire(self, action: Any) -> None:
+        """Let the selected agent leave a finished game. All finished together, so the next follows."""
         self.last(observe=False)
         if action is not None:
             raise CardrlError(f"the game is over, so the only action is None, not {brief(action)}")
-        self._was_dead_step(None)
+        agent = self.agent_selection
+        self.agents.remove(agent)
+        del self._cumulative_rewards[agent], self.infos[agent]
+        del self.terminations[agent], self.truncations[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.agent_selection = self.agents[0] if self.agents else agent
 
     def _replay(self) -> "Replay":
         from cardrl.envs.replay import Replay, result_of
@@ -317,12 +334,11 @@ class CardEnv(AECEnv):
         self._require_reset()
         if not self._replayable:
             raise CardrlError("a resampled game has no seed that deals it, so it has no replay")
-        table = self._tables[0]
         return Replay(
             game=self._game.name,
-            rules=dataclasses.asdict(self._rules),
-            seed=int(table["seed"]),
-            game_number=int(table["game"]),
+            rules=self.rules,
+            seed=self._seed,
+            game_number=self._game_number,
             setup=self._setup.as_options(self._game),
             actions=list(self._actions),
             result=result_of(self._view(0)),

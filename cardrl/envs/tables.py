@@ -1,7 +1,9 @@
 """Many tables of one game, moved and observed in any selection. Internal: rows are not checked."""
 
-from collections.abc import Sequence
-from typing import Self
+import functools
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from cardrl.games.loops import kernels_for
 from cardrl.games.table import Rules
 
 MAX_TABLES = 2**21
+_STRUCT_CODES = {"bool": "?", "int8": "b", "int32": "i", "float64": "d"}
 
 
 def blank_tables(game: Game, rules: Rules, count: int) -> Array:
@@ -25,8 +28,19 @@ def copy_of(tables: Array) -> Array:
     return np.frombuffer(bytearray(tables.tobytes()), tables.dtype)
 
 
-def scores_of(table: Record) -> tuple[int, ...]:
-    return tuple(table["scores"][: table["num_players"]].tolist())
+@functools.cache
+def field_reader(game: Game, num_players: int, *names: str) -> Callable[[bytes], tuple[Any, ...]]:
+    """Unpacks fields from a table's bytes in one call, far faster than NumPy reads them.
+
+    `names` must be in the table's order. A field that has an entry for each seat gives those.
+    """
+    layout, position = "=", 0
+    for name in names:
+        kind, offset = game.dtype.fields[name][:2]  # type: ignore[index]
+        count = num_players if kind.shape else 1
+        layout += f"{offset - position}x{count}{_STRUCT_CODES[kind.base.name]}"
+        position = offset + count * kind.base.itemsize
+    return struct.Struct(layout).unpack_from
 
 
 def view_of(

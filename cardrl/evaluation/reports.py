@@ -70,7 +70,8 @@ def as_html(standings: Standings) -> str:
         for name, rates, cis in zip(names, standings.win_rates, standings.win_rate_cis, strict=True)
     ]
     ratings = [
-        f'<tr><th scope="row">{name}</th><td>{rating:+.0f}</td><td>{low:+.0f} to {high:+.0f}</td></tr>'
+        f'<tr><th scope="row">{name}</th><td>{rating:+.0f}</td>'
+        f"<td>{low:+.0f} to {high:+.0f}</td></tr>"
         for name, rating, (low, high) in zip(
             names, standings.ratings, standings.rating_cis, strict=True
         )

@@ -23,7 +23,7 @@ MIN_DEALS = 2
 
 @dataclass(frozen=True)
 class Standings:
-    """The lists follow `agents`, best first. In a matrix, the row played alone against the column."""
+    """Lists follow `agents`, best first. In a matrix, the row played alone against the column."""
 
     game: str
     rules: dict[str, Any]

@@ -71,6 +71,14 @@ def kernel(game: str, name: str, function: Callable[..., Any], *arguments: Any) 
         return numba.njit(arguments, nogil=True, **_OPTIONS)(function)
 
 
+def unchecked(dispatcher: Any) -> Any:
+    """A kernel without Numba's check of argument types, which costs as much as a step.
+
+    Only for callers that make every array themselves.
+    """
+    return dispatcher.get_overload(dispatcher.signatures[0])
+
+
 def _load_lightly(dispatcher: Any) -> None:
     """Skip importing all of Numba's compiler before a cache hit, which is half of start-up.
 

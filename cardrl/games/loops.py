@@ -12,7 +12,7 @@ import numpy as np
 
 from cardrl.games.chance import Purpose, derive, game_key, pick_bit
 from cardrl.games.game import Game
-from cardrl.games.jit import Array, Record, inlined, kernel
+from cardrl.games.jit import Array, Record, inlined, kernel, unchecked
 from cardrl.games.machine import prefetch
 from cardrl.games.table import MAX_ACTIONS
 
@@ -21,6 +21,8 @@ INTS, KEYS, FLAGS = numba.int64[::1], numba.uint64[::1], numba.boolean[::1]
 ROW, ROWS = numba.float32[::1], numba.float32[:, ::1]
 MASK, MASKS = numba.int8[::1], numba.int8[:, ::1]
 
+_FOUR_BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.int8)
+
 REFUSED, SCORED = -1, -2
 """What `move_one` returns, other than the next actor, for an illegal action and a round's end."""
 
@@ -28,8 +30,13 @@ REFUSED, SCORED = -1, -2
 @inlined
 def write_mask(table: Record, seat: int, mask: Array) -> None:
     legal = table.legal if seat == table.actor else 0
-    for action in range(len(mask)):
-        mask[action] = (legal >> action) & 1
+    whole = len(mask) & ~3
+    for first in range(0, whole, 4):
+        bits = _FOUR_BITS[legal >> first & 15]
+        for action in range(4):
+            mask[np.uint64(first + action)] = bits[action]
+    for action in range(whole, len(mask)):
+        mask[action] = legal >> action & 1
 
 
 @inlined
@@ -105,7 +112,7 @@ class Kernels:
                 return REFUSED
             return SCORED if move(table, action) else table.actor
 
-        return self.compile(move_one, self.tables_type, INT)
+        return unchecked(self.compile(move_one, self.tables_type, INT))
 
     @cached_property
     def observe_one(self) -> Any:
@@ -115,7 +122,7 @@ class Kernels:
             observe(tables[0], seat, row)
             write_mask(tables[0], seat, mask)
 
-        return self.compile(observe_one, self.tables_type, INT, ROW, MASK)
+        return unchecked(self.compile(observe_one, self.tables_type, INT, ROW, MASK))
 
     @cached_property
     def move_rows(self) -> Any:
@@ -166,7 +173,7 @@ class Kernels:
         ) -> None:
             """Move, restart and observe each table while it is in the processor's cache."""
             for row in range(start, stop):
-                prefetch(tables, row + 1)
+                prefetch(observations, row)
                 table = tables[row]
                 write_rewards(table, move(table, actions[row]), rewards[row])
                 terminated[row] = table.over
@@ -174,6 +181,7 @@ class Kernels:
                     table.game += 1
                     begin(table)
                 seats[row], legal[row] = table.actor, table.legal
+                prefetch(tables, row + 1)
                 observe(table, table.actor, observations[row])
                 write_mask(table, table.actor, masks[row])
 

@@ -8,7 +8,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _FLOAT_ONE = 0x3F800000
-_CACHE_LINE, _BUSY_BYTES = 64, 1024
+_CACHE_LINE = 64
+_TABLE_BYTES, _ROW_BYTES = 1088, 1472  # what two players use of a table, and of an observation
 
 
 @intrinsic
@@ -70,18 +71,20 @@ def lowest_bit(_context: Any, _bits: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_context: Any, tables: Any, _row: Any) -> Any:
-    """Start loading the busiest part of `tables[row]`. A row past the end does no harm."""
+def prefetch(_context: Any, array: Any, _index: Any) -> Any:
+    """Start loading the first bytes of `array[index]`. An index past the end does no harm."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         word, pointer = ir.IntType(32), cgutils.voidptr_t
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        array = context.make_array(tables)(context, builder, arguments[0])
-        table = builder.gep(array.data, [arguments[1]])
-        for offset in range(0, _BUSY_BYTES, _CACHE_LINE):
-            address = cgutils.pointer_add(builder, table, offset, pointer)
+        parts = context.make_array(array)(context, builder, arguments[0])
+        start = builder.mul(builder.extract_value(parts.strides, 0), arguments[1])
+        for offset in range(0, _TABLE_BYTES if array.ndim == 1 else _ROW_BYTES, _CACHE_LINE):
+            address = cgutils.pointer_add(
+                builder, parts.data, builder.add(start, start.type(offset)), pointer
+            )
             builder.call(hint, [address, word(1), word(3), word(1)])  # to write, to keep, as data
         return context.get_dummy_value()
 
-    return numba.void(tables, numba.int64), generate
+    return numba.void(array, numba.int64), generate

@@ -25,7 +25,8 @@ def compose(game: Game, view: View, truth: View | None = None) -> Sheet:
     scene, totals = game.scene(view, truth), view["totals"]
     over, viewer = view["phase"] == "over", None if truth else view["seat"]
     starred = winners(totals) if over else [view["turn"]]
-    status = f"{player_name(view['turn'])}'s turn: {view['phase'].replace('_', ' ')}"
+    phase = "" if view["phase"] == "turn" else f": {view['phase'].replace('_', ' ')}"
+    status = f"{player_name(view['turn'])}'s turn{phase}"
     return Sheet(
         title=f"{game.name.capitalize()}, round {view['round']}",
         status=outcome(totals) if over else status,

@@ -1,0 +1,142 @@
+"""The docs' generated tables are current, their snippets run, and their links lead somewhere.
+
+To rewrite the tables: python -m tests.test_docs
+"""
+
+import dataclasses
+import itertools
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from cardrl.cli import parser
+from cardrl.games import get_game
+from cardrl_baselines import Config
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def setting_rows(settings, prefix=""):
+    for field in dataclasses.fields(settings):
+        if dataclasses.is_dataclass(field.type):
+            yield from setting_rows(field.type, f"{field.name}.")
+            continue
+        between, choices = field.metadata["between"], field.metadata["choices"]
+        limits = (
+            "{:,} to {:,}".format(*between) if between else ", ".join(f"`{c}`" for c in choices)
+        )
+        default = field.default_factory()
+        row = [f"`{prefix}{field.name}`", f"`{list(default) if default == () else default}`"]
+        yield (
+            [*row, field.metadata["doc"]]
+            if settings.__module__.startswith("cardrl_")
+            else [*row, limits, field.metadata["doc"]]
+        )
+
+
+def options(name):
+    return table(["Option", "Default", "Values", "Meaning"], setting_rows(get_game(name).rules))
+
+
+def settings():
+    return table(["Setting", "Default", "Meaning"], setting_rows(Config))
+
+
+def actions(name):
+    game = get_game(name)
+    names = [game.words.action_name("", 0, 2, action) for action in range(game.num_actions(2))]
+    rows = []
+    for _, group in itertools.groupby(range(len(names)), lambda a: names[a].rstrip("0123456789")):
+        first, *_, last = 2 * list(group)
+        more = (f" to {last}", f" to {names[last].split()[-1]}") if last > first else ("", "")
+        rows.append([f"{first}{more[0]}", names[first] + more[1]])
+    return table(["Action", "Meaning, for player_0 of two"], rows)
+
+
+def observation(name, memory="tracked"):
+    game = get_game(name)
+    layout, usual = game.layout(2, memory), game.layout(2)
+    rows = [
+        [f"`{block_name}.{field.name}`", field.size, field.unit, field.doc]
+        for block_name, block in layout.blocks.items()
+        for field in block.fields
+        if memory == "tracked" or field not in usual.blocks[block_name].fields
+    ]
+    shapes = ", ".join(f"`{key}` {block.shape}" for key, block in layout.blocks.items())
+    fields = table(["Field", "Floats", "Divided by", "Meaning"], rows)
+    return f"For two players it is {layout.size} floats: {shapes}.\n\n{fields}"
+
+
+def regenerated(text):
+    def fill(match):
+        maker, *arguments = match[1].split()
+        made = {f.__name__: f for f in (options, settings, actions, observation)}[maker](*arguments)
+        return f"<!-- generated: {match[1]} -->\n{made}\n<!-- end -->"
+
+    return re.sub(r"<!-- generated: (.*?) -->.*?<!-- end -->", fill, text, flags=re.DOTALL)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pages
+def test_generated_tables_are_current(page):
+    assert regenerated(page.read_text()) == page.read_text()
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.name
+)
+def test_python_snippets_run(page):
+    names = {"__name__": "snippet"}
+    for snippet in blocks(page, "python"):
+        exec(compile(snippet, page.name, "exec"), names)
+    assert len(names) > 2
+
+
+@pages
+def test_commands_parse(page):
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if "cardrl" in (words := shlex.split(line, comments=True)) and words[0] in (
+            "cardrl",
+            "torchrun",
+        ):
+            assert parser().parse_args(words[words.index("cardrl") + 1 :]).command
+
+
+def test_the_getting_started_commands_run(cli):
+    """In order, as a newcomer would type them, but with budgets cut short."""
+    shorter = {
+        "train": ["--set", "steps=1"],
+        "eval": ["--games", "2"],
+        "tournament": ["--games", "4"],
+    }
+    lines = "".join(blocks(ROOT / "docs/getting-started.md", "sh")).splitlines()
+    commands = [
+        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("cardrl ")
+    ]
+    outputs = [
+        cli(*words, *shorter.get(words[0], [])).out for words in commands if words[0] != "play"
+    ]
+    assert len(outputs) >= 5 and all(outputs)
+
+
+@pages
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(regenerated(page.read_text()))

@@ -1,0 +1,81 @@
+"""Every example runs briefly, and what it prints is checked."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+
+from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+# Steps enough to beat `random`; an untrained network does not reach the mark.
+RECIPES = {
+    "training": {"skyjo": 200_000, "kaboo": 60_000},
+    "single_file_ppo": {"skyjo": 200_000, "kaboo": 100_000},
+    "sb3_maskable_ppo": {"skyjo": 200_000, "kaboo": 100_000},
+    "tianshou_dqn": {"skyjo": 5000, "kaboo": 3000},
+    "torchrl_ppo": {"skyjo": 2000, "kaboo": 2000},
+}
+SHORT = {"aec_loop", "evaluation", "view_agent", "memory_agent"}
+
+
+@pytest.fixture
+def example(capsys, monkeypatch):
+    def run(name, *words):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
+        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def percent_won(output, opponent):
+    return float(re.search(rf"against {opponent}: ([\d.]+)%", output)[1])
+
+
+def test_no_example_is_left_out():
+    assert {path.stem for path in EXAMPLES.glob("*.py")} == RECIPES.keys() | SHORT
+
+
+def test_the_aec_loop_plays_to_the_end(example):
+    rewards = re.findall(r"with reward ([-+.\d]+)", example("aec_loop"))
+    assert len(rewards) == 3 and sum(map(float, rewards)) == pytest.approx(0, abs=0.11)
+
+
+def test_the_evaluation_example_ranks_the_bots(example):
+    output = example("evaluation")
+    assert percent_won(output, "greedy") > 80
+    assert re.findall(r"^(\w+): ", output, re.MULTILINE) == ["expert", "greedy", "random"]
+
+
+@pytest.mark.parametrize("name", ["view_agent", "memory_agent"])
+def test_a_hand_written_agent_beats_random(example, name):
+    assert percent_won(example(name), "random") > 90
+
+
+@pytest.mark.parametrize("game", ["skyjo", "kaboo"])
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_learns(example, name, game):
+    output = example(name, "--game", game, "--steps", RECIPES[name][game], "--games", 60)
+    assert percent_won(output, "random") >= 85
+
+
+def test_the_sb3_adapter_ends_episodes_and_its_policy_can_be_saved():
+    envs = SeatVecEnv("kaboo", 4, rounds=1, illegal="raise")
+    envs.seed(0)
+    observations, finished = envs.reset(), 0
+    for _ in range(40):
+        observations, _, over, infos = envs.step(envs.env_method("action_masks").argmax(axis=1))
+        assert over.tolist() == ["terminal_observation" in info for info in infos]
+        finished += over.sum()
+    assert finished > 0
+    model = MaskablePPO(SlotPolicy, envs, policy_kwargs={"game": "kaboo"})
+    model.save("model")
+    first, second = (
+        m.predict(observations, deterministic=True)[0] for m in (model, MaskablePPO.load("model"))
+    )
+    assert np.array_equal(first, second)
