@@ -12,13 +12,12 @@ from sb3_contrib import MaskablePPO
 from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-# Steps enough to beat `random`; an untrained network does not reach the mark.
-RECIPES = {
-    "training": {"skyjo": 200_000, "kaboo": 60_000},
-    "single_file_ppo": {"skyjo": 200_000, "kaboo": 100_000},
-    "sb3_maskable_ppo": {"skyjo": 200_000, "kaboo": 100_000},
-    "tianshou_dqn": {"skyjo": 5000, "kaboo": 3000},
-    "torchrl_ppo": {"skyjo": 2000, "kaboo": 2000},
+RECIPES = {  # Steps enough to learn something.
+    "training": {"skyjo": 150_000, "kaboo": 50_000},
+    "single_file_ppo": {"skyjo": 100_000, "kaboo": 50_000},
+    "sb3_maskable_ppo": {"skyjo": 100_000, "kaboo": 50_000},
+    "tianshou_dqn": {"skyjo": 3000, "kaboo": 2000},
+    "torchrl_ppo": {"skyjo": 1500, "kaboo": 1500},
 }
 SHORT = {"aec_loop", "evaluation", "view_agent", "memory_agent"}
 
@@ -61,7 +60,8 @@ def test_a_hand_written_agent_beats_random(example, name):
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_recipe_learns(example, name, game):
     output = example(name, "--game", game, "--steps", RECIPES[name][game], "--games", 60)
-    assert percent_won(output, "random") >= 85
+    assert percent_won(output, "random") >= 90
+    assert game == "kaboo" or percent_won(output, "greedy") >= 25
 
 
 def test_the_sb3_adapter_ends_episodes_and_its_policy_can_be_saved():

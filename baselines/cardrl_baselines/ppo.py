@@ -22,7 +22,7 @@ class Ppo:
         average_gradients: Callable[[list[Tensor]], None] = lambda _gradients: None,
     ) -> None:
         self.network, self.settings, self.generator = network, settings, generator
-        self.weights = list(network.parameters())
+        self.weights: list[Tensor] = list(network.parameters())
         self.optimiser = torch.optim.Adam(self.weights, betas=(0.9, 0.99), eps=1e-6, fused=True)
         self.average_gradients = average_gradients
 

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -65,7 +66,7 @@ def _loop(learner: Learner, reporter: "Reporter") -> None:
 
 def _compile(config: Config) -> None:
     """Play a little with every agent that the run meets, so that no budget goes on compiling."""
-    rules = config.tables()[0].as_dict() | {"rounds": 1, "turn_limit": 1}
+    rules: dict[str, Any] = config.tables()[0].as_dict() | {"rounds": 1, "turn_limit": 1}
     for opponent in ("greedy", *config.opponents.agents):
         cardrl.evaluate(config.game, "random", opponent, 1, **rules)
 

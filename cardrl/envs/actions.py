@@ -22,7 +22,7 @@ def as_action(action: Any, num_actions: int) -> int:
     try:
         # `index` accepts what NumPy and PyTorch call integers, but also booleans and `[3]` tensors.
         boolean = isinstance(action, bool) or "bool" in str(getattr(action, "dtype", ""))
-        number = None if boolean or getattr(action, "ndim", 0) else operator.index(action)
+        number = None if boolean or getattr(action, "ndim", False) else operator.index(action)
     except TypeError:
         number = None
     if number is None:

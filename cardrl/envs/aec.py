@@ -37,6 +37,11 @@ class CardEnv(AECEnv):
     whoever is to act. `illegal="substitute"` plays a random legal action instead of raising.
     """
 
+    # `reset` sets these.
+    agent_selection: str
+    _cumulative_rewards: dict[str, float]
+    _paid: bool
+
     def __init__(
         self,
         game: str,
@@ -317,7 +322,7 @@ class CardEnv(AECEnv):
         return int(chance.choice(actions.legal_actions(table)))
 
     def _retire(self, action: Any) -> None:
-        """Let the selected agent leave a finished game. All finished together, so the next follows."""
+        """Let the selected agent leave a finished game, and select the next."""
         self.last(observe=False)
         if action is not None:
             raise CardrlError(f"the game is over, so the only action is None, not {brief(action)}")

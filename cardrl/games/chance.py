@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from cardrl.games.jit import Array, Record, inlined
-from cardrl.games.machine import count_bits, lowest_bit
+from cardrl.games.machine import count_bits
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE = np.uint64(0xBF58476D1CE4E5B9)
@@ -62,9 +62,12 @@ def shuffle_in(items: Array, size: int, item: int, key: np.uint64) -> None:
 @inlined
 def pick_bit(bits: int, key: np.uint64, index: int) -> int:
     """The position of a random one among the set `bits`."""
-    for _ in range(below(key, index, count_bits(bits))):
-        bits &= bits - 1
-    return lowest_bit(bits)
+    rank, position = below(key, index, count_bits(bits)), 0
+    for width in (32, 16, 8, 4, 2, 1):  # A binary search, with no branch to mispredict.
+        lower = count_bits(bits >> position & (1 << width) - 1)
+        beyond = (lower - 1 - rank) >> 63
+        position, rank = position + (width & beyond), rank - (lower & beyond)
+    return position
 
 
 def spread(seed: int, count: int) -> Array:

@@ -111,6 +111,7 @@ def _cache_folder(game: str) -> Path | None:
     """A writable folder named after everything that the machine code depends on."""
     root = os.environ.get("CARDRL_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
     machine = (
+        __file__,
         sys.version,
         numba.__version__,
         llvmlite.binding.get_host_cpu_name(),

@@ -1,8 +1,10 @@
 """A few operations that compiled code needs and Python cannot spell."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -10,6 +12,12 @@ from numba.extending import intrinsic
 _FLOAT_ONE = 0x3F800000
 _CACHE_LINE = 64
 _TABLE_BYTES, _ROW_BYTES = 1088, 1472  # what two players use of a table, and of an observation
+
+
+# These are NumPy's types, as casts that the type checker takes for plain integers.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+small: Callable[[Any], int] = np.uint8  # type: ignore[assignment]
+"""An index that cannot be negative, and so is used without a test for that."""
 
 
 @intrinsic

@@ -24,7 +24,7 @@ from cardrl.games.layout import (
     show_gaps,
     show_standing,
 )
-from cardrl.games.machine import count_bits, lowest_bit, one_if, scaled
+from cardrl.games.machine import count_bits, lowest_bit, one_if, scaled, small
 from cardrl.games.table import KINDS, LOG_SIZE, NO_CARD, NOBODY, NOWHERE, seat_after
 
 COPY_UNIT = 4
@@ -177,9 +177,7 @@ def show(
     while seen:
         (k, slot), seen = divmod(lowest_bit(seen), SLOTS), seen & (seen - 1)
         owner, part = seat_after(table, seat, k), slot_at(row, n, k, slot)
-        show_face(
-            table, np.uint8(table.cards[owner * SLOTS + slot].kind), offer, twins, shared, part
-        )
+        show_face(table, small(table.cards[owner * SLOTS + slot].kind), offer, twins, shared, part)
         player_at(row, k).expected += part.points / np.float32(_CARDS_A_HAND)
     if table.target != NOWHERE:
         owner, slot = divmod(table.target, SLOTS)
@@ -225,12 +223,12 @@ def count_unseen(table: Record, known: int, part: Record) -> int:
     count = points = twins = 0
     for kind in range(KINDS):
         unseen = COPIES[kind] - table.piled[kind]
-        part.unseen[kind] = _COPIES_SHOWN[np.uint8(unseen)]
+        part.unseen[kind] = _COPIES_SHOWN[small(unseen)]
         count += unseen
         points += unseen * table.points[kind]
     while known:
         place, known = lowest_bit(known), known & (known - 1)
-        kind = np.uint8(table.cards[place].kind)
+        kind = small(table.cards[place].kind)
         part.unseen[kind] -= np.float32(1 / COPY_UNIT)
         count -= 1
         points -= table.points[kind]

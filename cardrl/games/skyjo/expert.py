@@ -11,7 +11,7 @@ import numpy as np
 
 from cardrl.games.jit import Array, Record, compiled, inlined
 from cardrl.games.layout import CARD_UNIT, COUNT_UNIT, HAND_UNIT, TOTAL_UNIT, TURN_UNIT
-from cardrl.games.machine import record_at
+from cardrl.games.machine import record_at, signed
 from cardrl.games.skyjo.observation import player_part, seats_in, slot_part, table_part
 from cardrl.games.skyjo.rules import value
 from cardrl.games.skyjo.state import (
@@ -145,7 +145,7 @@ def size_up(row: Array, weights: Record, plan: Record) -> None:
 def mates(plan: Record, slot: int) -> tuple[int, int]:
     first = slot - slot % ROWS
     one, other = plan.grid[first + (slot == first)], plan.grid[first + 2 - (slot == first + 2)]
-    return min(np.int64(one), HIDDEN), min(np.int64(other), HIDDEN)
+    return min(signed(one), HIDDEN), min(signed(other), HIDDEN)
 
 
 @inlined
@@ -155,7 +155,7 @@ def column_cost(plan: Record, slot: int, card: int) -> float:
     cost = plan.cost[card] + plan.cost[mate] + plan.cost[other]
     if card == mate == other:
         return cost if card == HIDDEN else 0.0
-    pair = mate if mate == other else np.int64(card) if card in (mate, other) else HIDDEN
+    pair = mate if mate == other else signed(card) if card in (mate, other) else HIDDEN
     return cost - plan.completes[pair] * max(cost, 0)
 
 

@@ -20,7 +20,7 @@ from cardrl.games.layout import (
     show_gaps,
     show_standing,
 )
-from cardrl.games.machine import one_if, scaled
+from cardrl.games.machine import one_if, scaled, small
 from cardrl.games.skyjo.rules import value
 from cardrl.games.skyjo.state import CLEARED, COLUMNS, COPIES, HIDDEN, LOWEST, ROWS, SLOTS, Phase
 from cardrl.games.table import KINDS, NO_CARD, NOBODY, seat_after
@@ -87,7 +87,7 @@ def observe(table: Record, seat: int, row: Array) -> None:
     show_table(table, offer, table_part(row))
     for k in range(n):
         owner = seat_after(table, seat, k)
-        showing = show_grid(table, owner, np.uint8(offer), row, k)
+        showing = show_grid(table, owner, small(offer), row, k)
         show_player(table, owner, showing, table_part(row).unseen_mean, player_part(row, k))
     show_gaps(table, row, player_part)
 
@@ -134,7 +134,7 @@ def column_of(table: Record, seat: int, column: int) -> tuple[int, int, int]:
 
 
 @inlined
-def show_grid(table: Record, seat: int, offer: Any, row: Array, k: int) -> Any:
+def show_grid(table: Record, seat: int, offer: int, row: Array, k: int) -> Any:
     """Show a seat's slots, and return the sum of their `value` fields."""
     n, shared = table.num_players, table_part(row)
     wanted, showing = 0, np.float32(0)

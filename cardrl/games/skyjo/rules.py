@@ -1,10 +1,9 @@
 """The rules of Skyjo."""
 
-import numpy as np
-
 from cardrl.games import piles
 from cardrl.games.chance import Purpose, key_for, pick_bit
 from cardrl.games.jit import Array, Record, compiled, inlined
+from cardrl.games.machine import signed
 from cardrl.games.skyjo.state import (
     CLEARED,
     COLUMNS,
@@ -145,7 +144,7 @@ def starter(table: Record) -> int:
     for seat in range(table.num_players):
         total = highest = 0
         for slot in range(SLOTS):
-            card = np.int64(table.shown[seat, slot])
+            card = signed(table.shown[seat, slot])
             if card != HIDDEN:
                 total, highest = total + card, max(highest, card)
         claim = total * len(VALUES) + highest
