@@ -43,14 +43,17 @@ class _Timed:
         return actions
 
 
-def search(games: tuple[str, ...] = GAMES) -> str:
+def search() -> str:
     rows = []
-    for game in games:
+    for game, games in {"skyjo": 100, "kaboo": 1000}.items():
         cardrl.evaluate(game, "search:16", "expert", 2, rounds=1)  # Compile first.
         agent = _Timed(cardrl.load_agent("search", game))
-        result = cardrl.evaluate(game, agent, "expert", 400, seed=SEED, progress=True)
-        rows.append([game, _wins(result), f"{1000 * agent.seconds / agent.moves:.0f} ms"])
-    return table(["`search` against `expert`", "Games won", "Time a move"], rows)
+        result = cardrl.evaluate(game, agent, "expert", games, seed=SEED, progress=True)
+        pace = f"{1000 * agent.seconds / agent.moves:.1f} ms"
+        rows.append([game, f"{games:,}", _wins(result), pace, f"{result.turns_per_round:.0f}"])
+    return table(
+        ["`search` against `expert`", "Games", "Won", "Time a move", "Turns a round"], rows
+    )
 
 
 def coverage() -> str:
