@@ -117,7 +117,7 @@ def ranks() -> str:
     def rate(count: int) -> float:
         with tempfile.TemporaryDirectory() as folder:
             launch = f"-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node {count}"
-            train = "-m cardrl train skyjo --seconds 8 --set threads=1 --set evaluations=0"
+            train = "-m cardrl train skyjo --seconds 8 --set evaluations=0"
             command = [sys.executable, *launch.split(), *train.split(), "--out", folder]
             variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
             subprocess.run(command, check=True, capture_output=True, env=variables)

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -11,9 +12,10 @@ from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--game", default="skyjo", choices=cardrl.GAMES)
-parser.add_argument("--steps", type=int, default=1_500_000)
+parser.add_argument("--steps", type=int, default=1_000_000)
 parser.add_argument("--games", type=int, default=1000)
 given = parser.parse_args()
+torch.set_num_threads(1)  # The network is too small to gain from more.
 
 tables = SeatVecEnv(given.game, 256, opponents="greedy", reward="score")
 model = MaskablePPO(

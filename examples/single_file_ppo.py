@@ -52,6 +52,7 @@ class Network(nn.Module):
 
 def train(game: str, steps: int) -> Network:
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # The network is too small to gain from more.
     envs: Any = gymnasium.make_vec(
         f"cardrl/{game.capitalize()}-v0",
         TABLES,
@@ -107,7 +108,7 @@ def train(game: str, steps: int) -> Network:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--game", default="skyjo", choices=cardrl.GAMES)
-    parser.add_argument("--steps", type=int, default=2_000_000)
+    parser.add_argument("--steps", type=int, default=1_500_000)
     parser.add_argument("--games", type=int, default=1000)
     given = parser.parse_args()
     trained = train(given.game, given.steps)

@@ -21,9 +21,10 @@ from cardrl_baselines import SlotNetwork
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--game", default="skyjo", choices=cardrl.GAMES)
-parser.add_argument("--steps", type=int, default=16_000)
+parser.add_argument("--steps", type=int, default=8000)
 parser.add_argument("--games", type=int, default=1000)
 given = parser.parse_args()
+torch.set_num_threads(1)  # The network is too small to gain from more.
 torch.manual_seed(0)
 
 table = cardrl.env(given.game, reward="score")

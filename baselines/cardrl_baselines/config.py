@@ -59,6 +59,9 @@ class PpoSettings(Settings):
     horizon: int = setting(32, "Decisions at each table between updates", between=(2, 4096))
     minibatch: int = setting(1024, "Decisions in a gradient step", between=(2, 2**20))
     epochs: int = setting(1, "Passes over each rollout", between=(1, 100))
+    optimiser: str = setting(
+        "muon", "`muon` for the hidden layers, or `adam` throughout", choices=("muon", "adam")
+    )
     learning_rate: float = setting(2e-3, "It falls linearly to zero", between=(0.0, 1e6))
     entropy: float = setting(0.02, "The entropy bonus at the start", between=(0.0, 10.0))
     final_entropy: float = setting(0.002, "The entropy bonus at the end", between=(0.0, 10.0))
@@ -102,7 +105,7 @@ class Config(Settings):
     )
     start_from: str | None = setting(None, "A policy to start from", check=text, optional=True)
     device: str = setting("auto", "`auto` uses CUDA if present", choices=("auto", "cpu", "cuda"))
-    threads: int = setting(0, "PyTorch's threads; 0 leaves its default", between=(0, 256))
+    threads: int = setting(1, "PyTorch's threads, on each rank", between=(1, 256))
     evaluations: int = setting(4, "Matches against `greedy` in a run", between=(0, 10_000))
     evaluation_games: int = setting(128, "Games in each", between=(1, 10**6))
     checkpoint_seconds: float = setting(30.0, "Time between checkpoints", between=(0.0, 1e9))

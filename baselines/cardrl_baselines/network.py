@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cardrl.games import get_game
-from cardrl.games.layout import Layout
+from cardrl.games.layout import HAND_UNIT, Layout
 from cardrl_baselines.config import NetworkSettings
 from cardrl_baselines.memory import CardMemory
 
@@ -50,6 +50,7 @@ class SlotNetwork(nn.Module):
         self.slot_uses = 1 + max(use for slot, use in targets if slot is not None)
         self.table_uses = sum(slot is None for slot, _ in targets)
         self.phase_columns = blocks["table"].columns["phase"]
+        self.gap_column = blocks["players"].columns["expected_gap"]
         phases = len(self.game.phases)
         self.recall = CardMemory(self.game, size.memory_width) if size.memory_width else None
         self.slot = nn.Linear(blocks["slots"].width + size.memory_width, size.slot_width)
@@ -75,6 +76,14 @@ class SlotNetwork(nn.Module):
                 nn.init.normal_(layer.weight, std=gains.get(layer, 1.0) / layer.in_features**0.5)
                 if layer.bias is not None:
                     nn.init.zeros_(layer.bias)
+
+    def hidden_matrices(self) -> list[Tensor]:
+        """The weights of the feed-forward layers that are not outputs."""
+        outputs = (self.slot_scores, self.table_scores, self.value)
+        layers = (*self.children(), *self.blocks)
+        return [
+            each.weight for each in layers if isinstance(each, nn.Linear) and each not in outputs
+        ]
 
     def forward(
         self, observations: Tensor, masks: Tensor | None = None, recalled: Tensor | None = None
@@ -110,7 +119,9 @@ class SlotNetwork(nn.Module):
         logits = torch.cat([for_slots, for_table], -1).index_select(1, size.order)
         if masks is not None:
             logits = logits.masked_fill(masks == 0, ILLEGAL)
-        return Output(logits, self.value(summary)[:, 0])
+        # The value is learned as a correction to the lead that the cards show, in round spreads.
+        gap = players[:, 0, self.gap_column] * (HAND_UNIT / self.game.round_spread)
+        return Output(logits, (self.value(summary) - gap)[:, 0])
 
     def _size_of(self, observations: Tensor) -> _TableSize:
         key = (observations.shape[-1], observations.device)

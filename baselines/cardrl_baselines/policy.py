@@ -17,6 +17,7 @@ from cardrl.version import __version__
 from cardrl_baselines import tensor_files
 from cardrl_baselines.config import NetworkSettings
 from cardrl_baselines.network import SlotNetwork
+from cardrl_baselines.threads import using_threads
 
 POLICY_FILE = "policy.safetensors"
 
@@ -39,6 +40,7 @@ class PolicyAgent(GameAgent):
         return torch.from_numpy(writable).to(self.network.value.weight.device)
 
     @torch.no_grad()
+    @using_threads(1)
     def _best(self, rows: torch.Tensor, masks: Array, recalled: torch.Tensor | None) -> Array:
         logits = self.network(rows, None, recalled).logits.cpu().numpy()
         return np.where(masks, logits, -np.inf).argmax(axis=1)
@@ -54,6 +56,7 @@ class RecurrentPolicyAgent(PolicyAgent):
         raise CardrlError(f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)")
 
     @torch.no_grad()
+    @using_threads(1)
     def decide(self, seats: Seats) -> Array:
         recall, keys = self.network.recall, self._tensor(seats.keys)
         assert recall is not None

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from cardrl_baselines.config import PpoSettings
+from cardrl_baselines.muon import MuonAndAdam
 from cardrl_baselines.network import SlotNetwork
 from cardrl_baselines.rollout import Rollout
 
@@ -23,13 +24,17 @@ class Ppo:
     ) -> None:
         self.network, self.settings, self.generator = network, settings, generator
         self.weights: list[Tensor] = list(network.parameters())
-        self.optimiser = torch.optim.Adam(self.weights, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        hidden = network.hidden_matrices() if settings.optimiser == "muon" else []
+        others = [weight for weight in self.weights if not any(weight is each for each in hidden)]
+        self.optimiser = MuonAndAdam(hidden, others)
         self.average_gradients = average_gradients
 
     def update(self, rollouts: list[Rollout], progress: float) -> dict[str, float]:
         """Learn from `rollouts` with the schedules at `progress`, from 0 to 1."""
         settings = self.settings
-        rate = self.optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - progress)
+        rate = settings.learning_rate * (1 - progress)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
         bonus = settings.entropy + progress * (settings.final_entropy - settings.entropy)
         measures = []
         for _ in range(settings.epochs):

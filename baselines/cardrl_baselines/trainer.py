@@ -3,11 +3,8 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import torch
 
 import cardrl
 from cardrl.errors import CardrlError
@@ -19,6 +16,7 @@ from cardrl_baselines.metrics import Metrics
 from cardrl_baselines.policy import POLICY_FILE, as_agent, save_policy
 from cardrl_baselines.ranks import Ranks
 from cardrl_baselines.run_folder import RunFolder
+from cardrl_baselines.threads import using_threads
 
 MONITOR_SEED = 2**40
 """The matches shown during training have deals of their own, apart from any evaluation's."""
@@ -27,7 +25,7 @@ LOGS_IN_A_RUN = 500
 
 def train(config: Config, out: PathLike, *, resume: bool = False, progress: bool = False) -> Path:
     """Train into the new folder `out`, or carry on the run in it. Returns the policy's path."""
-    with _threads(config.threads), contextlib.closing(Ranks(config.device)) as ranks:
+    with using_threads(config.threads), contextlib.closing(Ranks(config.device)) as ranks:
         run = RunFolder.reopen(out, config) if resume and ranks.leads else None
         learner = Learner(
             config, ranks, ranks.leaders_bytes(run.last_good_checkpoint() if run else b"")
@@ -69,16 +67,6 @@ def _compile(config: Config) -> None:
     rules: dict[str, Any] = config.tables()[0].as_dict() | {"rounds": 1, "turn_limit": 1}
     for opponent in ("greedy", *config.opponents.agents):
         cardrl.evaluate(config.game, "random", opponent, 1, **rules)
-
-
-@contextlib.contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Reporter:

@@ -127,7 +127,8 @@ def choose(agent: Any, env: Any) -> int:
     _, _, over, _, _ = table.last(observe=False)
     if over:
         raise CardrlError("the game is over, so there is nothing to choose: step with None")
-    player = Player(agent, table._game, table._rules, seed=len(table._actions))
+    moment = np.random.SeedSequence([table._seed, table._game_number, len(table._actions)])
+    player = Player(agent, table._game, table._rules, int(moment.generate_state(1)[0]))
     tables, rows = Tables(table._game, table._rules, table._tables), np.zeros(1, np.int64)
     tables.round_scores[0] = list(table._round_scores)
     met = np.frombuffer(table._met, bool)[None]
