@@ -15,15 +15,50 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
+from torch import nn
 
 from benchmarks.timing import Race, Work, table
 from cardrl import GAMES
+from cardrl.games import get_game
 from cardrl_baselines import Config, SlotNetwork, load_config
 from cardrl_baselines.learner import Learner
+from cardrl_baselines.network import ILLEGAL, Output
 from cardrl_baselines.ranks import Ranks
 from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
+from cardrl_baselines.threads import using_threads
 
-PEERS = ("MLP, `make_vec_env`", "MLP, `SeatVecEnv`", "`SlotPolicy`, `SeatVecEnv`")
+RATIOS = {
+    "Times `MaskablePPO` as it comes: its MLP on `make_vec_env`": ("ours", "plain"),
+    "Times `MaskablePPO` on our adapter, both with its MLP": ("our MLP", "MLP"),
+    "Times `MaskablePPO` on our adapter, both with our network": ("ours", "slots"),
+    "Times `MaskablePPO` on our adapter, it with its MLP and we with our network": ("ours", "MLP"),
+}
+
+
+class _Mlp(SlotNetwork):
+    """`MaskablePPO`'s own network, to compare the trainers alone."""
+
+    def __init__(self, inputs: int, width: int, actions: int) -> None:
+        nn.Module.__init__(self)
+        self.recall = None
+        self.actor, self.critic = (
+            nn.Sequential(
+                *(nn.Linear(inputs, width), nn.Tanh(), nn.Linear(width, width), nn.Tanh()),
+                nn.Linear(width, outputs),
+            )
+            for outputs in (actions, 1)
+        )
+
+    def forward(self, observations: Any, masks: Any = None, recalled: Any = None) -> Output:
+        logits = self.actor(observations).masked_fill(masks == 0, ILLEGAL)
+        return Output(logits, self.critic(observations)[:, 0])
+
+
+def _with_mlp(config: Config, width: int) -> Learner:
+    game = get_game(config.game)
+    network = _Mlp(game.layout(2).size, width, game.num_actions(2))
+    with mock.patch("cardrl_baselines.learner.SlotNetwork", return_value=network):
+        return Learner(config.changed({"ppo.optimiser": "adam"}), Ranks("cpu"))
 
 
 def _ours(learner: Learner) -> Work:
@@ -84,33 +119,31 @@ def _network_share(learner: Learner) -> float:
         return inside / (time.perf_counter() - started)
 
 
+def _race(game: str) -> tuple[Race, float]:
+    config = load_config(game, {"rules": {}})
+    learner, tables = Learner(config, Ranks("cpu")), config.ppo.tables
+    print(f"cardrl has {_weights(learner.network):,} weights", file=sys.stderr)
+    width = round(_weights(learner.network) / (2 * (get_game(game).layout(2).size + 40)))
+    plain = make_vec_env(f"cardrl/{game.capitalize()}-v0", tables)
+    entrants = {
+        "ours": _ours(learner),
+        "our MLP": _ours(_with_mlp(config, width)),
+        "plain": _theirs(config, "MlpPolicy", plain, net_arch=[width] * 2),
+        "MLP": _theirs(config, "MlpPolicy", SeatVecEnv(game, tables), net_arch=[width] * 2),
+        "slots": _theirs(config, SlotPolicy, SeatVecEnv(game, tables), game=game),
+    }
+    return Race(entrants, rounds=7), _network_share(learner)
+
+
 def ppo() -> str:
-    torch.set_num_threads(1)
-    rows = []
-    for game in GAMES:
-        config = load_config(game, {"rules": {}})
-        learner, tables = Learner(config, Ranks("cpu")), config.ppo.tables
-        print(f"cardrl has {_weights(learner.network):,} weights", file=sys.stderr)
-        inputs = learner.network.game.layout(2).size
-        mlp = {"net_arch": [round(_weights(learner.network) / (2 * (inputs + 40)))] * 2}
-        plain = make_vec_env(f"cardrl/{game.capitalize()}-v0", tables)
-        peers = (
-            _theirs(config, "MlpPolicy", plain, **mlp),
-            _theirs(config, "MlpPolicy", SeatVecEnv(game, tables), **mlp),
-            _theirs(
-                config,
-                SlotPolicy,
-                SeatVecEnv(game, tables),
-                game=game,
-                network=config.network.as_dict(),
-            ),
-        )
-        race = Race({"ours": _ours(learner)} | dict(zip(PEERS, peers, strict=True)), rounds=7)
-        ratios = [f"{race.ratio('ours', peer):.2f}" for peer in PEERS]
-        rows.append([game, f"{race.rate('ours'):,.0f}", f"{_network_share(learner):.0%}", *ratios])
-    return table(
-        ["", "Steps a second", "In the network", *(f"Times {peer}" for peer in PEERS)], rows
-    )
+    with using_threads(1):
+        races, shares = zip(*map(_race, GAMES), strict=True)
+    rows = [
+        ["Steps a second", *(f"{race.rate('ours'):,.0f}" for race in races)],
+        ["Time in the network", *(f"{share:.0%}" for share in shares)],
+        *([name, *(f"{race.ratio(*pair):.2f}" for race in races)] for name, pair in RATIOS.items()),
+    ]
+    return table(["", *GAMES], rows)
 
 
 def ranks() -> str:

@@ -126,13 +126,8 @@ class CardEnv(AECEnv):
             raise CardrlError("the game is over and every agent has left: call reset()")
         agent = self.agent_selection
         observation = self.observe(agent) if observe else None
-        return (
-            observation,
-            self._cumulative_rewards[agent],
-            not self._live,
-            False,
-            self.infos[agent],
-        )
+        reward, over = self._cumulative_rewards[agent], not self._live
+        return observation, reward, over, False, self.infos[agent]
 
     def observe(self, agent: str) -> dict[str, Array]:
         seat = self._seats.get(agent) if type(agent) is str else None

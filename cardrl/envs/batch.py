@@ -77,6 +77,8 @@ class Batch:
         self._kernels = kernels_for(self._game, self._rules.memory_mode)
         self._pool: ThreadPoolExecutor | None = None
         self._step: BatchStep | None = None
+        self._next_sample: Array | None = None
+        self._sampling = False
         self._seed(seed)
 
     @property
@@ -90,7 +92,7 @@ class Batch:
             self._seed(seed)
         rows, records = np.arange(self.num_envs), self._tables.records
         self._tables.start(rows)
-        self._legal = records["legal"].copy()
+        self._legal, self._next_sample = records["legal"].copy(), None
         step = self._outputs()
         step.seat[:], step.rewards[:], step.terminated[:] = records["actor"], 0, False
         self._kernels.observe_rows(records, rows, step.seat, step.observation, step.action_mask)
@@ -105,12 +107,22 @@ class Batch:
             raise refusal(self._game, records[row], int(actions[row]), f" at table {row}")
         step, run = self._outputs(), self._kernels.step_range
         arrays = (records, actions, self._legal, *step)
+        sampling, self._sampling, self._next_sample = self._sampling, False, None
         if len(self._shares) == 1:
             run(0, self.num_envs, *arrays)
             return step
+
+        # A caller who sampled for this step will for the next, so the threads share that work too.
+        sample = self._next_sample = np.empty_like(actions) if sampling else None
+
+        def work(start: int, stop: int) -> None:
+            run(start, stop, *arrays)
+            if sample is not None:
+                self._sample(slice(start, stop), sample)
+
         self._pool = self._pool or ThreadPoolExecutor(len(self._shares) - 1, "cardrl")
-        others = [self._pool.submit(run, *share, *arrays) for share in self._shares[1:]]
-        run(*self._shares[0], *arrays)
+        others = [self._pool.submit(work, *share) for share in self._shares[1:]]
+        work(*self._shares[0])
         for other in others:
             other.result()
         return step
@@ -118,8 +130,9 @@ class Batch:
     def sample_actions(self) -> Array:
         """A uniformly random legal action for each table."""
         self._require_reset()
-        actions = np.empty(self.num_envs, np.int64)
-        self._kernels.sample(self._legal, self._seeds, self._samples, actions)
+        actions, self._next_sample, self._sampling = self._next_sample, None, True
+        if actions is None:
+            self._sample(slice(None), actions := np.empty(self.num_envs, np.int64))
         self._samples += 1
         return actions
 
@@ -136,6 +149,9 @@ class Batch:
         self._seeds = table_seeds(seed, self.num_envs)
         self._tables = Tables.seeded(self._game, self._rules, self._seeds)
         self._samples = 0
+
+    def _sample(self, rows: slice, actions: Array) -> None:
+        self._kernels.sample(self._legal[rows], self._seeds[rows], self._samples, actions[rows])
 
     def _require_reset(self) -> None:
         if self._step is None:

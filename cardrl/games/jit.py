@@ -47,7 +47,9 @@ def inlined(function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
-def kernel(game: str, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+def kernel(
+    game: str, name: str, function: Callable[..., Any], *arguments: Any, nogil: bool = True
+) -> Any:
     """Compile `function` for exactly these argument types, or load it from the cache.
 
     Each kernel has one signature and a file of its own, so processes that compile at the same
@@ -63,12 +65,12 @@ def kernel(game: str, name: str, function: Callable[..., Any], *arguments: Any) 
         if folder is not None:
             # A full disk costs only the caching.
             with contextlib.suppress(OSError), _configured(CACHE_DIR=str(folder)):
-                dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+                dispatcher = numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function)
                 _load_lightly(dispatcher)
                 dispatcher.compile(arguments)
                 dispatcher.disable_compile()
                 return dispatcher
-        return numba.njit(arguments, nogil=True, **_OPTIONS)(function)
+        return numba.njit(arguments, nogil=nogil, **_OPTIONS)(function)
 
 
 def unchecked(dispatcher: Any) -> Any:

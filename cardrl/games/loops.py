@@ -66,9 +66,9 @@ class Kernels:
     def __reduce__(self) -> tuple[Any, ...]:
         return kernels_for, (self.game, self.memory)
 
-    def compile(self, function: Any, *arguments: Any) -> Any:
+    def compile(self, function: Any, *arguments: Any, nogil: bool = True) -> Any:
         name = f"{self.memory}_{function.__name__}"
-        return kernel(self.game.name, name, function, *arguments)
+        return kernel(self.game.name, name, function, *arguments, nogil=nogil)
 
     @cached_property
     def start(self) -> Any:
@@ -112,7 +112,7 @@ class Kernels:
                 return REFUSED
             return SCORED if move(table, action) else table.actor
 
-        return unchecked(self.compile(move_one, self.tables_type, INT))
+        return unchecked(self.compile(move_one, self.tables_type, INT, nogil=False))
 
     @cached_property
     def observe_one(self) -> Any:
@@ -122,7 +122,7 @@ class Kernels:
             observe(tables[0], seat, row)
             write_mask(tables[0], seat, mask)
 
-        return unchecked(self.compile(observe_one, self.tables_type, INT, ROW, MASK))
+        return unchecked(self.compile(observe_one, self.tables_type, INT, ROW, MASK, nogil=False))
 
     @cached_property
     def move_rows(self) -> Any:

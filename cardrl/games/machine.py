@@ -81,6 +81,7 @@ def lowest_bit(_context: Any, _bits: Any) -> Any:
 @intrinsic
 def prefetch(_context: Any, array: Any, _index: Any) -> Any:
     """Start loading the first bytes of `array[index]`. An index past the end does no harm."""
+    size = _ROW_BYTES if array.ndim > 1 else min(array.dtype.offset("last_round"), _TABLE_BYTES)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         word, pointer = ir.IntType(32), cgutils.voidptr_t
@@ -88,7 +89,7 @@ def prefetch(_context: Any, array: Any, _index: Any) -> Any:
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         parts = context.make_array(array)(context, builder, arguments[0])
         start = builder.mul(builder.extract_value(parts.strides, 0), arguments[1])
-        for offset in range(0, _TABLE_BYTES if array.ndim == 1 else _ROW_BYTES, _CACHE_LINE):
+        for offset in range(0, size, _CACHE_LINE):
             address = cgutils.pointer_add(
                 builder, parts.data, builder.add(start, start.type(offset)), pointer
             )

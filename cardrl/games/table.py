@@ -66,7 +66,10 @@ class Rules(Settings):
 def table_dtype(
     max_players: int, cards: int, habits: tuple[str, ...], own: list[tuple[Any, ...]]
 ) -> np.dtype[Any]:
-    """One table as a record: the shared fields, with a game's `own` among those used most."""
+    """One table as a record: the shared fields, with a game's `own` among those used most.
+
+    `own` must end with `last_round`, where the busy part of the record ends.
+    """
     seats = (max_players,)
     fields: list[tuple[Any, ...]] = [
         ("key", np.uint64),  # all of this game's chance comes from it
