@@ -23,7 +23,7 @@ class MuonAndAdam(torch.optim.Adam):
         )
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         hidden = self.param_groups[1]
         for weight in hidden["params"]:
             if not (state := self.state[weight]):
