@@ -4,33 +4,30 @@ A change here means a new env version. To write a new version's file: python -m 
 """
 
 import hashlib
+import random
 from pathlib import Path
 
 import pytest
 
 from cardrl.render.story import Narrator
-from tests.helpers import is_over, legal, started
-from tests.reference.chance import below
+from tests.helpers import is_over, legal, some_action, started
 
 FOLDER = Path(__file__).with_name("golden")
-PLAYTHROUGHS = {
-    "skyjo-v0": ("skyjo", {"rounds": 2, "reward": "score"}),
-    "kaboo-v0": ("kaboo", {"num_players": 3, "rounds": 2}),
-    "kaboo-v0-memory-none": ("kaboo", {"rounds": 2, "memory": "none"}),
+PLAYTHROUGHS = {  # Kaboo's seeds are ones that reach every power, and a gift.
+    "skyjo-v0": ("skyjo", 11, {"rounds": 2, "reward": "score"}),
+    "kaboo-v0": ("kaboo", 1, {"num_players": 3, "rounds": 3}),
+    "kaboo-v0-memory-none": ("kaboo", 13, {"rounds": 3, "memory": "none"}),
 }
 
 
-def playthrough(game, rules):
-    env = started(game, seed=11, **rules)
-    narrator, move = Narrator(env, None), 0
+def playthrough(game, seed, rules):
+    env = started(game, seed, **rules)
+    narrator, move, rng = Narrator(env, None), 0, random.Random(0)
     lines = [f"{env.metadata['name']} {env.rules}", *narrator.news()]
     while not is_over(env):
         actions, move = legal(env), move + 1
         seen = b"".join(env.observe(agent)["observation"].tobytes() for agent in env.agents)
-        # Lean to the first action, which draws or passes, so that rounds last.
-        action = actions[
-            below(1, move, len(actions)) if below(2, move, 3) == 0 or game == "skyjo" else 0
-        ]
+        action = some_action(env, rng)
         digest = hashlib.sha256(seen).hexdigest()[:8]
         lines.append(
             f"{move}. {env.agent_selection}: {env.action_name(action)}; "
@@ -49,6 +46,6 @@ def test_the_playthrough_is_unchanged(name):
 
 
 if __name__ == "__main__":
-    for name, (game, rules) in PLAYTHROUGHS.items():
+    for name, choice in PLAYTHROUGHS.items():
         if not (path := FOLDER / f"{name}.txt").exists():
-            path.write_text(playthrough(game, rules))
+            path.write_text(playthrough(*choice))

@@ -281,11 +281,7 @@ class CardEnv(AECEnv):
         actor, number, *totals = read(self._tables.tobytes())
         self.agent_selection, infos = self.possible_agents[actor], self.infos
         for seat, agent in enumerate(self.agents):
-            infos[agent] = {
-                "illegal": infos[agent]["illegal"],
-                "round": number,
-                "total": totals[seat],
-            }
+            infos[agent] = infos[agent] | {"round": number, "total": totals[seat]}
 
     def _pay(self) -> None:
         n = len(self.agents)
