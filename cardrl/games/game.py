@@ -90,6 +90,8 @@ class Game:
     """For each action at a table size: the slot it points at, if any, and which use it is."""
     rounds_ahead: Callable[[Array], Array]
     """About how many rounds each of some tables has still to score."""
+    slot_points: Callable[[Array], Array]
+    """The true points in each slot of some tables, `(tables, seats, slots)`, for critics only."""
     round_spread: float
     """The usual gap between two good players' scores in a round."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from cardrl.games.game import Bots, Game, Observer
 from cardrl.games.jit import Array
 from cardrl.games.kaboo import expert, greedy, observation, rules, scene, state, words
+from cardrl.games.table import NO_CARD
 
 
 def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
@@ -16,6 +17,12 @@ def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
 
 def _rounds_ahead(tables: Array) -> Array:
     return np.asarray(tables["rounds"] - tables["rounds_scored"])
+
+
+def _slot_points(tables: Array) -> Array:
+    kinds = tables["cards"]["kind"][:, : state.HELD]
+    points = np.where(kinds == NO_CARD, 0, np.take_along_axis(tables["points"], kinds, 1))
+    return points.reshape(len(tables), -1, state.SLOTS)
 
 
 GAME = Game(
@@ -43,5 +50,6 @@ GAME = Game(
     ),
     action_targets=_action_targets,
     rounds_ahead=_rounds_ahead,
+    slot_points=_slot_points,
     round_spread=14,
 )

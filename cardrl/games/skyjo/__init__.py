@@ -22,6 +22,11 @@ def _rounds_ahead(tables: Array) -> Array:
     return np.asarray(np.where(tables["rounds"], fixed, np.maximum(to_target + 0.5, 1)))
 
 
+def _slot_points(tables: Array) -> Array:
+    kinds = np.where(tables["shown"] == state.HIDDEN, tables["cards"], tables["shown"])
+    return np.where(kinds == state.CLEARED, 0, kinds + state.LOWEST)
+
+
 GAME = Game(
     name="skyjo",
     version=0,
@@ -44,5 +49,6 @@ GAME = Game(
     ),
     action_targets=_action_targets,
     rounds_ahead=_rounds_ahead,
+    slot_points=_slot_points,
     round_spread=20,
 )
