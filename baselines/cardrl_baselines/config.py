@@ -51,6 +51,9 @@ class NetworkSettings(Settings):
     memory_width: int = setting(
         0, 'Recurrent features that follow each card; needs `memory="none"`', between=(0, 128)
     )
+    critic_width: int = setting(
+        0, "Features of each slot for a critic that sees all cards", between=(0, 128)
+    )
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,12 @@ class PpoSettings(Settings):
     clip: float = setting(0.2, "PPO's limit on the probability ratio", between=(0.0, 10.0))
     value_weight: float = setting(1.0, "Weight of the value loss", between=(0.0, 100.0))
     max_grad_norm: float = setting(1.0, "Gradients are clipped to it", between=(0.0, 1e6))
+    magnet: float = setting(
+        0.0, "Weight of a KL pull towards the policy of averaged weights", between=(0.0, 100.0)
+    )
+    magnet_rate: float = setting(
+        0.1, "How far that average moves to the weights after an update", between=(0.0, 1.0)
+    )
 
 
 @dataclass(frozen=True)
@@ -86,8 +95,9 @@ class RewardSettings(Settings):
 @dataclass(frozen=True)
 class OpponentSettings(Settings):
     agents: tuple[str, ...] = setting((), "Fixed agents to train against", check=_listed(text))
+    past: int = setting(0, "Earlier copies of the learner to train against", between=(0, 64))
     share: float = setting(
-        0.0, "The share of games with one of them in all seats but one", between=(0.0, 1.0)
+        0.0, "The share of games with one of those in all seats but one", between=(0.0, 1.0)
     )
 
 
@@ -103,8 +113,15 @@ class Config(Settings):
         "Train one network on all these sizes, instead of on `rules.num_players`",
         check=_listed(lambda name, value: whole(name, value, 2, 64)),
     )
-    start_from: str | None = setting(None, "A policy to start from", check=text, optional=True)
+    start_from: str | None = setting(
+        None, "A saved policy, or `champion`", check=text, optional=True
+    )
     device: str = setting("auto", "`auto` uses CUDA if present", choices=("auto", "cpu", "cuda"))
+    precision: str = setting(
+        "auto",
+        "Of the network's arithmetic; `auto` is `bfloat16` if the hardware has it, else `float32`",
+        choices=("auto", "float32", "bfloat16"),
+    )
     threads: int = setting(1, "PyTorch's threads, on each rank", between=(1, 256))
     evaluations: int = setting(4, "Matches against `greedy` in a run", between=(0, 10_000))
     evaluation_games: int = setting(128, "Games in each", between=(1, 10**6))
@@ -131,8 +148,8 @@ class Config(Settings):
             raise CardrlError(
                 f"a rollout, tables x horizon, may hold at most {MAX_ROLLOUT:,} steps"
             )
-        if bool(self.opponents.agents) != bool(self.opponents.share):
-            raise CardrlError("[opponents] needs both agents and a share above zero, or neither")
+        if bool(self.opponents.agents or self.opponents.past) != bool(self.opponents.share):
+            raise CardrlError("[opponents] needs both a share and agents or past, or neither")
 
     def tables(self) -> list[Rules]:
         """The rules of each table size that is trained on."""

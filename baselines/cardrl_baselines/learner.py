@@ -1,5 +1,6 @@
 """Everything that learns in a run, and its checkpoints."""
 
+import copy
 import json
 from collections import Counter
 
@@ -7,15 +8,17 @@ import numpy as np
 import torch
 
 from cardrl.errors import CardrlError
-from cardrl.files import as_path
 from cardrl_baselines import tensor_files
 from cardrl_baselines.config import Config
 from cardrl_baselines.network import SlotNetwork
-from cardrl_baselines.policy import load_policy
+from cardrl_baselines.policy import as_agent, find_policy
 from cardrl_baselines.ppo import Ppo
 from cardrl_baselines.ranks import Ranks
 from cardrl_baselines.rollout import Collector
 from cardrl_baselines.self_play import SelfPlay
+
+SNAPSHOTS = 20
+"""How often in a run the oldest of the past opponents is replaced by the learner."""
 
 
 class Learner:
@@ -29,14 +32,22 @@ class Learner:
             self._start_from(config.start_from)
         self.network.to(ranks.device)
         generator = torch.Generator(ranks.device)
-        self.ppo = Ppo(self.network, config.ppo, generator, ranks.average)
+        self.ppo = Ppo(self.network, config.ppo, generator, config.precision, ranks.average)
         if checkpoint:
             self._restore(checkpoint)
         # Each rank, and each resumed stretch, gets deals of its own.
         streams = np.random.SeedSequence(config.seed, spawn_key=(2, ranks.rank, self.steps))
         first, *seeds = streams.generate_state(1 + len(config.tables()), np.uint64).tolist()
         generator.manual_seed(first)
-        self.arenas = [SelfPlay(config, r, s) for r, s in zip(config.tables(), seeds, strict=True)]
+        self.past = [
+            as_agent(copy.deepcopy(self.network), config.rules)
+            for _ in range(config.opponents.past)
+        ]
+        self._snapshots = int(self.progress * SNAPSHOTS)
+        self.arenas = [
+            SelfPlay(config, rules, seed, self.past)
+            for rules, seed in zip(config.tables(), seeds, strict=True)
+        ]
         self.collectors = [Collector(arena, self.network, generator) for arena in self.arenas]
 
     @property
@@ -50,7 +61,12 @@ class Learner:
         settings, reward, progress = self.config.ppo, self.config.reward, self.progress
         for arena in self.arenas:
             arena.winning = reward.winning + progress * (reward.final_winning - reward.winning)
-        rollouts = [each.collect(settings.horizon, settings.gae_lambda) for each in self.collectors]
+        if self.past and progress * SNAPSHOTS >= self._snapshots + 1:
+            self._snapshots += 1
+            oldest = self.past[self._snapshots % len(self.past)]
+            oldest.network.load_state_dict(self.network.state_dict())
+        with self.ppo.arithmetic:
+            rollouts = [c.collect(settings.horizon, settings.gae_lambda) for c in self.collectors]
         measures = self.ppo.update(rollouts, progress)
         self.steps += settings.tables * settings.horizon * len(rollouts) * self.ranks.count
         return measures
@@ -65,7 +81,7 @@ class Learner:
         return {f"{name}_per_round": count / rounds for name, count in counts.items()}
 
     def checkpoint(self) -> bytes:
-        tensors = {f"network.{name}": value for name, value in self.network.state_dict().items()}
+        tensors = self._networks().state_dict()
         for index, state in self.ppo.optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": value for name, value in state.items()}
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
@@ -74,24 +90,28 @@ class Learner:
             "checkpoint", tensors, {"steps": self.steps, "seconds": self.seconds}
         )
 
+    def _networks(self) -> torch.nn.Module:
+        magnet = {} if self.ppo.magnet is None else {"magnet": self.ppo.magnet}
+        return torch.nn.ModuleDict({"network": self.network} | magnet)
+
     def _restore(self, checkpoint: bytes) -> None:
         tensors, facts = tensor_files.decode("checkpoint", checkpoint, "the checkpoint")
         weights, optimiser = {}, self.ppo.optimiser.state_dict()
         for key, tensor in tensors.items():
-            part, first, *rest = key.split(".")
-            if part == "network":
-                weights[".".join([first, *rest])] = tensor
+            if key.startswith("optimiser."):
+                _, index, name = key.split(".")
+                optimiser["state"].setdefault(int(index), {})[name] = tensor
             else:
-                optimiser["state"].setdefault(int(first), {})[rest[0]] = tensor
+                weights[key] = tensor
         try:
-            self.network.load_state_dict(weights)
+            self._networks().load_state_dict(weights)
         except RuntimeError:
             raise CardrlError("the checkpoint does not fit the run's [network] settings") from None
         self.ppo.optimiser.load_state_dict(optimiser)
         self.steps, self.seconds = json.loads(facts["steps"]), json.loads(facts["seconds"])
 
     def _start_from(self, path: str) -> None:
-        source = load_policy(as_path(path)).network
+        source = find_policy(path, self.config.game).network
         wanted, found = ((n.game.name, n.memory, n.settings) for n in (self.network, source))
         if wanted != found:
             raise CardrlError(f"start_from needs a policy of {wanted}, but {path} has {found}")

@@ -39,9 +39,9 @@ class CardMemory(nn.Module):
         """
         layout = self.layouts[observations.shape[-1]]
         parts = layout.split(observations)
-        gates, news = self.write_slot(parts["slots"].flatten(2, 3)).split(self.width, -1)
+        gates, news = self.write_slot(parts["slots"].flatten(2, 3)).float().split(self.width, -1)
         gates = gates.sigmoid()
-        held = self.write_held(parts["table"].clamp(-4, 4))[:, :, None]
+        held = self.write_held(parts["table"].clamp(-4, 4)).float()[:, :, None]
         # Cell 0 stays empty for new cards; the slots follow; the held card's is last.
         origins = layout.read(observations, "slots.origin").flatten(2).long()
         origins += layout.read(observations, "slots.was_held").flatten(2).long() * (

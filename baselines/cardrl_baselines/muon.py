@@ -1,7 +1,7 @@
 """Muon for the hidden layers, and Adam for the rest, as one optimiser.
 
 Muon steps along the orthogonalised momentum of a weight matrix, so rare but useful directions
-move as fast as common ones. `torch.optim.Muon` works in bfloat16, which most CPUs emulate slowly.
+move as fast as common ones. `torch.optim.Muon` insists on bfloat16, which many CPUs lack.
 """
 
 from typing import Any

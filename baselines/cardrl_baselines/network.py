@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from cardrl.games import get_game
 from cardrl.games.layout import HAND_UNIT, Layout
 from cardrl_baselines.config import NetworkSettings
+from cardrl_baselines.critic import AllCardsCritic
 from cardrl_baselines.memory import CardMemory
 
 ILLEGAL = -1e9
@@ -65,6 +66,11 @@ class SlotNetwork(nn.Module):
         self.slot_scores = nn.Linear(size.slot_width, phases * self.slot_uses + SUMMARIES)
         self.table_scores = nn.Linear(size.width + SUMMARIES, phases * self.table_uses)
         self.value = nn.Linear(size.width + SUMMARIES, 1)
+        self.critic = None
+        if size.critic_width:
+            self.critic = AllCardsCritic(
+                self.slot.in_features, self.value.in_features, size.critic_width
+            )
         self._sizes: dict[tuple[int, torch.device], _TableSize] = {}
         self._initialise()
 
@@ -86,9 +92,16 @@ class SlotNetwork(nn.Module):
         ]
 
     def forward(
-        self, observations: Tensor, masks: Tensor | None = None, recalled: Tensor | None = None
+        self,
+        observations: Tensor,
+        masks: Tensor | None = None,
+        recalled: Tensor | None = None,
+        points: Tensor | None = None,
     ) -> Output:
-        """Logits `(batch, actions)` and values `(batch,)`. `recalled` comes from `self.recall`."""
+        """Logits `(batch, actions)` and values `(batch,)`.
+
+        `recalled` comes from `self.recall`, and the true `points` go to `self.critic` alone.
+        """
         size = self._size_of(observations)
         parts, batch = size.layout.split(observations), len(observations)
         slots = parts["slots"] if recalled is None else torch.cat([parts["slots"], recalled], -1)
@@ -116,12 +129,15 @@ class SlotNetwork(nn.Module):
         columns = _phase_columns(phase, self.slot_uses)[:, None].expand(-1, by_slot.shape[1], -1)
         for_slots = by_slot.gather(2, columns).flatten(1)
         for_table = self.table_scores(summary).gather(1, _phase_columns(phase, self.table_uses))
-        logits = torch.cat([for_slots, for_table], -1).index_select(1, size.order)
+        logits = torch.cat([for_slots, for_table], -1).float().index_select(1, size.order)
         if masks is not None:
             logits = logits.masked_fill(masks == 0, ILLEGAL)
         # The value is learned as a correction to the lead that the cards show, in round spreads.
         gap = players[:, 0, self.gap_column] * (HAND_UNIT / self.game.round_spread)
-        return Output(logits, (self.value(summary) - gap)[:, 0])
+        values = self.value(summary) - gap
+        if self.critic is not None and points is not None:
+            values = values + self.critic(slots, points, summary)
+        return Output(logits, values[:, 0])
 
     def _size_of(self, observations: Tensor) -> _TableSize:
         key = (observations.shape[-1], observations.device)

@@ -10,7 +10,7 @@ import torch
 from cardrl.agents.bots import GameAgent
 from cardrl.agents.protocol import Seats
 from cardrl.errors import CardrlError
-from cardrl.files import write_whole
+from cardrl.files import as_path, write_whole
 from cardrl.games import get_game
 from cardrl.games.jit import Array
 from cardrl.version import __version__
@@ -20,6 +20,7 @@ from cardrl_baselines.network import SlotNetwork
 from cardrl_baselines.threads import using_threads
 
 POLICY_FILE = "policy.safetensors"
+CHAMPIONS = Path(__file__).parent / "champions"
 
 
 class PolicyAgent(GameAgent):
@@ -105,3 +106,12 @@ def load_policy(path: Path) -> PolicyAgent:
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise CardrlError(f"{file} holds weights that are NaN or infinite")
     return as_agent(network, rules.as_dict(), str(path))
+
+
+def find_policy(spec: str, game: str) -> PolicyAgent:
+    """The game's shipped `"champion"`, or the policy at a path."""
+    if spec.strip().casefold() != "champion":
+        return load_policy(as_path(spec))
+    champion = load_policy(CHAMPIONS / f"{game}.safetensors")
+    champion.name = "champion"
+    return champion

@@ -1,6 +1,8 @@
 """Masked PPO: one update from a set of rollouts."""
 
+import copy
 import functools
+import math
 from collections.abc import Callable, Iterator
 
 import torch
@@ -9,9 +11,12 @@ from torch import Tensor
 from cardrl_baselines.config import PpoSettings
 from cardrl_baselines.muon import MuonAndAdam
 from cardrl_baselines.network import SlotNetwork
+from cardrl_baselines.precision import arithmetic
 from cardrl_baselines.rollout import Rollout
 
 MEASURES = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "grad_norm")
+GRAIN = 32
+"""Minibatches are padded to a multiple of it, because PyTorch builds kernels for each new shape."""
 
 
 class Ppo:
@@ -20,6 +25,7 @@ class Ppo:
         network: SlotNetwork,
         settings: PpoSettings,
         generator: torch.Generator,
+        precision: str = "float32",
         average_gradients: Callable[[list[Tensor]], None] = lambda _gradients: None,
     ) -> None:
         self.network, self.settings, self.generator = network, settings, generator
@@ -27,7 +33,9 @@ class Ppo:
         hidden = network.hidden_matrices() if settings.optimiser == "muon" else []
         others = [weight for weight in self.weights if not any(weight is each for each in hidden)]
         self.optimiser = MuonAndAdam(hidden, others)
+        self.arithmetic = arithmetic(precision, generator.device)
         self.average_gradients = average_gradients
+        self.magnet = copy.deepcopy(network).requires_grad_(False) if settings.magnet else None
 
     def update(self, rollouts: list[Rollout], progress: float) -> dict[str, float]:
         """Learn from `rollouts` with the schedules at `progress`, from 0 to 1."""
@@ -41,6 +49,9 @@ class Ppo:
             for batches in zip(*map(self._minibatches, rollouts), strict=True):
                 for rollout, (chosen, recalled) in zip(rollouts, batches, strict=True):
                     measures.append(self._step(rollout, chosen, recalled, bonus))
+        if self.magnet is not None:
+            for average, weight in zip(self.magnet.parameters(), self.weights, strict=True):
+                average.lerp_(weight.detach(), settings.magnet_rate)
         means = torch.stack(measures).mean(0).tolist()
         return dict(zip(MEASURES, means, strict=True)) | {
             "learning_rate": rate,
@@ -58,8 +69,11 @@ class Ppo:
         count, device = max(horizon * tables // self.settings.minibatch, 1), rollout.seats.device
         if rollout.memory is None:
             order = torch.randperm(horizon * tables, generator=self.generator, device=device)
-            for chosen in order[rollout.usable.flatten()[order]].tensor_split(count):
-                yield chosen, lambda: None
+            usable = rollout.usable.flatten()[order]
+            size = math.ceil(int(usable.sum()) / count / GRAIN) * GRAIN
+            padded = torch.cat([order[usable], order[~usable]])[: size * count]
+            for first in range(count):
+                yield padded[first::count], lambda: None
             return
         order = torch.randperm(tables, generator=self.generator, device=device)
         for some in order.tensor_split(min(count, tables)):
@@ -91,7 +105,10 @@ class Ppo:
         advantages = advantages - advantages @ shares
         advantages = advantages / ((advantages.square() @ shares).sqrt() + 1e-8)
 
-        logits, values = self.network(pick(rollout.observations), pick(rollout.masks), recall())
+        with self.arithmetic:
+            seen = pick(rollout.observations), pick(rollout.masks), recall()
+            points = None if rollout.points is None else pick(rollout.points)
+            logits, values = self.network(*seen, points)
         log_probs = logits.log_softmax(-1)
         log_ratio = log_probs.gather(1, pick(rollout.actions))[:, 0] - pick(rollout.log_probs)
         ratio, clip = log_ratio.exp(), self.settings.clip
@@ -99,16 +116,23 @@ class Ppo:
         policy_loss = -gains @ shares
         value_loss = (values - returns).square() @ shares
         entropy = -(log_probs.exp() * log_probs).sum(-1) @ shares
+        loss = policy_loss + self.settings.value_weight * value_loss - bonus * entropy
+        if self.magnet is not None:
+            with self.arithmetic, torch.no_grad():
+                averaged = self.magnet(*seen).logits.log_softmax(-1)
+            distance = (log_probs.exp() * (log_probs - averaged)).sum(-1) @ shares
+            loss = loss + self.settings.magnet * distance
 
         self.optimiser.zero_grad()
-        (policy_loss + self.settings.value_weight * value_loss - bonus * entropy).backward()
+        loss.backward()
         self.average_gradients([weight.grad for weight in self.weights if weight.grad is not None])
         norm = torch.nn.utils.clip_grad_norm_(
             self.weights, self.settings.max_grad_norm, foreach=True
         )
         if not norm.isfinite():
             raise FloatingPointError("the gradient is not a number")
-        self.optimiser.step()
+        with self.arithmetic:
+            self.optimiser.step()
         with torch.no_grad():
             kl, clipped = (
                 (ratio - 1 - log_ratio) @ shares,

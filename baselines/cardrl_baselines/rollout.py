@@ -17,6 +17,7 @@ class Arena(Protocol):
     num_players: int
 
     def observe(self) -> tuple[Array, Array, Array]: ...
+    def points(self) -> Array: ...
     def step(self, actions: Array) -> tuple[Array, Array]: ...
 
 
@@ -34,6 +35,8 @@ class Rollout:
     usable: Tensor
     memory: Tensor | None
     """A recurrent network's state at the start, `(tables, seats, ...)`."""
+    points: Tensor | None
+    """What the slots truly held, for a critic that sees all cards."""
 
 
 def advantages(
@@ -68,12 +71,14 @@ class Collector:
 
     @torch.no_grad()
     def collect(self, horizon: int, gae_lambda: float) -> Rollout:
-        steps, outcomes, first_memory = [], [], None
+        steps, outcomes, points, first_memory = [], [], [], None
         for time in range(horizon):
             seats, rows, masks = (torch.from_numpy(a).to(self.device) for a in self.arena.observe())
             recalled, memory = self._recall(seats, rows)
             first_memory = first_memory if time else memory
-            logits, values = self.network(rows, masks, recalled)
+            if self.network.critic is not None:
+                points.append(torch.from_numpy(self.arena.points()).to(rows))
+            logits, values = self.network(rows, masks, recalled, points[-1] if points else None)
             log_probs = logits.log_softmax(-1)
             actions = self._sample(log_probs)
             steps.append((rows, masks, seats, actions, log_probs.gather(1, actions)[:, 0], values))
@@ -82,7 +87,8 @@ class Collector:
         rewards, ended = map(np.stack, zip(*outcomes, strict=True))
         credit = advantages(seats.cpu().numpy(), values.cpu().numpy(), rewards, ended, gae_lambda)
         gains, usable = (torch.from_numpy(array).to(self.device) for array in credit)
-        return Rollout(rows, masks, seats, actions, log_probs, values, gains, usable, first_memory)
+        extras = first_memory, torch.stack(points) if points else None
+        return Rollout(rows, masks, seats, actions, log_probs, values, gains, usable, *extras)
 
     def _sample(self, log_probs: Tensor) -> Tensor:
         cumulative = log_probs.exp().cumsum(-1)

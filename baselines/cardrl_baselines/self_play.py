@@ -1,9 +1,11 @@
 """Tables of one size at which a network plays itself, and sometimes fixed agents."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
+from cardrl.agents.loading import AgentSpec
 from cardrl.agents.seating import Seating
 from cardrl.envs.tables import Tables
 from cardrl.evaluation.match import players_for
@@ -24,7 +26,9 @@ class SelfPlay:
     winning the game. Those changes add up to the game's true result.
     """
 
-    def __init__(self, config: Config, rules: Rules, seed: int) -> None:
+    def __init__(
+        self, config: Config, rules: Rules, seed: int, past: Sequence[AgentSpec] = ()
+    ) -> None:
         self.game, self.config = get_game(config.game), config
         self.num_players, self.memory = rules.num_players, rules.memory_mode
         rules = rules.parse(rules.as_dict() | {"reward": "score"})
@@ -33,7 +37,7 @@ class SelfPlay:
         self.winning = config.reward.winning
         self.counts: Counter[str] = Counter()
         self._seating = Seating(
-            self.tables, players_for([*config.opponents.agents], self.game, rules, seed)
+            self.tables, players_for([*config.opponents.agents, *past], self.game, rules, seed)
         )
         self._chance = np.random.default_rng(seed)
         self._chances = np.empty((len(self.rows), self.num_players))
@@ -45,6 +49,12 @@ class SelfPlay:
         """The acting seats, with their observations and masks."""
         seats = self.tables.actors(self.rows)
         return seats, *self.tables.observe(self.rows, seats, self.memory)
+
+    def points(self) -> Array:
+        """The true points in each slot, with the seats in the order of the observations."""
+        n = self.num_players
+        order = (self.tables.actors(self.rows)[:, None] + np.arange(n)) % n
+        return self.game.slot_points(self.tables.records)[self.rows[:, None], order]
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """Rewards `(tables, seats)`, and at which tables a round ended."""

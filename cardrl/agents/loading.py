@@ -21,7 +21,7 @@ from cardrl.games.table import Rules
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 """An agent, or what `load_agent` makes one from."""
 
-NAMES = ("random", "greedy", "expert", "search")
+NAMES = ("random", "greedy", "expert", "search", "champion")
 
 _SEARCH = re.compile(r"search:(\d{1,9})", re.IGNORECASE)
 _IMPORT = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<attribute>[^\W\d]\w*)")
@@ -80,9 +80,10 @@ def _find(spec: str, game: Game, seed: int) -> Any:
     if parts := _IMPORT.fullmatch(spec):
         return _import(spec, **parts.groupdict())
     path = as_path(spec)
-    if spec and (path.suffix or len(path.parts) > 1 or os.path.exists(path)):  # noqa: PTH110
+    is_path = path.suffix or len(path.parts) > 1 or os.path.exists(path)  # noqa: PTH110
+    if name == "champion" or (spec and is_path):
         policies = import_extra("cardrl_baselines.policy", "train", "Playing a trained policy")
-        return policies.load_policy(path)
+        return policies.find_policy(spec, game.name)
     return one_of("agent", spec, NAMES)
 
 
