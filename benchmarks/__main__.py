@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import engines, strength, trainers
+from benchmarks import ablation, engines, strength, trainers
 from cardrl.checks import one_of
 
 SPEED = {
@@ -16,7 +16,12 @@ SPEED = {
     "ppo": trainers.ppo,
     "ranks": trainers.ranks,
 }
-STRENGTH = {"minute": strength.one_minute, "search": strength.search, "coverage": strength.coverage}
+STRENGTH = {
+    "minute": strength.one_minute,
+    "search": strength.search,
+    "coverage": strength.coverage,
+    "ablation": ablation.ablation,
+}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument(

@@ -1,7 +1,10 @@
 """Strength figures that no single `cardrl` command gives."""
 
+import multiprocessing
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
@@ -16,18 +19,28 @@ SEED = 2026
 """These deals are used for reporting only, never for tuning."""
 
 
-def _wins(result: Result) -> str:
+def wins(result: Result) -> str:
     low, high = result.win_rate_ci
     return f"{result.win_rate:.1%} ({100 * low:.1f} to {100 * high:.1f})"
 
 
-def one_minute() -> str:
-    def trained(game: str, seed: int) -> str:
+def for_each_game(measure: Callable[[str], list[str]]) -> list[list[str]]:
+    """Each game in a process of its own, side by side."""
+    with ProcessPoolExecutor(len(GAMES), multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(measure, GAMES))
+
+
+def _three_seeds(game: str) -> list[str]:
+    row = [game]
+    for seed in (1, 2, 3):
         with tempfile.TemporaryDirectory() as folder:
             policy = train(load_config(game, {"seconds": 60, "seed": seed}), folder)
-            return _wins(cardrl.evaluate(game, policy, "greedy", 4000, seed=SEED))
+            row.append(wins(cardrl.evaluate(game, policy, "greedy", 4000, seed=SEED)))
+    return row
 
-    rows = [[game, *(trained(game, seed) for seed in (1, 2, 3))] for game in GAMES]
+
+def one_minute() -> str:
+    rows = for_each_game(_three_seeds)
     return table(["Games won against `greedy`", "Seed 1", "Seed 2", "Seed 3"], rows)
 
 
@@ -50,7 +63,7 @@ def search() -> str:
         agent = _Timed(cardrl.load_agent("search", game))
         result = cardrl.evaluate(game, agent, "expert", games, seed=SEED, progress=True)
         pace = f"{1000 * agent.seconds / agent.moves:.1f} ms"
-        rows.append([game, f"{games:,}", _wins(result), pace, f"{result.turns_per_round:.0f}"])
+        rows.append([game, f"{games:,}", wins(result), pace, f"{result.turns_per_round:.0f}"])
     return table(
         ["`search` against `expert`", "Games", "Won", "Time a move", "Turns a round"], rows
     )

@@ -40,8 +40,8 @@ class _Mlp(SlotNetwork):
 
     def __init__(self, inputs: int, width: int, actions: int) -> None:
         nn.Module.__init__(self)
-        self.recall = None
-        self.actor, self.critic = (
+        self.recall = self.critic = None
+        self.actor, self.judge = (
             nn.Sequential(
                 *(nn.Linear(inputs, width), nn.Tanh(), nn.Linear(width, width), nn.Tanh()),
                 nn.Linear(width, outputs),
@@ -49,9 +49,9 @@ class _Mlp(SlotNetwork):
             for outputs in (actions, 1)
         )
 
-    def forward(self, observations: Any, masks: Any = None, recalled: Any = None) -> Output:
+    def forward(self, observations: Any, masks: Any = None, *_unused: Any, **_named: Any) -> Output:
         logits = self.actor(observations).masked_fill(masks == 0, ILLEGAL)
-        return Output(logits, self.critic(observations)[:, 0])
+        return Output(logits, self.judge(observations)[:, 0])
 
 
 def _with_mlp(config: Config, width: int) -> Learner:
@@ -120,7 +120,7 @@ def _network_share(learner: Learner) -> float:
 
 
 def _race(game: str) -> tuple[Race, float]:
-    config = load_config(game, {"rules": {}})
+    config = load_config(game, {"rules": {}, "precision": "float32"})
     learner, tables = Learner(config, Ranks("cpu")), config.ppo.tables
     print(f"cardrl has {_weights(learner.network):,} weights", file=sys.stderr)
     width = round(_weights(learner.network) / (2 * (get_game(game).layout(2).size + 40)))

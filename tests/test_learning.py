@@ -1,5 +1,7 @@
 """The network, credit assignment and PPO, on tasks with known answers."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -114,3 +116,67 @@ def test_a_policy_trained_on_known_prompts_never_guesses_a_snap():
     assert cardrl.evaluate("kaboo", unrestricted, "greedy", 20).habits["wrong_snaps"] > 0
     habits = cardrl.evaluate("kaboo", known, "greedy", 20).habits
     assert habits["wrong_snaps"] == 0 < habits["snaps"]
+
+
+def small_learner(game="kaboo", checkpoint=b"", **changes):
+    small = {"steps": 20 * 8 * 32, "ppo": {"tables": 8, "minibatch": 64}}
+    return Learner(load_config(game, small | changes), Ranks("cpu"), checkpoint)
+
+
+def same_weights(one, other):
+    return all(map(torch.equal, one.parameters(), other.parameters()))
+
+
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_the_points_for_a_critic_are_the_true_ones(game):
+    config = load_config(game, {"ppo.tables": 8, "rules.num_players": 3})
+    arena, bot = SelfPlay(config, config.tables()[0], 0), cardrl.load_agent("expert", game)
+    for _ in range(40):
+        arena.step(bot.act(*arena.observe()[1:]))
+    points = {"JOKER": -1, "KR": 0, "A": 1, "J": 11, "Q": 12, "KB": 13, None: 0}
+    for row, (seat, seen) in enumerate(zip(arena.observe()[0], arena.points(), strict=True)):
+        hands = arena.tables.view(row, None, "tracked")["grids" if game == "skyjo" else "hands"]
+        hands = [[int(points.get(card, card)) for card in hand] for hand in hands]
+        assert seen.tolist() == hands[seat:] + hands[:seat]
+
+
+def test_hidden_points_reach_the_value_and_never_the_logits():
+    learner = small_learner(network={"critic_width": 4})
+    learner.learn()
+    rows = torch.from_numpy(learner.arenas[0].observe()[1])
+    points = torch.from_numpy(learner.arenas[0].points()).float()
+    true, false = (learner.network(rows, points=given) for given in (points, points + 5))
+    assert torch.equal(true.logits, false.logits) and not torch.equal(true.values, false.values)
+
+
+def test_past_opponents_are_earlier_copies_of_the_learner():
+    learner = small_learner(opponents={"past": 2, "share": 1.0})
+    history = []
+    for _ in range(4):
+        history.append(copy.deepcopy(learner.network))
+        learner.learn()
+    assert all(map(same_weights, (agent.network for agent in learner.past), history[2:]))
+    assert not same_weights(*history[2:])
+
+
+def test_a_magnet_holds_the_policy_near_it_and_is_resumed():
+    def distance(learner):
+        rows, masks = map(torch.from_numpy, decisions("kaboo"))
+        before = learner.network(rows, masks).logits.softmax(-1)
+        for _ in range(8):
+            learner.learn()
+        return (learner.network(rows, masks).logits.softmax(-1) - before).abs().mean()
+
+    held = {"ppo.magnet": 20.0, "ppo.magnet_rate": 0.01}
+    learner = small_learner(**held)
+    assert distance(learner) < distance(small_learner()) / 3
+    resumed = small_learner(checkpoint=learner.checkpoint(), **held)
+    assert same_weights(resumed.ppo.magnet, learner.ppo.magnet)
+    assert not same_weights(resumed.ppo.magnet, resumed.network)
+
+
+def test_bfloat16_rounds_the_arithmetic_and_keeps_the_weights_whole():
+    short, full = (small_learner(precision=name) for name in ("bfloat16", "float32"))
+    assert short.learn()["entropy"] == pytest.approx(full.learn()["entropy"], rel=0.2)
+    assert not same_weights(short.network, full.network)
+    assert {weight.dtype for weight in short.network.parameters()} == {torch.float32}

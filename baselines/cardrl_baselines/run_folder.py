@@ -56,7 +56,7 @@ class RunFolder:
         """Only the budget, and how the run uses the machine, may differ from before."""
         run = cls(path)
         before, now = run.config().as_dict(), config.as_dict()
-        free = (*BUDGETS, "device", "threads", "checkpoint_seconds")
+        free = (*BUDGETS, "device", "precision", "threads", "checkpoint_seconds")
         if changed := [key for key in before if before[key] != now[key] and key not in free]:
             raise CardrlError(f"{run.path} cannot be resumed with a different {changed[0]!r}")
         for partial in itertools.chain(
