@@ -66,6 +66,7 @@ class PpoSettings(Settings):
         "muon", "`muon` for the hidden layers, or `adam` throughout", choices=("muon", "adam")
     )
     learning_rate: float = setting(2e-3, "It falls linearly to zero", between=(0.0, 1e6))
+    weight_decay: float = setting(0.0, "Decoupled, of the layers under Muon", between=(0.0, 100.0))
     entropy: float = setting(0.02, "The entropy bonus at the start", between=(0.0, 10.0))
     final_entropy: float = setting(0.002, "The entropy bonus at the end", between=(0.0, 10.0))
     gae_lambda: float = setting(0.8, "Along each seat's own decisions", between=(0.0, 1.0))

@@ -17,10 +17,12 @@ _LIKE_ADAM = 0.3
 
 
 class MuonAndAdam(torch.optim.Adam):
-    def __init__(self, hidden: list[Tensor], others: list[Tensor]) -> None:
-        super().__init__(
-            [{"params": others}, {"params": hidden}], betas=(0.9, 0.99), eps=1e-6, fused=True
-        )
+    def __init__(self, hidden: list[Tensor], others: list[Tensor], weight_decay: float) -> None:
+        groups: list[dict[str, Any]] = [
+            {"params": others},
+            {"params": hidden, "weight_decay": weight_decay},
+        ]
+        super().__init__(groups, betas=(0.9, 0.99), eps=1e-6, fused=True)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -30,6 +32,7 @@ class MuonAndAdam(torch.optim.Adam):
                 state["step"], state["momentum"] = torch.zeros(()), torch.zeros_like(weight)
             state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
             direction = _orthogonalised(weight.grad.lerp(state["momentum"], MOMENTUM))
+            weight.mul_(1 - hidden["lr"] * hidden["weight_decay"])
             weight.sub_(direction, alpha=hidden["lr"] * _LIKE_ADAM * max(weight.shape) ** 0.5)
             weight.grad = None  # Adam skips weights without one.
         super().step()

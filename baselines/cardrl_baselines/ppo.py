@@ -32,7 +32,7 @@ class Ppo:
         self.weights: list[Tensor] = list(network.parameters())
         hidden = network.hidden_matrices() if settings.optimiser == "muon" else []
         others = [weight for weight in self.weights if not any(weight is each for each in hidden)]
-        self.optimiser = MuonAndAdam(hidden, others)
+        self.optimiser = MuonAndAdam(hidden, others, settings.weight_decay)
         self.arithmetic = arithmetic(precision, generator.device)
         self.average_gradients = average_gradients
         self.magnet = copy.deepcopy(network).requires_grad_(False) if settings.magnet else None
