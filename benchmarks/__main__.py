@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import ablation, engines, strength, trainers
+from benchmarks import ablation, champions, engines, strength, trainers
 from cardrl.checks import one_of
 
 SPEED = {
@@ -21,6 +21,7 @@ STRENGTH = {
     "search": strength.search,
     "coverage": strength.coverage,
     "ablation": ablation.ablation,
+    "champions": champions.card,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
