@@ -1,10 +1,12 @@
+import dataclasses
 import json
 from pathlib import Path
 
 import pytest
 
 import cardrl
-from cardrl.cli import COMMANDS, main, moves
+from cardrl.cli import COMMANDS, main, moves, options, parser
+from cardrl.games import get_game
 
 
 @pytest.mark.parametrize(
@@ -28,6 +30,14 @@ def test_eval_prints_one_json_object_whatever_an_agent_prints(cli):
     assert result["games"] == 6 and not result["rules"]["snapping"]
     assert result["win_rate_ci"][0] <= result["win_rate"] <= result["win_rate_ci"][1]
     assert {"mean_round_score", "opponent_mean_round_score", "turn_limit_rate"} <= result.keys()
+
+
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_every_named_value_of_an_option_can_be_typed(game):
+    for field in dataclasses.fields(get_game(game).rules):
+        for value in field.metadata["choices"] or [field.default_factory()]:
+            words = ["eval", game, "random", "random", "--rule", f"{field.name}={value}"]
+            assert options.rules_of(parser().parse_args(words))[field.name] == value
 
 
 def test_eval_reports_the_games_own_habits(cli):

@@ -14,7 +14,7 @@ from cardrl.games import NAMES as GAMES
 from cardrl.games import get_game
 
 AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
-_WORDS = {"true": True, "false": False, "none": None}
+_WORDS = {"true": True, "false": False}
 
 
 def add_table(parser: argparse.ArgumentParser) -> None:
