@@ -34,7 +34,10 @@ class PolicyAgent(GameAgent):
     def act(self, observations: Any, action_masks: Any) -> Array:
         rows, masks, num_players = self.checked(observations, action_masks)
         masks = self._trained_under.narrow(self.game.layout(num_players, self.memory), rows, masks)
-        return self._best(self._tensor(rows), masks, None)
+        actions: Array = masks.argmax(axis=1)
+        if (free := np.count_nonzero(masks, axis=1) > 1).any():  # Most polls leave no choice.
+            actions[free] = self._best(self._tensor(rows[free]), masks[free], None)
+        return actions
 
     def _tensor(self, array: Array) -> torch.Tensor:
         writable = array if array.flags.writeable else array.copy()
