@@ -146,22 +146,24 @@ def ppo() -> str:
     return table(["", *GAMES], rows)
 
 
-def ranks() -> str:
-    def rate(count: int) -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            launch = f"-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node {count}"
-            train = "-m cardrl train skyjo --seconds 8 --set evaluations=0"
-            command = [sys.executable, *launch.split(), *train.split(), "--out", folder]
-            variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-            subprocess.run(command, check=True, capture_output=True, env=variables)
-            last = json.loads((Path(folder) / "metrics.jsonl").read_text().splitlines()[-1])
-        return float(last["steps"] / last["seconds"])
+def _steps_a_second(ranks: int, minibatch: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        launch = f"-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node {ranks}"
+        train = "-m cardrl train skyjo --seconds 8 --set evaluations=0"
+        sizes = f"--set ppo.minibatch={minibatch} --set ppo.tables={minibatch // 4}"
+        command = [sys.executable, *f"{launch} {train} {sizes}".split(), "--out", folder]
+        variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+        subprocess.run(command, check=True, capture_output=True, env=variables)
+        last = json.loads((Path(folder) / "metrics.jsonl").read_text().splitlines()[-1])
+    return float(last["steps"] / last["seconds"])
 
-    one, two = np.array([[rate(1), rate(2)] for _ in range(3)]).T
-    row = [
-        "skyjo",
-        f"{np.median(one):,.0f}",
-        f"{np.median(two):,.0f}",
-        f"{np.median(two / one):.2f}",
-    ]
-    return table(["Steps a second", "One rank", "Two ranks", "Ratio"], [row])
+
+def _scaling(minibatch: int) -> list[str]:
+    one, two = np.array([[_steps_a_second(n, minibatch) for n in (1, 2)] for _ in range(3)]).T
+    rates = [f"{np.median(each):,.0f}" for each in (one, two)]
+    return [f"{minibatch // 4:,} and {minibatch:,}", *rates, f"{np.median(two / one):.2f}"]
+
+
+def ranks() -> str:
+    header = ["Skyjo: tables and minibatch", "One rank", "Two ranks", "Ratio"]
+    return table(header, [_scaling(1024), _scaling(4096)])
