@@ -49,7 +49,7 @@ class _Mlp(SlotNetwork):
             for outputs in (actions, 1)
         )
 
-    def forward(self, observations: Any, masks: Any = None, *_unused: Any, **_named: Any) -> Output:
+    def forward(self, observations: Any, masks: Any = None, *_unused: Any) -> Output:
         logits = self.actor(observations).masked_fill(masks == 0, ILLEGAL)
         return Output(logits, self.judge(observations)[:, 0])
 
