@@ -11,8 +11,8 @@ import numpy as np
 import cardrl
 from benchmarks.timing import table
 from cardrl import GAMES, Result, Seats
+from cardrl.engine.jit import Array
 from cardrl.evaluation.intervals import win_interval
-from cardrl.games.jit import Array
 from cardrl_baselines import load_config, train
 
 SEED = 2026
@@ -71,11 +71,11 @@ def search() -> str:
 
 def coverage() -> str:
     """How often a 200-game interval holds the true rate, in matches drawn from 40,000 games."""
-    rows, chance = [], np.random.default_rng(0)
+    rows, rng = [], np.random.default_rng(0)
     for game in GAMES:
         for n in (2, 4):
             result = cardrl.evaluate(game, "expert", "greedy", 40_000, seed=SEED, num_players=n)
-            draws = chance.choice(result.deal_win_rates, (10_000, 200 // n))
+            draws = rng.choice(result.deal_win_rates, (10_000, 200 // n))
             low, high = np.array([win_interval(np.repeat(d[:, None], n, 1)) for d in draws]).T
             covered = ((low <= result.win_rate) & (result.win_rate <= high)).mean()
             rows.append([game, str(n), f"{covered:.1%}", f"{result.pairing_gain:.2f}"])

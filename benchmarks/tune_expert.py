@@ -13,8 +13,8 @@ import numpy as np
 
 import cardrl
 from cardrl.agents.bots import ExpertBot, weights_key
+from cardrl.engine.jit import Array
 from cardrl.games import get_game
-from cardrl.games.jit import Array
 
 FIRST_SEED = 1_000_000
 SMALLEST_SCALE = 0.4
@@ -23,7 +23,7 @@ SPREAD = 0.35
 
 
 def tune(name: str, players: int, generations: int, pairs: int, games: int, seed: int) -> None:
-    game, key, chance = get_game(name), weights_key(players), np.random.default_rng(seed)
+    game, key, rng = get_game(name), weights_key(players), np.random.default_rng(seed)
     tuned = json.loads(game.bots.weights_file.read_text(encoding="utf-8"))
     centre = np.array([tuned[key][weight] for weight in game.bots.weights], float)
 
@@ -41,8 +41,8 @@ def tune(name: str, players: int, generations: int, pairs: int, games: int, seed
 
     for generation in range(generations):
         scale = SPREAD * np.maximum(np.abs(centre), SMALLEST_SCALE)
-        noise = chance.standard_normal((pairs, len(centre)))
-        seeds = FIRST_SEED + chance.integers(2**32, size=pairs)
+        noise = rng.standard_normal((pairs, len(centre)))
+        seeds = FIRST_SEED + rng.integers(2**32, size=pairs)
         gains = np.array(
             [
                 fitness(centre + scale * step, deals) - fitness(centre - scale * step, deals)

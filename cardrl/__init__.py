@@ -1,18 +1,18 @@
 """Skyjo and Kaboo for reinforcement learning. Importing this registers the environments."""
 
-import gymnasium
-import pettingzoo
-
 from cardrl.agents import Agent, Seat, SeatAgent, Seats, load_agent
-from cardrl.agents.seating import choose
+from cardrl.agents.opponents import Pool
 from cardrl.envs.aec import CardEnv
 from cardrl.envs.batch import Batch, BatchStep
+from cardrl.envs.choose import choose
+from cardrl.envs.registration import register_envs
 from cardrl.envs.replay import Replay, load_replay
+from cardrl.envs.self_play import SelfPlay
 from cardrl.errors import AgentError, CardrlError, IllegalActionError
 from cardrl.evaluation import Result, Standings, evaluate, tournament
 from cardrl.games import NAMES as GAMES
 from cardrl.games.layout import Layout
-from cardrl.single_seat import Pool
+from cardrl.games.registry import registered
 from cardrl.version import __version__
 
 env = CardEnv
@@ -34,6 +34,7 @@ __all__ = [
     "Seat",
     "SeatAgent",
     "Seats",
+    "SelfPlay",
     "Standings",
     "__version__",
     "batch",
@@ -45,14 +46,5 @@ __all__ = [
     "tournament",
 ]
 
-for _game in GAMES:
-    pettingzoo.register("aec", f"cardrl/{_game}-v0", "cardrl:env", kwargs={"game": _game})
-    gymnasium.register(
-        f"cardrl/{_game.capitalize()}-v0",
-        entry_point="cardrl.single_seat.env:SingleSeatEnv",
-        vector_entry_point="cardrl.single_seat.vector:SingleSeatVectorEnv",
-        kwargs={"game": _game},
-        # The env has its own order checks, and a wrapper would hide `action_masks` from trainers.
-        order_enforce=False,
-        disable_env_checker=True,
-    )
+for _name, _version in registered():
+    register_envs(_name, _version)

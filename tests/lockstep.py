@@ -63,7 +63,7 @@ def stall(game, view, legal, rng):
 
 def cheat(env, view, legal, rng):
     """Snaps with sight of every card, to reach contested snaps and empty hands."""
-    hands, n = env._view(None)["hands"], len(view["hands"])
+    hands, n = env.table.view(None)["hands"], len(view["hands"])
     cards = {a: hands[(view["seat"] + (a - POINT) // 8) % n][(a - POINT) % 8] for a in legal[1:]}
     right = [action for action, card in cards.items() if card == view["discards"][-1]]
     return rng.choice(right or [PASS])

@@ -34,7 +34,7 @@ def test_eval_prints_one_json_object_whatever_an_agent_prints(cli):
 
 @pytest.mark.parametrize("game", cardrl.GAMES)
 def test_every_named_value_of_an_option_can_be_typed(game):
-    for field in dataclasses.fields(get_game(game).rules):
+    for field in dataclasses.fields(get_game(game).options):
         for value in field.metadata["choices"] or [field.default_factory()]:
             words = ["eval", game, "random", "random", "--rule", f"{field.name}={value}"]
             assert options.rules_of(parser().parse_args(words))[field.name] == value

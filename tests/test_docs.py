@@ -44,7 +44,7 @@ def setting_rows(settings, prefix=""):
 
 
 def options(name):
-    return table(["Option", "Default", "Values", "Meaning"], setting_rows(get_game(name).rules))
+    return table(["Option", "Default", "Values", "Meaning"], setting_rows(get_game(name).options))
 
 
 def settings():
@@ -53,7 +53,7 @@ def settings():
 
 def actions(name):
     game = get_game(name)
-    names = [game.words.action_name("", 0, 2, action) for action in range(game.num_actions(2))]
+    names = [game.text.action_name("", 0, 2, action) for action in range(game.num_actions(2))]
     rows = []
     for _, group in itertools.groupby(range(len(names)), lambda a: names[a].rstrip("0123456789")):
         first, *_, last = 2 * list(group)

@@ -41,9 +41,9 @@ def test_pettingzoo_accepts_rendering_and_state(game):
 @variants
 def test_cards_are_conserved(game, rules):
     for env in positions(started(game, **rules)):
-        view, table = env._view(None), env._tables[0]
+        view, table = env.table.view(None), env.table.records[0]
         laid = [card for hand in view.get("grids") or view["hands"] for card in hand]
-        deck = [env._game.cards[kind] for kind in table["deck"][: table["deck_size"]]]
+        deck = [env.table.game.cards[kind] for kind in table["deck"][: table["deck_size"]]]
         cards = Counter([*laid, *deck, *view["discards"], view["held"]])
         del cards[None], cards["cleared"]
         assert cards == Counter(DECKS[game])
@@ -138,7 +138,7 @@ def test_deals_do_not_depend_on_earlier_play(game):
         env, first_sights = started(game, 3, rounds=3), {}
         for number in range(2):
             for _ in positions(env, play_seed):
-                view = env._view(None)
+                view = env.table.view(None)
                 first_sights.setdefault((number, view["round"]), view.get("grids") or view["hands"])
             env.reset()
         return first_sights

@@ -22,7 +22,7 @@ PLAYTHROUGHS = {  # Kaboo's seeds are ones that reach every power, and a gift.
 
 def playthrough(game, seed, rules):
     env = started(game, seed, **rules)
-    narrator, move, rng = Narrator(env, None), 0, random.Random(0)
+    narrator, move, rng = Narrator(env.table, None), 0, random.Random(0)
     lines = [f"{env.metadata['name']} {env.rules}", *narrator.news()]
     while not is_over(env):
         actions, move = legal(env), move + 1

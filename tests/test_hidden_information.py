@@ -27,7 +27,7 @@ variants = pytest.mark.parametrize(("game", "rules"), VARIANTS)
 def tampered(env, seat, rng):
     """A copy with other unseen cards, sealed claims and future. It does not use `resample`."""
     twin = env.clone()
-    table, n = twin._tables[0], len(env.possible_agents)
+    table, n = twin.table.records[0], len(env.possible_agents)
     if "shown" in table.dtype.names:
         cards, unseen = table["cards"][:n], table["shown"][:n] == HIDDEN
     else:
@@ -48,7 +48,7 @@ def test_unseen_cards_change_nothing_that_a_seat_gets(game, rules):
     rng, changed = np.random.default_rng(0), 0
     for env in positions(started(game, render_mode="ansi", **rules), limit=500):
         seat = int(rng.integers(len(env.agents)))
-        env._screen._seat = seat
+        env._renderer._seat = seat
         twin, agent = tampered(env, seat, rng), f"player_{seat}"
         assert known_to(twin, agent) == known_to(env, agent)
         assert twin.render() == env.render()
@@ -81,7 +81,7 @@ def test_a_sealed_claim_shows_nowhere_until_the_poll_closes(memory):
             passed, claimed = env.clone(), env.clone()
             passed.step(KABOO_PASS)
             claimed.step(legal(env)[-1])
-            if (claimed._tables["claims"] >= 0).any():
+            if (claimed.table.records["claims"] >= 0).any():
                 compared += 1
                 assert [known_to(passed, a) for a in env.agents] == [
                     known_to(claimed, a) for a in env.agents
@@ -117,7 +117,7 @@ def test_every_kaboo_phase_can_be_copied_and_resampled():
             assert snapshot(pickle.loads(pickle.dumps(env))) == snapshot(env)
             for agent in env.agents:
                 assert known_to(env.resample(agent, 0), agent) == known_to(env, agent)
-    assert phases == set(env._game.phases) - {"over"}
+    assert phases == set(env.table.game.phases) - {"over"}
 
 
 def test_a_finished_game_and_a_batch_can_be_copied():
@@ -140,7 +140,8 @@ def test_a_resample_keeps_what_is_known_and_nothing_of_the_truth(game, rules):
         world = env.resample(agent, 7)
         assert known_to(world, agent) == known_to(env, agent)
         assert (
-            tampered(env, seat, rng).resample(agent, 7)._tables.tobytes() == world._tables.tobytes()
+            tampered(env, seat, rng).resample(agent, 7).table.records.tobytes()
+            == world.table.records.tobytes()
         )
         assert not np.array_equal(env.resample(agent, 8).state(), world.state())
         if move % 100 == 0:
@@ -151,7 +152,7 @@ def test_a_resample_forgets_stacked_decks_and_the_moves_made():
     env = started("kaboo", options={"decks": [[], ["JOKER", "JOKER"]], "dealer": 1}, snapping=False)
     env.step(2)
     world = env.resample("player_0", 0)
-    assert not world._actions
+    assert not world.table.actions
     for each in (env, world):
         each.step(0)
         each.step(4)
@@ -163,11 +164,11 @@ def test_a_resample_draws_hidden_cards_in_proportion_to_the_unseen():
     env, draws = started("kaboo"), 3000
     unseen = env.layout.read(env.observe("player_0")["observation"], "table.unseen")
     found = Counter(
-        env.resample("player_0", seed)._view(None)["hands"][1][0] for seed in range(draws)
+        env.resample("player_0", seed).table.view(None)["hands"][1][0] for seed in range(draws)
     )
     expected = draws * unseen / unseen.sum()
     assert (
-        np.abs([found[name] for name in env._game.cards] - expected) <= 4 * np.sqrt(expected)
+        np.abs([found[name] for name in env.table.game.cards] - expected) <= 4 * np.sqrt(expected)
     ).all()
 
 
@@ -175,7 +176,7 @@ def test_a_resample_redraws_the_others_claims_and_keeps_the_seats_own():
     env = started("kaboo", options={"dealer": 2}, num_players=3)
     env.step(6)
     env.step(7)
-    claims = [env.resample("player_0", seed)._tables["claims"][0] for seed in range(200)]
+    claims = [env.resample("player_0", seed).table.records["claims"][0] for seed in range(200)]
     assert {int(claim[0]) for claim in claims} == {2}
     assert {int(claim[1]) for claim in claims} == {-1, 8, 9}
 
@@ -213,7 +214,7 @@ def test_forgetful_observations_add_up_to_tracked_memory(n, snapping):
     recorders = {agent: Recorder(forgetful.layout) for agent in tracked.agents}
     shown_less = 0
     for env in positions(tracked, limit=600):
-        for action in env._actions[len(forgetful._actions) :]:
+        for action in env.table.actions[len(forgetful.table.actions) :]:
             forgetful.step(action)
         agent = env.agent_selection
         full, brief = env.observe(agent), forgetful.observe(agent)

@@ -67,7 +67,7 @@ def test_the_cache_serves_a_read_only_install_and_many_processes_and_is_never_st
     assert first == second == warm.stdout and "compiling" not in warm.stderr
     assert set(package.rglob("*")) == files
 
-    helper = package / "games/chance.py"  # The kernel itself is in another file.
+    helper = package / "engine/rng.py"  # The kernel itself is in another file.
     helper.write_text(helper.read_text().replace("np.uint64(31)", "np.uint64(1)"))
     changed = python(SAMPLE, env=options["env"], check=True)
     assert changed.stdout != first and "compiling skyjo" in changed.stderr

@@ -13,7 +13,7 @@ from cardrl.checks import MAX_SEED, Settings, brief, keyed, one_of, sequence, se
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike, as_path, read_text
 from cardrl.games import get_game
-from cardrl.games.table import Rules
+from cardrl.games.options import Options
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 20
@@ -137,7 +137,7 @@ class Config(Settings):
         if self.game is None:
             raise CardrlError(f"a config must name its game: one of {', '.join(cardrl.GAMES)}")
         super().__post_init__()
-        object.__setattr__(self, "rules", get_game(self.game).rules.parse(self.rules).as_dict())
+        object.__setattr__(self, "rules", get_game(self.game).options.parse(self.rules).as_dict())
         if self.seconds is None and self.steps is None:
             raise CardrlError("a config needs a budget: seconds, steps or both")
         for rules in self.tables():
@@ -152,10 +152,10 @@ class Config(Settings):
         if bool(self.opponents.agents or self.opponents.past) != bool(self.opponents.share):
             raise CardrlError("[opponents] needs both a share and agents or past, or neither")
 
-    def tables(self) -> list[Rules]:
+    def tables(self) -> list[Options]:
         """The rules of each table size that is trained on."""
         sizes = self.table_sizes or (self.rules["num_players"],)
-        return [get_game(self.game).rules.parse(self.rules | {"num_players": n}) for n in sizes]
+        return [get_game(self.game).options.parse(self.rules | {"num_players": n}) for n in sizes]
 
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with settings such as `"ppo.tables"` changed."""

@@ -9,10 +9,10 @@ import torch
 
 from cardrl.agents.bots import GameAgent
 from cardrl.agents.protocol import Seats
+from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.files import as_path, write_whole
 from cardrl.games import get_game
-from cardrl.games.jit import Array
 from cardrl.version import __version__
 from cardrl_baselines import tensor_files
 from cardrl_baselines.config import NetworkSettings
@@ -29,7 +29,7 @@ class PolicyAgent(GameAgent):
     def __init__(self, network: SlotNetwork, rules: dict[str, Any], name: str = "policy") -> None:
         super().__init__(network.game, name)
         self.network, self.rules, self.memory = network, rules, network.memory
-        self._trained_under = self.game.rules.parse(rules)
+        self._trained_under = self.game.options.parse(rules)
 
     def act(self, observations: Any, action_masks: Any) -> Array:
         rows, masks, num_players = self.checked(observations, action_masks)
@@ -99,7 +99,7 @@ def load_policy(path: Path) -> PolicyAgent:
         game = get_game(facts["game"])
         if facts["env_version"] != str(game.version):
             raise CardrlError(f"{game.name}-v{facts['env_version']} needs a newer cardrl")
-        rules = game.rules.parse(json.loads(facts["rules"]))
+        rules = game.options.parse(json.loads(facts["rules"]))
         settings = NetworkSettings.parse(json.loads(facts["network"]))
         with torch.random.fork_rng(devices=[]):  # Loading must not use up the caller's randomness.
             network = SlotNetwork(game.name, rules.memory_mode, settings)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cardrl.games.jit import Array
+from cardrl.engine.jit import Array
 from cardrl_baselines.network import SlotNetwork
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
 
+from cardrl.engine.jit import Array
+from cardrl.envs.vector import SingleSeatVectorEnv
 from cardrl.errors import CardrlError, import_extra
-from cardrl.games.jit import Array
-from cardrl.single_seat.vector import SingleSeatVectorEnv
 from cardrl_baselines.config import NetworkSettings
 from cardrl_baselines.network import SlotNetwork
 

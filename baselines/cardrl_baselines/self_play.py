@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from cardrl.agents.loading import AgentSpec
-from cardrl.agents.seating import Seating
-from cardrl.envs.tables import Tables
-from cardrl.evaluation.match import players_for
+from cardrl.agents.seating import Seating, players_for
+from cardrl.core.tables import Tables
+from cardrl.engine.jit import Array
+from cardrl.engine.rng import spread
+from cardrl.envs.aec import env_at
 from cardrl.games import get_game
-from cardrl.games.chance import spread
-from cardrl.games.jit import Array
-from cardrl.games.table import Rules
+from cardrl.games.options import Options
 from cardrl_baselines.config import Config
 
 WIN_SCALE = 5.0
@@ -27,7 +27,7 @@ class SelfPlay:
     """
 
     def __init__(
-        self, config: Config, rules: Rules, seed: int, past: Sequence[AgentSpec] = ()
+        self, config: Config, rules: Options, seed: int, past: Sequence[AgentSpec] = ()
     ) -> None:
         self.game, self.config = get_game(config.game), config
         self.num_players, self.memory = rules.num_players, rules.memory_mode
@@ -37,9 +37,11 @@ class SelfPlay:
         self.winning = config.reward.winning
         self.counts: Counter[str] = Counter()
         self._seating = Seating(
-            self.tables, players_for([*config.opponents.agents, *past], self.game, rules, seed)
+            self.tables,
+            players_for([*config.opponents.agents, *past], self.game, rules, seed),
+            env_at,
         )
-        self._chance = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
         self._chances = np.empty((len(self.rows), self.num_players))
         self._rewards, self._ended = np.zeros_like(self._chances), np.zeros(len(self.rows), bool)
         self._start(self.rows)
@@ -68,9 +70,9 @@ class SelfPlay:
         n, agents = self.num_players, len(self._seating.players)
         owners = np.full((len(rows), n), Seating.OUTSIDER)
         if agents:
-            mixed = self._chance.random(len(rows)) < self.config.opponents.share
-            others = np.arange(n) != self._chance.integers(n, size=(len(rows), 1))
-            drawn = self._chance.integers(agents, size=(len(rows), 1))
+            mixed = self._rng.random(len(rows)) < self.config.opponents.share
+            others = np.arange(n) != self._rng.integers(n, size=(len(rows), 1))
+            drawn = self._rng.integers(agents, size=(len(rows), 1))
             owners = np.where(mixed[:, None] & others, drawn, owners)
         self._seating.start(rows, owners)
         self._chances[rows] = 1 / n
@@ -88,7 +90,7 @@ class SelfPlay:
         if not scored.any():
             return
         rows, records = rows[scored], self.tables.copies(rows[scored])
-        chances = self.game.win_chances(records)
+        chances = self.game.win_probabilities(records)
         self._rewards[rows] += (1 - self.winning) * margins[scored] / self.game.round_spread
         self._rewards[rows] += self.winning * WIN_SCALE * (chances - self._chances[rows])
         self._chances[rows], self._ended[rows] = chances, True

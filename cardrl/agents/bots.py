@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cardrl.agents.protocol import Stochastic
+from cardrl.engine.bot_kernels import SCRATCH, bot_kernels_for
+from cardrl.engine.jit import Array
+from cardrl.engine.records import MAX_ACTIONS
 from cardrl.errors import CardrlError
-from cardrl.games.bot_loops import SCRATCH, bot_kernels_for
 from cardrl.games.game import Game
-from cardrl.games.jit import Array
-from cardrl.games.table import MAX_ACTIONS, Rules
+from cardrl.games.options import Options
 
 
 class GameAgent:
@@ -20,9 +22,9 @@ class GameAgent:
     def __init__(self, game: Game, name: str) -> None:
         self.game, self.name = game, name
 
-    def check_table(self, game: Game, rules: Rules) -> None:
+    def check_table(self, game: Game, options: Options) -> None:
         if game is not self.game:
-            raise CardrlError(f"{self.name} plays {self.game.name}, not {game.name}")
+            raise CardrlError(f"{self.name} plays {self.game.full_name}, not {game.full_name}")
 
     def checked(self, observations: Any, action_masks: Any) -> tuple[Array, Array, int]:
         """Both as arrays that a kernel may read, and the table size that they are for."""
@@ -56,14 +58,14 @@ def as_masks(action_masks: Any) -> Array:
     return masks
 
 
-class RandomBot:
+class RandomBot(Stochastic):
     """Plays a uniformly random legal action, whatever the memory."""
 
     name = "random"
 
     def __init__(self, game: Game, seed: int) -> None:
         self._kernels = bot_kernels_for(game)
-        self.reseed(seed)
+        super().__init__(seed)
 
     def reseed(self, seed: int) -> None:
         self._seed, self._calls = np.uint64(seed), 0

@@ -16,7 +16,7 @@ from cardrl.errors import CardrlError, import_extra
 from cardrl.files import as_path
 from cardrl.games import get_game
 from cardrl.games.game import Game
-from cardrl.games.table import Rules
+from cardrl.games.options import Options
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 """An agent, or what `load_agent` makes one from."""
@@ -34,10 +34,10 @@ def load_agent(agent: AgentSpec, game: str, *, seed: int | None = 0, **rules: An
     or `"file.py:attr"`, naming an agent or a callable that makes one; or an agent itself.
     """
     chosen = get_game(game)
-    return resolve(agent, chosen, chosen.rules.parse(rules), seed_of(seed))
+    return resolve(agent, chosen, chosen.options.parse(rules), seed_of(seed))
 
 
-def resolve(spec: AgentSpec, game: Game, rules: Rules, seed: int) -> Any:
+def resolve(spec: AgentSpec, game: Game, options: Options, seed: int) -> Any:
     agent = _find(os.fspath(spec), game, seed) if isinstance(spec, str | os.PathLike) else spec
     if isinstance(agent, type) or not isinstance(agent, Agent | SeatAgent):
         raise CardrlError(
@@ -45,20 +45,30 @@ def resolve(spec: AgentSpec, game: Game, rules: Rules, seed: int) -> Any:
             "or an object with a method act or decide"
         )
     if isinstance(agent, GameAgent):
-        agent.check_table(game, rules)
-    rules_for(agent, game, rules)
+        agent.check_table(game, options)
+    offered_to(agent, options_for(agent, game, options))
     return agent
 
 
-def rules_for(agent: object, game: Game, rules: Rules) -> Rules:
-    """The match's rules, with the memory that `agent` reads."""
+def options_for(agent: object, game: Game, options: Options) -> Options:
+    """The match's options, with the memory that `agent` reads."""
     memory = getattr(agent, "memory", None)
-    if not isinstance(memory, str) or memory == rules.memory_mode:
-        return rules
+    if not isinstance(memory, str) or memory == options.memory_mode:
+        return options
     memory = one_of(f"{game.name} memory for an agent:", memory, game.observers)
-    return (
-        rules if memory == rules.memory_mode else rules.parse(rules.as_dict() | {"memory": memory})
-    )
+    if memory == options.memory_mode:
+        return options
+    return options.parse(options.as_dict() | {"memory": memory})
+
+
+def offered_to(agent: object, options: Options) -> Options | None:
+    """Options that offer only known snaps, if `agent` asks for that and the match offers more."""
+    prompts = getattr(agent, "snap_prompts", None)
+    if prompts is None or one_of("agent's snap_prompts", prompts, ("all", "known")) == "all":
+        return None
+    if getattr(options, "snap_prompts", "known") == "known":
+        return None
+    return options.parse(options.as_dict() | {"snap_prompts": "known"})
 
 
 def name_of(spec: AgentSpec) -> str:

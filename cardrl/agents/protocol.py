@@ -1,7 +1,8 @@
 """The two ways to be an agent.
 
 Either kind may have an attribute `memory`, `"tracked"` or `"none"`, to say which observation it
-reads. Without one it gets what the match's rules say.
+reads, and `snap_prompts = "known"` to be offered only the snaps that it knows to be right. Without
+them it gets what the match's rules say.
 """
 
 from collections.abc import Iterator
@@ -9,10 +10,9 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from cardrl.envs.aec import CardEnv
+from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.games.game import View
-from cardrl.games.jit import Array
 
 
 @runtime_checkable
@@ -31,9 +31,20 @@ class SeatAgent(Protocol):
         """One legal action for each of the seats."""
 
 
+class Stochastic:
+    """One of cardrl's own agents that draws random numbers. A match restarts its generator."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.reseed(seed)
+
+    def reseed(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+
+
 class SeatSource(Protocol):
     def view(self, index: int) -> View: ...
-    def resample(self, index: int, seed: int | None) -> CardEnv: ...
+    def resample(self, index: int, seed: int | None) -> Any: ...
 
 
 class Seats:
@@ -88,6 +99,6 @@ class Seat:
         """What this seat knows, as `env.view` gives it."""
         return self._seats._open_source().view(self._index)
 
-    def resample(self, seed: int | None = None) -> CardEnv:
-        """An env at this decision, with all that the seat does not know dealt afresh."""
+    def resample(self, seed: int | None = None) -> Any:
+        """A `CardEnv` at this decision, with all that the seat does not know dealt afresh."""
         return self._seats._open_source().resample(self._index, seed)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.bots import ExpertBot, GameAgent
-from cardrl.agents.protocol import Seat, Seats
+from cardrl.agents.protocol import Seat, Seats, Stochastic
 from cardrl.checks import whole
+from cardrl.engine.bot_kernels import SCRATCH, bot_kernels_for
+from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.bot_loops import SCRATCH, bot_kernels_for
 from cardrl.games.game import Game
-from cardrl.games.jit import Array
-from cardrl.games.table import Rules
+from cardrl.games.options import Options
 
 DEFAULT_BUDGET = 512
 MIN_BUDGET, MAX_BUDGET = 16, 100_000
@@ -22,7 +22,7 @@ CONFIDENCE = 1.0
 """A move must beat the expert's by this many standard errors to be played instead."""
 
 
-class SearchAgent(GameAgent):
+class SearchAgent(GameAgent, Stochastic):
     """Tries the expert's best few moves in many deals of the unknown cards.
 
     `budget` is the most rollouts for one decision. Half are shared among the candidates, and the
@@ -34,15 +34,12 @@ class SearchAgent(GameAgent):
         super().__init__(game, "search")
         self.budget = whole("the search budget", budget, MIN_BUDGET, MAX_BUDGET)
         self._expert = ExpertBot(game)
-        self.reseed(seed)
+        Stochastic.__init__(self, seed)
 
-    def reseed(self, seed: int) -> None:
-        self._chance = np.random.default_rng(seed)
-
-    def check_table(self, game: Game, rules: Rules) -> None:
-        super().check_table(game, rules)
+    def check_table(self, game: Game, options: Options) -> None:
+        super().check_table(game, options)
         try:
-            rules.check_resample()
+            options.check_resample()
         except CardrlError as error:
             raise CardrlError(f"search cannot play under these rules. {error}") from None
 
@@ -62,7 +59,7 @@ class SearchAgent(GameAgent):
         return actions
 
     def _search(self, seat: Seat, candidates: Array) -> int:
-        world = seat.resample(0)._tables
+        world = seat.resample(0).table.records
         values = self._roll_out(seat, world, candidates, self.budget // 2)
         gains = values[1:] - values[0]
         best = gains.mean(axis=1).argmax()
@@ -77,7 +74,7 @@ class SearchAgent(GameAgent):
         """The chance of winning after each action (rows), in the same deals (columns)."""
         deals, num_actions = rollouts // len(actions), len(seat.action_mask)
         me, num_players = int(world["actor"][0]), int(world["num_players"][0])
-        seeds = self._chance.integers(2**64, size=deals, dtype=np.uint64)
+        seeds = self.rng.integers(2**64, size=deals, dtype=np.uint64)
         tables = np.tile(world.view(np.uint8), deals * len(actions)).view(world.dtype)
         bot_kernels_for(self.game).roll_out(
             tables,
@@ -90,4 +87,4 @@ class SearchAgent(GameAgent):
             np.empty_like(seat.observation),
             np.empty(num_actions, np.int8),
         )
-        return self.game.win_chances(tables)[:, me].reshape(len(actions), deals)
+        return self.game.win_probabilities(tables)[:, me].reshape(len(actions), deals)

@@ -1,48 +1,61 @@
 """Agents seated at tables: asking each for its moves, and showing it only what its seat knows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cardrl.agents.bots import RandomBot
-from cardrl.agents.loading import AgentSpec, name_of, resolve, rules_for
-from cardrl.agents.protocol import Seats
-from cardrl.agents.search import SearchAgent
-from cardrl.envs.actions import as_actions, refusal
-from cardrl.envs.aec import CardEnv
-from cardrl.envs.tables import Tables
-from cardrl.errors import AgentError, CardrlError, IllegalActionError
-from cardrl.games.game import Game, View, player_name
-from cardrl.games.jit import Array
-from cardrl.games.loops import kernels_for
-from cardrl.games.table import Rules
+from cardrl.agents.loading import AgentSpec, name_of, offered_to, options_for, resolve
+from cardrl.agents.protocol import Seats, Stochastic
+from cardrl.checks import seed_of
+from cardrl.core.actions import as_actions, refusal
+from cardrl.core.table import Table
+from cardrl.core.tables import Tables
+from cardrl.engine.jit import Array
+from cardrl.engine.kernels import kernels_for
+from cardrl.errors import AgentError, IllegalActionError
+from cardrl.games.game import Game, View
+from cardrl.games.options import Options
 
 
 class Player:
-    """An agent, with its name and the rules as it sees them."""
+    """An agent, with its name and the options as it sees them."""
 
-    def __init__(self, spec: AgentSpec, game: Game, rules: Rules, seed: int) -> None:
-        self.agent = resolve(spec, game, rules, seed)
+    def __init__(self, spec: AgentSpec, game: Game, options: Options, seed: int) -> None:
+        self.agent = resolve(spec, game, options, seed)
         self.name, self.game = name_of(spec), game
-        self.rules = rules_for(self.agent, game, rules)
+        self.options = options_for(self.agent, game, options)
+        self._offered = offered_to(self.agent, self.options)
 
     def reseed(self, seed: int) -> None:
-        if isinstance(self.agent, RandomBot | SearchAgent):
+        if isinstance(self.agent, Stochastic):
             self.agent.reseed(seed)
 
-    @cached_property
-    def blank_env(self) -> CardEnv:
-        return CardEnv(self.game.name, **self.rules.as_dict())
+    def choose(self, seating: "Seating", rows: Array, seats: Array) -> Array:
+        """Legal actions for the acting `seats` at `rows`."""
+        tables, memory = seating.tables, self.options.memory_mode
+        observations, masks = tables.observe(rows, seats, memory)
+        if self._offered is None:
+            return self._ask(seating, rows, seats, observations, masks)
+        layout = self.game.layout(self.options.num_players, memory)
+        offered = self._offered.narrow(layout, observations, masks)
+        # Where the narrower rules leave only a pass, they would not have asked at all.
+        asked = (offered.sum(axis=1) > 1) | (masks.sum(axis=1) == 1)
+        actions: Array = offered.argmax(axis=1)
+        if asked.any():
+            given = (array[asked] for array in (rows, seats, observations, offered))
+            actions[asked] = self._ask(seating, *given)
+        return actions
 
-    def choose(self, tables: Tables, rows: Array, seats: Array, met: Array) -> Array:
-        """Legal actions for the acting `seats` at `rows`. `met` marks seats that have decided."""
-        observations, masks = tables.observe(rows, seats, self.rules.memory_mode)
+    def _ask(
+        self, seating: "Seating", rows: Array, seats: Array, observations: Array, masks: Array
+    ) -> Array:
+        records, met = seating.tables.records, seating.met
         try:
             if hasattr(self.agent, "decide"):
-                keys, source = rows * met.shape[1] + seats, _Source(self, tables, rows, seats)
+                source = _Source(self.options, seating, rows, seats)
+                keys = rows * met.shape[1] + seats
                 given = Seats(observations, masks, keys, ~met[rows, seats], source)
                 met[rows, seats] = True
                 try:
@@ -57,42 +70,62 @@ class Player:
             ) from error
         try:
             actions = as_actions(answer, len(rows))
-            legal = tables.records["legal"][rows]
-            wrong = kernels_for(self.game, "tracked").first_illegal(legal, actions)
+            wrong = kernels_for(self.game, "tracked").first_illegal(records["legal"][rows], actions)
             if wrong >= 0:
-                raise refusal(self.game, tables.records[rows[wrong]], int(actions[wrong]))
+                raise refusal(self.game, records[rows[wrong]], int(actions[wrong]))
         except IllegalActionError as error:
             raise AgentError(f"the agent {self.name} made an illegal move: {error}") from error
         return actions
 
 
+def players_for(
+    specs: Sequence[AgentSpec], game: Game, options: Options, seed: int
+) -> list[Player]:
+    """Each with a seed of its own, unrelated to those of the deals."""
+    seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(specs), np.uint64)
+    players = []
+    for spec, own in zip(specs, seeds.tolist(), strict=True):
+        if isinstance(spec, Stochastic):  # An agent that has played before starts afresh.
+            spec.reseed(int(np.random.SeedSequence([spec.seed, own]).generate_state(1)[0]))
+        players.append(Player(spec, game, options, own))
+    return players
+
+
 @dataclass
 class _Source:
-    player: Player
-    tables: Tables
+    options: Options
+    seating: "Seating"
     rows: Array
     seats: Array
 
     def view(self, index: int) -> View:
-        memory = self.player.rules.memory_mode
-        return self.tables.view(int(self.rows[index]), int(self.seats[index]), memory)
+        row, seat = int(self.rows[index]), int(self.seats[index])
+        return self.seating.tables.view(row, seat, self.options.memory_mode)
 
-    def resample(self, index: int, seed: int | None) -> CardEnv:
-        row, env = int(self.rows[index]), self.player.blank_env.clone()
-        env._take_over(self.tables.copies(np.array([row])), self.tables.scores_at(row))
-        return env.resample(player_name(self.seats[index]), seed)
+    def resample(self, index: int, seed: int | None) -> Any:
+        row, tables = int(self.rows[index]), self.seating.tables
+        records = tables.copies(np.array([row]))
+        table = Table.taken_up(tables.game, self.options, records, tables.scores_at(row))
+        table.resample(int(self.seats[index]), seed_of(seed))
+        return self.seating.as_env(table)
 
 
 class Seating:
-    """Who sits where. `owners[row, seat]` is an index into `players`, or `OUTSIDER`."""
+    """Who sits where. `owners[row, seat]` is an index into `players`, or `OUTSIDER`.
+
+    `as_env` makes the env that `Seat.resample` returns.
+    """
 
     OUTSIDER = -1
 
-    def __init__(self, tables: Tables, players: Sequence[Player]) -> None:
-        self.tables, self.players = tables, list(players)
-        shape = (len(tables), tables.rules.num_players)
+    def __init__(
+        self, tables: Tables, players: Sequence[Player], as_env: Callable[[Table], Any]
+    ) -> None:
+        self.tables, self.players, self.as_env = tables, list(players), as_env
+        shape = (len(tables), tables.options.num_players)
         self.owners = np.full(shape, self.OUTSIDER)
-        self._met = np.zeros(shape, bool)
+        self.met = np.zeros(shape, bool)
+        """The seats that have decided in their game."""
 
     def admit(self, players: Sequence[Player]) -> int:
         """Add players, and drop those who sit nowhere. Returns the index of the first new one."""
@@ -102,34 +135,18 @@ class Seating:
         self.players = [*(self.players[index] for index in seated), *players]
         return len(seated)
 
-    def start(self, rows: Array, owners: Array) -> None:
+    def start(self, rows: Array, owners: Array | int) -> None:
         """Begin the next game at `rows`, with these players in its seats."""
         self.tables.start(rows)
-        self.owners[rows], self._met[rows] = owners, False
+        self.owners[rows], self.met[rows] = owners, False
 
     def choose(self, rows: Array, seats: Array) -> Array:
         """The action of whoever owns each acting seat. None may be an outsider."""
         if len(self.players) == 1:
-            return self.players[0].choose(self.tables, rows, seats, self._met)
+            return self.players[0].choose(self, rows, seats)
         owners, actions = self.owners[rows, seats], np.empty(len(rows), np.int64)
         for index, player in enumerate(self.players):
             own = np.flatnonzero(owners == index)
             if len(own):
-                actions[own] = player.choose(self.tables, rows[own], seats[own], self._met)
+                actions[own] = player.choose(self, rows[own], seats[own])
         return actions
-
-
-def choose(agent: Any, env: Any) -> int:
-    """The action that `agent`, of either kind, takes for the seat that is to act in an AEC env."""
-    table: CardEnv = getattr(env, "unwrapped", None)  # type: ignore[assignment]
-    if not isinstance(table, CardEnv):
-        raise CardrlError(f"choose needs an env from cardrl.env, not {type(env).__name__}")
-    _, _, over, _, _ = table.last(observe=False)
-    if over:
-        raise CardrlError("the game is over, so there is nothing to choose: step with None")
-    moment = np.random.SeedSequence([table._seed, table._game_number, len(table._actions)])
-    player = Player(agent, table._game, table._rules, int(moment.generate_state(1)[0]))
-    tables, rows = Tables(table._game, table._rules, table._tables), np.zeros(1, np.int64)
-    tables.round_scores[0] = list(table._round_scores)
-    met = np.frombuffer(table._met, bool)[None]
-    return int(player.choose(tables, rows, tables.actors(rows), met)[0])

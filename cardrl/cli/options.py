@@ -57,7 +57,7 @@ def rules_of(given: argparse.Namespace) -> dict[str, Any]:
         and rules.setdefault("num_players", given.players) != given.players
     ):
         raise CardrlError("--players and --rule num_players disagree")
-    return get_game(given.game).rules.parse(rules).as_dict()
+    return get_game(given.game).options.parse(rules).as_dict()
 
 
 def assignments(flag: str, texts: list[str]) -> dict[str, Any]:

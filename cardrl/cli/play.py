@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from cardrl.agents.loading import load_agent
-from cardrl.agents.seating import choose
 from cardrl.checks import seed_of, whole
 from cardrl.cli import moves, options
+from cardrl.engine.rng import spread
 from cardrl.envs.aec import CardEnv
+from cardrl.envs.choose import choose
 from cardrl.errors import CardrlError
 from cardrl.files import as_path, make_folder
-from cardrl.games.chance import spread
 from cardrl.games.game import player_name
 from cardrl.render import ansi
 from cardrl.render.story import Narrator
@@ -60,11 +60,11 @@ def run(given: argparse.Namespace) -> None:
         for k, spec, own in zip(range(1, n), itertools.cycle(specs), spread(seed, n))
     }
     env = CardEnv(given.game, **rules)
-    path = as_path(given.save) if given.save else _free_path(env._game.name)
+    path = as_path(given.save) if given.save else _free_path(env.table.game.name)
     make_folder(path.parent)
     env.reset(seed=seed)
     try:
-        Sitting(env, seat, given.remember).play(agents)
+        Terminal(env, seat, given.remember).play(agents)
     except (EOFError, KeyboardInterrupt):
         print("\nYou left the game.")
     finally:
@@ -77,12 +77,12 @@ def _free_path(game: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-class Sitting:
+class Terminal:
     """A person's seat. Without `remember`, a look is shown once and the screen is then cleared."""
 
     def __init__(self, env: CardEnv, seat: int, remember: bool) -> None:
-        self.env, self.name, self.narrator = env, player_name(seat), Narrator(env, seat)
-        self.memory = "none" if "none" in env._game.observers and not remember else "tracked"
+        self.env, self.name, self.narrator = env, player_name(seat), Narrator(env.table, seat)
+        self.memory = "none" if "none" in env.table.game.observers and not remember else "tracked"
         self.colour = options.wants_colour()
 
     def play(self, agents: dict[str, Any]) -> None:
@@ -105,7 +105,7 @@ class Sitting:
         self.draw(self.memory)
 
     def draw(self, memory: str) -> None:
-        print(f"\n{ansi.draw(self.narrator.sheet(memory), self.colour, last_move=False)}\n")
+        print(f"\n{ansi.draw(self.narrator.frame(memory), self.colour, last_move=False)}\n")
 
     def ask(self) -> int:
         legal = self.env.observe(self.name)["action_mask"].nonzero()[0].tolist()

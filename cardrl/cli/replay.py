@@ -27,25 +27,25 @@ def run(given: argparse.Namespace) -> None:
     if given.seat is not None:
         whole("--seat", given.seat, 0, replay.rules["num_players"] - 1)
     picture = import_extra("cardrl.render.picture", "render", "A GIF") if given.gif else None
-    narrator, sheets, round_now = None, [], 1
+    narrator, frames, round_now = None, [], 1
     for env in replay.steps():
-        narrator = narrator or Narrator(env, given.seat)
+        narrator = narrator or Narrator(env.table, given.seat)
         rounds = round_now, (round_now := env.infos["player_0"]["round"])
         if not (news := narrator.news()) or given.round not in (None, *rounds):
             continue
         if picture is None:
             print("\n".join(news))
             if given.tables:
-                print(f"\n{ansi.draw(narrator.sheet(), options.wants_colour(), last_move=False)}\n")
+                print(f"\n{ansi.draw(narrator.frame(), options.wants_colour(), last_move=False)}\n")
         elif given.round in (None, round_now):
-            sheets.append(narrator.sheet())
-            if len(sheets) > MAX_FRAMES:
+            frames.append(narrator.frame())
+            if len(frames) > MAX_FRAMES:
                 raise CardrlError(f"a GIF holds at most {MAX_FRAMES:,} moves: choose a --round")
     replay.check(env)
     if given.round is not None:
         whole("--round", given.round, 1, round_now)
     if picture is not None:
-        write_whole(given.gif, picture.animate(sheets, 1 / pace))
-        print(f"Saved {given.gif}, with {len(sheets)} moves.")
+        write_whole(given.gif, picture.animate(frames, 1 / pace))
+        print(f"Saved {given.gif}, with {len(frames)} moves.")
     unfinished = "" if replay.result["finished"] else "The game was left unfinished. "
     print(f"{unfinished}The result matches the record.")

@@ -1,1 +1,1 @@
-"""The environments: thin shells around the compiled core, the same for every game."""
+"""The environments: thin shells around `cardrl.core`, the same for every game."""

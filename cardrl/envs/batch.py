@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardrl.checks import MAX_SEED, flag, seed_of, sequence, whole
-from cardrl.envs.actions import as_actions, refusal
-from cardrl.envs.tables import MAX_TABLES, Tables
+from cardrl.core.actions import as_actions, refusal
+from cardrl.core.tables import MAX_TABLES, Tables
+from cardrl.engine.jit import Array
+from cardrl.engine.kernels import kernels_for
+from cardrl.engine.rng import spread
 from cardrl.errors import CardrlError
 from cardrl.games import get_game
-from cardrl.games.chance import spread
-from cardrl.games.jit import Array
-from cardrl.games.loops import kernels_for
 
 MAX_THREADS = 256
 DEFAULT_TABLES = 1024
@@ -31,6 +31,14 @@ class BatchStep(NamedTuple):
     """float32 `(num_envs, num_players)`: what the step paid, by absolute seat."""
     terminated: Array
     """bool `(num_envs,)`: the step ended a game, and the observation is of the next one."""
+
+
+def count_tables(num_envs: object, seed: object, default: int) -> int:
+    """`num_envs`, or else as many as there are seeds in a list."""
+    if num_envs is None:
+        listed = isinstance(seed, list | tuple | range | np.ndarray)
+        num_envs = len(sequence("seed", seed)) if listed else default
+    return whole("num_envs", num_envs, 1, MAX_TABLES)
 
 
 def table_seeds(seed: object, count: int) -> Array:
@@ -61,20 +69,17 @@ class Batch:
         **rules: Any,
     ) -> None:
         self._game = get_game(game)
-        self._rules = self._game.rules.parse(rules)
-        if num_envs is None:
-            listed = isinstance(seed, list | tuple | range | np.ndarray)
-            num_envs = len(sequence("seed", seed)) if listed else DEFAULT_TABLES
-        self.num_envs = whole("num_envs", num_envs, 1, MAX_TABLES)
-        self.num_players = self._rules.num_players
+        self._options = self._game.options.parse(rules)
+        self.num_envs = count_tables(num_envs, seed, DEFAULT_TABLES)
+        self.num_players = self._options.num_players
         self.num_actions = self._game.num_actions(self.num_players)
-        self.layout = self._game.layout(self.num_players, self._rules.memory_mode)
+        self.layout = self._game.layout(self.num_players, self._options.memory_mode)
         threads = min(whole("num_threads", num_threads, 1, MAX_THREADS), self.num_envs)
         self._shares = list(
             itertools.pairwise(self.num_envs * i // threads for i in range(threads + 1))
         )
         self._copy = flag("copy", copy)
-        self._kernels = kernels_for(self._game, self._rules.memory_mode)
+        self._kernels = kernels_for(self._game, self._options.memory_mode)
         self._pool: ThreadPoolExecutor | None = None
         self._step: BatchStep | None = None
         self._next_sample: Array | None = None
@@ -84,7 +89,7 @@ class Batch:
     @property
     def rules(self) -> dict[str, Any]:
         """Every option, with the defaults filled in."""
-        return self._rules.as_dict()
+        return self._options.as_dict()
 
     def reset(self, seed: int | Sequence[int] | Array | None = None) -> BatchStep:
         """Start each table's next game, or the first game of a new `seed`."""
@@ -147,7 +152,7 @@ class Batch:
 
     def _seed(self, seed: object) -> None:
         self._seeds = table_seeds(seed, self.num_envs)
-        self._tables = Tables.seeded(self._game, self._rules, self._seeds)
+        self._tables = Tables.seeded(self._game, self._options, self._seeds)
         self._samples = 0
 
     def _sample(self, rows: slice, actions: Array) -> None:

@@ -4,7 +4,7 @@ import math
 from statistics import NormalDist
 from typing import TypeAlias
 
-from cardrl.games.jit import Array
+from cardrl.engine.jit import Array
 
 Interval: TypeAlias = tuple[float, float]
 

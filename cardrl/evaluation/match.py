@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.loading import AgentSpec
-from cardrl.agents.seating import Player, Seating
+from cardrl.agents.seating import Player, Seating, players_for
 from cardrl.checks import flag, seed_of, whole
-from cardrl.envs.replay import Replay, result_of
-from cardrl.envs.tables import Tables
+from cardrl.core.record import GameRecord, result_of
+from cardrl.core.tables import Tables
+from cardrl.engine.rng import spread
+from cardrl.envs.aec import env_at
 from cardrl.errors import CardrlError
 from cardrl.evaluation.result import KEPT, Result
 from cardrl.files import PathLike, make_folder
 from cardrl.games import get_game
-from cardrl.games.chance import spread
 from cardrl.games.game import Game
-from cardrl.games.table import Rules
+from cardrl.games.options import Options
 from cardrl.progress import progress_bar
 
 MAX_GAMES = 10_000_000
@@ -40,7 +41,7 @@ def evaluate(
     in that folder. An agent that crashes or plays an illegal action raises `AgentError`.
     """
     chosen = get_game(game)
-    options, seed = chosen.rules.parse(rules), seed_of(seed)
+    options, seed = chosen.options.parse(rules), seed_of(seed)
     deals = count_deals(games, options)
     first, second = players_for([agent, opponent], chosen, options, seed)
     folder = None if replays is None else _replay_folder(replays)
@@ -48,19 +49,13 @@ def evaluate(
         return play_match(chosen, options, (first, second), deals, seed, bar, folder)
 
 
-def count_deals(games: object, rules: Rules) -> int:
-    return -(-whole("games", games, 1, MAX_GAMES) // rules.num_players)
-
-
-def players_for(specs: list[AgentSpec], game: Game, rules: Rules, seed: int) -> list[Player]:
-    """Each with a seed of its own, unrelated to those of the deals."""
-    seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(specs), np.uint64)
-    return [Player(spec, game, rules, own) for spec, own in zip(specs, seeds.tolist(), strict=True)]
+def count_deals(games: object, options: Options) -> int:
+    return -(-whole("games", games, 1, MAX_GAMES) // options.num_players)
 
 
 def play_match(
     game: Game,
-    rules: Rules,
+    options: Options,
     players: tuple[Player, Player],
     deals: int,
     seed: int,
@@ -68,10 +63,10 @@ def play_match(
     folder: Path | None = None,
 ) -> Result:
     """Play a fixed list of games to their ends; a table that is done takes the next one."""
-    n = rules.num_players
+    n = options.num_players
     games, seeds = deals * n, spread(seed, deals)
-    tables = Tables.seeded(game, rules, np.zeros(min(games, TABLES_AT_ONCE), np.uint64))
-    records, seating = tables.records, Seating(tables, players)
+    tables = Tables.seeded(game, options, np.zeros(min(games, TABLES_AT_ONCE), np.uint64))
+    records, seating = tables.records, Seating(tables, players, env_at)
     ends = {key: np.zeros((games, *records[key].shape[1:]), records[key].dtype) for key in KEPT}
     playing, started = np.zeros(len(tables), np.int64), 0
     moves: list[list[int]] = [[] for _ in range(len(tables))]
@@ -97,7 +92,7 @@ def play_match(
                 values[playing[free]] = records[key][free]
             rows = np.setdiff1d(rows, free, assume_unique=True)
         bar.update(len(free))
-    return Result.of(game, rules, seed, (players[0].name, players[1].name), ends)
+    return Result.of(game, options, seed, (players[0].name, players[1].name), ends)
 
 
 def _replay_folder(path: PathLike) -> Path:
@@ -107,10 +102,10 @@ def _replay_folder(path: PathLike) -> Path:
     return folder
 
 
-def _replay(tables: Tables, row: int, actions: list[int]) -> Replay:
-    return Replay(
-        game=tables.game.name,
-        rules=tables.rules.as_dict(),
+def _replay(tables: Tables, row: int, actions: list[int]) -> GameRecord:
+    return GameRecord(
+        game=tables.game.full_name,
+        rules=tables.options.as_dict(),
         seed=int(tables.records["seed"][row]),
         game_number=0,
         setup={},

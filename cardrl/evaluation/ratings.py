@@ -6,7 +6,7 @@ table. For two players that is Bradley and Terry's.
 
 import numpy as np
 
-from cardrl.games.jit import Array
+from cardrl.engine.jit import Array
 
 ELO_PER_LOG = 400 / np.log(10)
 RESAMPLES = 1000
@@ -40,9 +40,9 @@ def intervals(by_deal: Array, num_players: int, seed: int) -> Array:
 
     All matches use the same deals, so whole deals are resampled.
     """
-    deals, chance = by_deal.shape[-1], np.random.default_rng(seed)
+    deals, rng = by_deal.shape[-1], np.random.default_rng(seed)
     draws = (
-        np.bincount(chance.integers(deals, size=deals), minlength=deals) for _ in range(RESAMPLES)
+        np.bincount(rng.integers(deals, size=deals), minlength=deals) for _ in range(RESAMPLES)
     )
     matrices = np.stack([by_deal @ counts / deals for counts in draws])
     ratings = fit(matrices, num_players, deals * num_players)

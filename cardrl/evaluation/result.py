@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from cardrl.engine.jit import Array
 from cardrl.evaluation.intervals import Interval, mean_interval, pairing_gain, win_interval
 from cardrl.games.game import Game
-from cardrl.games.jit import Array
-from cardrl.games.table import Rules
+from cardrl.games.options import Options
 
 KEPT = ("shares", "totals", "rounds_scored", "turns_played", "limit_hits", "habits")
 """The fields of a finished table that a result is made from."""
@@ -48,10 +48,10 @@ class Result:
 
     @classmethod
     def of(
-        cls, game: Game, rules: Rules, seed: int, names: tuple[str, str], ends: dict[str, Array]
+        cls, game: Game, options: Options, seed: int, names: tuple[str, str], ends: dict[str, Array]
     ) -> Self:
         """From the `KEPT` fields of each game; in game `i` the agent had seat `i % n`."""
-        n, games = rules.num_players, len(ends["shares"])
+        n, games = options.num_players, len(ends["shares"])
         rounds, own = (
             int(ends["rounds_scored"].sum()),
             np.tile(np.eye(n, dtype=bool), (games // n, 1)),
@@ -64,8 +64,8 @@ class Result:
         shares, (total, others) = split(ends["shares"])[0].reshape(-1, n), split(ends["totals"])
         habits = {habit: split(ends["habits"][habit]) for habit in game.habits}
         return cls(
-            game=game.name,
-            rules=rules.as_dict(),
+            game=game.full_name,
+            rules=options.as_dict(),
             seed=seed,
             agent=names[0],
             opponent=names[1],

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.loading import AgentSpec
+from cardrl.agents.seating import players_for
 from cardrl.checks import flag, seed_of, sequence
 from cardrl.errors import CardrlError
 from cardrl.evaluation import ratings
 from cardrl.evaluation.intervals import Interval
-from cardrl.evaluation.match import count_deals, play_match, players_for
+from cardrl.evaluation.match import count_deals, play_match
 from cardrl.games import get_game
 from cardrl.progress import progress_bar
 
@@ -48,7 +49,7 @@ def tournament(
 ) -> Standings:
     """Play `games` for each pair of `agents`, and rate them. A mapping gives them names."""
     chosen = get_game(game)
-    options, seed = chosen.rules.parse(rules), seed_of(seed)
+    options, seed = chosen.options.parse(rules), seed_of(seed)
     n, deals = options.num_players, max(count_deals(games, options), MIN_DEALS)
     specs = list(agents.values()) if isinstance(agents, Mapping) else sequence("agents", agents)
     if not 2 <= len(specs) <= MAX_AGENTS:
@@ -75,7 +76,7 @@ def tournament(
     elo, elo_cis = ratings.fit(rates, n, deals * n), ratings.intervals(by_deal, n, seed)
     order = np.argsort(-elo, kind="stable").tolist()
     return Standings(
-        game=chosen.name,
+        game=chosen.full_name,
         rules=options.as_dict(),
         seed=seed,
         games=deals * n,

@@ -1,13 +1,14 @@
-"""The games, by name. A new game is a folder that defines `GAME`, and its name in `NAMES`."""
+"""The games. A new game, or a new version of one, is a `Game` and a line here."""
 
-import importlib
-
-from cardrl.checks import one_of
+from cardrl.games import registry
 from cardrl.games.game import Game
 
-NAMES = ("skyjo", "kaboo")
+registry.register("skyjo", 0, "cardrl.games.skyjo:GAME")
+registry.register("kaboo", 0, "cardrl.games.kaboo:GAME")
+
+NAMES = tuple(dict.fromkeys(name for name, _ in registry.registered()))
 
 
 def get_game(name: object) -> Game:
-    game: Game = importlib.import_module(f"{__name__}.{one_of('game', name, NAMES)}").GAME
+    game: Game = registry.find(name)
     return game

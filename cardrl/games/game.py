@@ -8,11 +8,13 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from cardrl.engine.jit import Array, Record, Sources
+from cardrl.engine.records import LOG_SIZE
 from cardrl.errors import CardrlError
-from cardrl.games.jit import Array, Record
+from cardrl.games import registry
 from cardrl.games.layout import Layout, Schema
+from cardrl.games.options import Options
 from cardrl.games.scene import Scene
-from cardrl.games.table import LOG_SIZE, Rules
 
 View: TypeAlias = dict[str, Any]
 """What one seat knows, ready for JSON."""
@@ -20,7 +22,7 @@ View: TypeAlias = dict[str, Any]
 LOGISTIC_PER_NORMAL = 1.7
 
 
-class Core(Protocol):
+class Rules(Protocol):
     """The rules, as compiled functions of one table. Each keeps `table.legal` up to date."""
 
     def begin(self, table: Record, /) -> None: ...
@@ -38,14 +40,14 @@ class Witness:
     after: View
 
 
-class Words(Protocol):
+class Text(Protocol):
     """The game in Python values and in words. A `seat` of `None` sees every card."""
 
     def view(self, table: Record, seat: int | None, memory: str, /) -> View: ...
     def events(self, table: Record, start: int, /) -> list[View]: ...
     def action_name(self, phase: str, actor: int, num_players: int, action: int, /) -> str: ...
     def tell(self, event: View, witness: Witness | None, /) -> str: ...
-    def secrets(self, table: Record, /) -> list[int]: ...
+    def secrets(self, tables: Array, /) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -73,15 +75,16 @@ class Bots:
 class Game:
     name: str
     version: int
-    rules: type[Rules]
+    sources: Sources
+    options: type[Options]
     dtype: np.dtype[Any]
     cards: Sequence[int] | Sequence[str]
     """What users call each kind of card."""
     copies: Array
     phases: tuple[str, ...]
     setup_keys: tuple[str, ...]
-    core: Core
-    words: Words
+    rules: Rules
+    text: Text
     scene: Callable[[View, View | None], Scene]
     """Lays out a view for drawing; a second view that sees everything shows all cards."""
     observers: Mapping[str, Observer]
@@ -98,6 +101,11 @@ class Game:
     @property
     def id(self) -> str:
         return f"{self.name}-v{self.version}"
+
+    @property
+    def full_name(self) -> str:
+        """The shortest name that `get_game` takes for this version."""
+        return self.id if self.version else self.name
 
     @property
     def habits(self) -> tuple[str, ...]:
@@ -124,7 +132,7 @@ class Game:
             f"of {observation_size} numbers"
         )
 
-    def win_chances(self, tables: Array) -> Array:
+    def win_probabilities(self, tables: Array) -> Array:
         """Each seat's share of the win: exact when a game is over, else a guess from the totals."""
         n = int(tables["num_players"][0])
         ahead = np.maximum(self.rounds_ahead(tables), 1)[:, None]
@@ -135,9 +143,13 @@ class Game:
         return np.where(tables["over"][:, None], tables["shares"][:, :n], guess)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from cardrl.games import get_game
+        return registry.find, (self.id,)
 
-        return get_game, (self.name,)
+
+def sources_of(name: str, *folders: Path) -> Sources:
+    """The code of a game that lies in these folders, with what all games share."""
+    every = (Path(__file__).parent, *folders)
+    return Sources(name, *(file for folder in every for file in sorted(folder.glob("*.py"))))
 
 
 def player_name(seat: int) -> str:

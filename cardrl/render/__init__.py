@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.checks import one_of, whole
+from cardrl.engine.jit import Array
 from cardrl.errors import import_extra
 from cardrl.games.game import Game, View
-from cardrl.games.jit import Array
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 2
 
 
-class Screen:
+class Renderer:
     """An env's way of being drawn: in which mode, for whom, and in which window."""
 
     def __init__(self, mode: str | None, seat: int | str | None, num_players: int) -> None:
@@ -33,10 +33,10 @@ class Screen:
         if self.mode is None:
             warnings.warn("render() draws nothing: the env has no render_mode", stacklevel=3)
             return None
-        from cardrl.render import ansi, sheet
+        from cardrl.render import ansi, frame
 
         view = view_of(self._seat if isinstance(self._seat, int) else actor)
-        page = sheet.compose(game, view, view_of(None) if self._seat == "all" else None)
+        page = frame.compose(game, view, view_of(None) if self._seat == "all" else None)
         if self.mode == "ansi":
             return ansi.draw(page)
         feature = f"render_mode={self.mode!r}"

@@ -3,7 +3,7 @@
 import itertools
 
 from cardrl.games.scene import PAPER, Card, Colour, Spot
-from cardrl.render.sheet import Sheet
+from cardrl.render.frame import Frame
 
 HANDS_ACROSS = 2
 HAND_WIDTH = 38
@@ -11,27 +11,27 @@ CELL_WIDTH = 9
 _BACK: Colour = (68, 84, 128)
 
 
-def draw(sheet: Sheet, colour: bool = False, last_move: bool = True) -> str:
-    scene = sheet.scene
-    piles = f"draw pile {sheet.deck_size}    discard {_card(scene.discard, colour)}"
+def draw(frame: Frame, colour: bool = False, last_move: bool = True) -> str:
+    scene = frame.scene
+    piles = f"draw pile {frame.deck_size}    discard {_card(scene.discard, colour)}"
     held = f"    held {_card(scene.held, colour)}" if scene.held else ""
-    lines = [f"{sheet.title}. {sheet.status}", "", piles + held]
-    hands = [_hand(sheet, seat, colour) for seat in range(len(scene.hands))]
+    lines = [f"{frame.title}. {frame.status}", "", piles + held]
+    hands = [_hand(frame, seat, colour) for seat in range(len(scene.hands))]
     for first in range(0, len(hands), HANDS_ACROSS):
         beside = itertools.zip_longest(*hands[first : first + HANDS_ACROSS], fillvalue="")
         lines += ["", *("  ".join(parts).rstrip() for parts in beside)]
-    if last_move and sheet.last_move:
-        lines += ["", *sheet.last_move]
+    if last_move and frame.last_move:
+        lines += ["", *frame.last_move]
     return "\n".join(lines)
 
 
-def _hand(sheet: Sheet, seat: int, colour: bool) -> list[str]:
-    name = f"{'>' if seat in sheet.starred else ' '} {sheet.names[seat]}"
+def _hand(frame: Frame, seat: int, colour: bool) -> list[str]:
+    name = f"{'>' if seat in frame.starred else ' '} {frame.names[seat]}"
     rows = [
         "".join(_spot(spot, colour) for spot in row) + " " * (HAND_WIDTH - CELL_WIDTH * len(row))
-        for row in sheet.scene.hands[seat].rows
+        for row in frame.scene.hands[seat].rows
     ]
-    return [name.ljust(HAND_WIDTH), f"  {sheet.notes[seat]}".ljust(HAND_WIDTH), *rows]
+    return [name.ljust(HAND_WIDTH), f"  {frame.notes[seat]}".ljust(HAND_WIDTH), *rows]
 
 
 def _spot(spot: Spot, colour: bool) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image, ImageDraw, ImageFont
 
 from cardrl.games.scene import PAPER, Card, Colour
-from cardrl.render.sheet import Sheet
+from cardrl.render.frame import Frame
 
 FELT: Colour = (24, 100, 66)
 MAT: Colour = (18, 82, 54)
@@ -73,9 +73,9 @@ def _font(size: int) -> Any:
     return ImageFont.load_default(size)
 
 
-def draw(sheet: Sheet) -> Image.Image:
+def draw(frame: Frame) -> Image.Image:
     """Seats sit clockwise from the bottom right, with the piles between them."""
-    hands = sheet.scene.hands
+    hands = frame.scene.hands
     mat_width = len(hands[0].rows[0]) * (CARD_WIDTH + GAP) + GAP + MARGIN
     mat_height = len(hands[0].rows) * (CARD_HEIGHT + GAP) + NAME_PLATE + GAP
     across = math.ceil(len(hands) / 2)
@@ -89,35 +89,35 @@ def draw(sheet: Sheet) -> Image.Image:
         left = (width - len(side) * (mat_width + MARGIN) + MARGIN) / 2
         for index, seat in enumerate(side):
             x = left + index * (mat_width + MARGIN)
-            edge = GOLD if seat in sheet.starred else MAT
+            edge = GOLD if seat in frame.starred else MAT
             canvas.box(x, y, mat_width, mat_height, 12, fill=MAT, outline=edge, line=2)
-            _draw_hand(canvas, sheet, seat, x + (MARGIN + 2 * GAP) / 2, y)
-    _draw_piles(canvas, sheet, width / 2, centre + MARGIN)
+            _draw_hand(canvas, frame, seat, x + (MARGIN + 2 * GAP) / 2, y)
+    _draw_piles(canvas, frame, width / 2, centre + MARGIN)
 
     canvas.box(0, 0, width, HEADER, 0, fill=RAIL)
-    canvas.text(MARGIN, HEADER / 2, sheet.title, 19, PAPER, "lm")
-    canvas.text(width - MARGIN, HEADER / 2, sheet.status, 16, GOLD, "rm")
+    canvas.text(MARGIN, HEADER / 2, frame.title, 19, PAPER, "lm")
+    canvas.text(width - MARGIN, HEADER / 2, frame.status, 16, GOLD, "rm")
     canvas.box(0, bottom, width, FOOTER, 0, fill=RAIL)
-    lines = textwrap.wrap(" ".join(sheet.last_move), (width - 2 * MARGIN) * 2 // 15)
+    lines = textwrap.wrap(" ".join(frame.last_move), (width - 2 * MARGIN) * 2 // 15)
     for index, line in enumerate(lines[-FOOTER_LINES:]):
         canvas.text(MARGIN, bottom + 18 + 20 * index, line, 15, PAPER, "lm")
     return canvas.image.reduce(FINER)
 
 
-def _draw_hand(canvas: _Canvas, sheet: Sheet, seat: int, x: float, y: float) -> None:
-    canvas.text(x, y + 17, sheet.names[seat], 16, PAPER, "lm")
-    canvas.text(x, y + 35, sheet.notes[seat], 13, FAINT, "lm")
-    for row, spots in enumerate(sheet.scene.hands[seat].rows):
+def _draw_hand(canvas: _Canvas, frame: Frame, seat: int, x: float, y: float) -> None:
+    canvas.text(x, y + 17, frame.names[seat], 16, PAPER, "lm")
+    canvas.text(x, y + 35, frame.notes[seat], 13, FAINT, "lm")
+    for row, spots in enumerate(frame.scene.hands[seat].rows):
         for column, spot in enumerate(spots):
             left, top = x + column * (CARD_WIDTH + GAP), y + NAME_PLATE + row * (CARD_HEIGHT + GAP)
             canvas.card(left, top, spot.card, spot.marked)
 
 
-def _draw_piles(canvas: _Canvas, sheet: Sheet, middle: float, y: float) -> None:
+def _draw_piles(canvas: _Canvas, frame: Frame, middle: float, y: float) -> None:
     piles = {
-        f"draw pile {sheet.deck_size}": Card() if sheet.deck_size else None,
-        "discard": sheet.scene.discard,
-        "held": sheet.scene.held,
+        f"draw pile {frame.deck_size}": Card() if frame.deck_size else None,
+        "discard": frame.scene.discard,
+        "held": frame.scene.held,
     }
     for index, (name, card) in enumerate(piles.items()):
         x = middle + (index - 1) * 2 * CARD_WIDTH
@@ -125,10 +125,10 @@ def _draw_piles(canvas: _Canvas, sheet: Sheet, middle: float, y: float) -> None:
         canvas.text(x, y + CARD_HEIGHT + 14, name, 13, FAINT)
 
 
-def animate(sheets: Iterable[Sheet], seconds_a_frame: float) -> bytes:
+def animate(frames: Iterable[Frame], seconds_a_frame: float) -> bytes:
     """A looping GIF that rests on its last frame."""
-    frames = [draw(sheet).quantize(128, Image.Quantize.FASTOCTREE) for sheet in sheets]
-    pauses = [1000 * seconds_a_frame] * (len(frames) - 1) + [4000]
+    images = [draw(frame).quantize(128, Image.Quantize.FASTOCTREE) for frame in frames]
+    pauses = [1000 * seconds_a_frame] * (len(images) - 1) + [4000]
     gif = io.BytesIO()
-    frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
+    images[0].save(gif, "GIF", save_all=True, append_images=images[1:], duration=pauses, loop=0)
     return gif.getvalue()

@@ -2,8 +2,8 @@
 
 import pygame
 
+from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.jit import Array
 
 
 class Window:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cardrl.games.game import Bots, Game, Observer
-from cardrl.games.jit import Array
-from cardrl.games.kaboo import expert, greedy, observation, rules, scene, state, words
-from cardrl.games.table import NO_CARD
+from cardrl.engine.jit import Array
+from cardrl.engine.records import NO_CARD
+from cardrl.games.game import Bots, Game, Observer, sources_of
+from cardrl.games.kaboo import expert, greedy, observation, rules, scene, state, text
 
 
 def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
@@ -28,14 +28,15 @@ def _slot_points(tables: Array) -> Array:
 GAME = Game(
     name="kaboo",
     version=0,
-    rules=state.KabooRules,
+    sources=sources_of("kaboo-v0", Path(__file__).parent),
+    options=state.KabooOptions,
     dtype=state.TABLE,
     cards=state.NAMES,
     copies=state.COPIES,
-    phases=words.PHASES,
+    phases=text.PHASES,
     setup_keys=("decks", "totals", "dealer"),
-    core=rules,
-    words=words,
+    rules=rules,
+    text=text,
     scene=scene.scene,
     observers={
         "tracked": Observer(observation.SCHEMA, observation.observe),

@@ -9,8 +9,10 @@ import math
 
 import numpy as np
 
-from cardrl.games.chance import Purpose, below, key_for
-from cardrl.games.jit import Array, Record, compiled, inlined
+from cardrl.engine.intrinsics import record_at
+from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.records import KINDS, NO_CARD
+from cardrl.engine.rng import Purpose, below, key_for
 from cardrl.games.kaboo.hands import knows
 from cardrl.games.kaboo.observation import KIND_UNIT, player_part, seats_in, slot_part, table_part
 from cardrl.games.kaboo.state import (
@@ -27,8 +29,6 @@ from cardrl.games.kaboo.state import (
     Phase,
 )
 from cardrl.games.layout import CARD_UNIT, COUNT_UNIT, GAP_UNIT, HAND_UNIT, ROUND_UNIT, TURN_UNIT
-from cardrl.games.machine import record_at
-from cardrl.games.table import KINDS, NO_CARD
 
 WEIGHTS = np.dtype(
     [

@@ -1,6 +1,6 @@
 """Kaboo's fixed yardstick. It is never tuned."""
 
-from cardrl.games.jit import Array, compiled
+from cardrl.engine.jit import Array, compiled
 from cardrl.games.kaboo.observation import seats_in, slot_part, table_part
 from cardrl.games.kaboo.state import CALL, DRAW, PASS, POINT, SLOTS, TAKE, Phase
 from cardrl.games.layout import CARD_UNIT

@@ -1,9 +1,9 @@
 """Kaboo's hands: how cards come, go and move, and who has seen them."""
 
-from cardrl.games.jit import Record, compiled, inlined
+from cardrl.engine.intrinsics import count_bits, lowest_bit
+from cardrl.engine.jit import Record, compiled, inlined
+from cardrl.engine.records import NO_CARD, log, seat_after
 from cardrl.games.kaboo.state import HELD, MAX_PLAYERS, NEVER, POINT, SLOTS, SPARE, Event
-from cardrl.games.machine import count_bits, lowest_bit
-from cardrl.games.table import NO_CARD, log, seat_after
 
 
 @inlined

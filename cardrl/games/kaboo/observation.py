@@ -9,8 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cardrl.games import piles
-from cardrl.games.jit import Array, Record, compiled, inlined
+from cardrl.engine import piles
+from cardrl.engine.intrinsics import count_bits, lowest_bit, one_if, scaled, small
+from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.records import KINDS, LOG_SIZE, NO_CARD, NOBODY, NOWHERE, seat_after
 from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Event, Phase
 from cardrl.games.layout import (
     CARD_UNIT,
@@ -24,8 +26,6 @@ from cardrl.games.layout import (
     show_gaps,
     show_standing,
 )
-from cardrl.games.machine import count_bits, lowest_bit, one_if, scaled, small
-from cardrl.games.table import KINDS, LOG_SIZE, NO_CARD, NOBODY, NOWHERE, seat_after
 
 COPY_UNIT = 4
 KIND_UNIT = 16

@@ -1,8 +1,19 @@
 """The rules of Kaboo: turns, powers, calling and scoring."""
 
-from cardrl.games import piles
-from cardrl.games.chance import Purpose, below, key_for
-from cardrl.games.jit import Array, Record, compiled, inlined
+from cardrl.engine import piles
+from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.records import (
+    NO_CARD,
+    NOBODY,
+    NOWHERE,
+    add_scores,
+    clear_game,
+    clear_round,
+    end_game,
+    lowest_rival_score,
+    seat_after,
+)
+from cardrl.engine.rng import Purpose, below, key_for
 from cardrl.games.kaboo import snapping
 from cardrl.games.kaboo.hands import (
     exchange,
@@ -35,17 +46,6 @@ from cardrl.games.kaboo.state import (
     TAKE,
     Event,
     Phase,
-)
-from cardrl.games.table import (
-    NO_CARD,
-    NOBODY,
-    NOWHERE,
-    add_scores,
-    clear_game,
-    clear_round,
-    end_game,
-    lowest_rival_score,
-    seat_after,
 )
 
 

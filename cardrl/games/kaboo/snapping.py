@@ -1,8 +1,10 @@
 """Snapping, as a sealed poll."""
 
-from cardrl.games import piles
-from cardrl.games.chance import Purpose, key_for, shuffle_in
-from cardrl.games.jit import Record, compiled, inlined
+from cardrl.engine import piles
+from cardrl.engine.intrinsics import lowest_bit
+from cardrl.engine.jit import Record, compiled, inlined
+from cardrl.engine.records import NOWHERE, seat_after
+from cardrl.engine.rng import Purpose, key_for, shuffle_in
 from cardrl.games.kaboo.hands import (
     hand_size,
     knows,
@@ -15,8 +17,6 @@ from cardrl.games.kaboo.hands import (
     show_to_all,
 )
 from cardrl.games.kaboo.state import BETWEEN_TURNS, POINT, SLOTS, Event, Phase
-from cardrl.games.machine import lowest_bit
-from cardrl.games.table import NOWHERE, seat_after
 
 
 @inlined

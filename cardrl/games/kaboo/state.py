@@ -6,11 +6,12 @@ from enum import IntEnum
 import numpy as np
 
 from cardrl.checks import setting
+from cardrl.engine import piles
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.records import MAX_ROUNDS, MAX_TURN_LIMIT, table_dtype
 from cardrl.errors import CardrlError
-from cardrl.games import piles
-from cardrl.games.jit import Array, Record
 from cardrl.games.layout import CARD_UNIT, Layout
-from cardrl.games.table import MAX_ROUNDS, MAX_TURN_LIMIT, Rules, table_dtype
+from cardrl.games.options import Options
 
 MAX_PLAYERS = 6
 SLOTS = 8
@@ -122,7 +123,7 @@ TABLE = table_dtype(
 
 
 @dataclass(frozen=True)
-class KabooRules(Rules):
+class KabooOptions(Options):
     num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
     rounds: int = setting(4, "Rounds in a game", between=(1, MAX_ROUNDS))
     turn_limit: int = setting(

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cardrl.games.game import Bots, Game, Observer
-from cardrl.games.jit import Array
-from cardrl.games.skyjo import expert, greedy, observation, rules, scene, state, words
+from cardrl.engine.jit import Array
+from cardrl.games.game import Bots, Game, Observer, sources_of
+from cardrl.games.skyjo import expert, greedy, observation, rules, scene, state, text
 
 USUAL_HIGH_SCORE = 22
 
@@ -30,14 +30,15 @@ def _slot_points(tables: Array) -> Array:
 GAME = Game(
     name="skyjo",
     version=0,
-    rules=state.SkyjoRules,
+    sources=sources_of("skyjo-v0", Path(__file__).parent),
+    options=state.SkyjoOptions,
     dtype=state.TABLE,
     cards=state.VALUES,
     copies=state.COPIES,
-    phases=words.PHASES,
+    phases=text.PHASES,
     setup_keys=("decks", "totals"),
-    core=rules,
-    words=words,
+    rules=rules,
+    text=text,
     scene=scene.scene,
     observers={"tracked": Observer(observation.SCHEMA, observation.observe)},
     bots=Bots(

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cardrl.games import piles
-from cardrl.games.jit import Array, Record, compiled, inlined
+from cardrl.engine import piles
+from cardrl.engine.intrinsics import one_if, scaled, small
+from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.records import KINDS, NO_CARD, NOBODY, seat_after
 from cardrl.games.layout import (
     CARD_UNIT,
     CLOCK_FIELDS,
@@ -20,10 +22,8 @@ from cardrl.games.layout import (
     show_gaps,
     show_standing,
 )
-from cardrl.games.machine import one_if, scaled, small
 from cardrl.games.skyjo.rules import value
 from cardrl.games.skyjo.state import CLEARED, COLUMNS, COPIES, HIDDEN, LOWEST, ROWS, SLOTS, Phase
-from cardrl.games.table import KINDS, NO_CARD, NOBODY, seat_after
 
 SCHEMA = Schema(
     table=(

@@ -1,9 +1,23 @@
 """The rules of Skyjo."""
 
-from cardrl.games import piles
-from cardrl.games.chance import Purpose, key_for, pick_bit
-from cardrl.games.jit import Array, Record, compiled, inlined
-from cardrl.games.machine import signed
+from cardrl.engine import piles
+from cardrl.engine.intrinsics import signed
+from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.records import (
+    KINDS,
+    NO_CARD,
+    NOBODY,
+    NOWHERE,
+    add_scores,
+    clear_game,
+    clear_round,
+    end_game,
+    leaders,
+    log,
+    lowest_rival_score,
+    seat_after,
+)
+from cardrl.engine.rng import Purpose, key_for, pick_bit
 from cardrl.games.skyjo.state import (
     CLEARED,
     COLUMNS,
@@ -20,20 +34,6 @@ from cardrl.games.skyjo.state import (
     VALUES,
     Event,
     Phase,
-)
-from cardrl.games.table import (
-    KINDS,
-    NO_CARD,
-    NOBODY,
-    NOWHERE,
-    add_scores,
-    clear_game,
-    clear_round,
-    end_game,
-    leaders,
-    log,
-    lowest_rival_score,
-    seat_after,
 )
 
 

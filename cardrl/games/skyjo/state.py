@@ -6,9 +6,10 @@ from enum import IntEnum
 import numpy as np
 
 from cardrl.checks import setting
-from cardrl.games import piles
-from cardrl.games.jit import Record
-from cardrl.games.table import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT, Rules, table_dtype
+from cardrl.engine import piles
+from cardrl.engine.jit import Record
+from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT, table_dtype
+from cardrl.games.options import Options
 
 MAX_PLAYERS = 8
 COLUMNS, ROWS = 4, 3
@@ -73,7 +74,7 @@ TABLE = table_dtype(
 
 
 @dataclass(frozen=True)
-class SkyjoRules(Rules):
+class SkyjoOptions(Options):
     num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
     rounds: int | None = setting(
         None,

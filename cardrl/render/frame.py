@@ -7,7 +7,7 @@ from cardrl.games.scene import Scene
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Frame:
     title: str
     status: str
     scene: Scene
@@ -20,14 +20,14 @@ class Sheet:
     last_move: list[str]
 
 
-def compose(game: Game, view: View, truth: View | None = None) -> Sheet:
+def compose(game: Game, view: View, truth: View | None = None) -> Frame:
     """`truth`, the view that sees everything, shows all cards."""
     scene, totals = game.scene(view, truth), view["totals"]
     over, viewer = view["phase"] == "over", None if truth else view["seat"]
     starred = winners(totals) if over else [view["turn"]]
     phase = "" if view["phase"] == "turn" else f": {view['phase'].replace('_', ' ')}"
     status = f"{player_name(view['turn'])}'s turn{phase}"
-    return Sheet(
+    return Frame(
         title=f"{game.name.capitalize()}, round {view['round']}",
         status=outcome(totals) if over else status,
         scene=scene,
@@ -38,7 +38,7 @@ def compose(game: Game, view: View, truth: View | None = None) -> Sheet:
         ],
         starred=starred,
         deck_size=view["deck_size"],
-        last_move=[game.words.tell(event, None) for event in view["events"]],
+        last_move=[game.text.tell(event, None) for event in view["events"]],
     )
 
 

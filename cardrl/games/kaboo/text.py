@@ -1,9 +1,11 @@
 """Kaboo in Python values and in words."""
 
+import numpy as np
+
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
 from cardrl.games.game import View, Witness, logged, player_name, shared_view
-from cardrl.games.jit import Record
 from cardrl.games.kaboo.state import HELD, NAMES, PASS, POINT, SLOTS, Event, Phase
-from cardrl.games.table import NO_CARD, NOBODY, NOWHERE
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
 _EVENTS = tuple(event.name.lower() for event in Event)
@@ -125,7 +127,7 @@ def action_name(phase: str, actor: int, num_players: int, action: int) -> str:
     return f"{_VERBS.get(phase, 'point at')} {_where(actor, (actor + k) % num_players, slot)}"
 
 
-def secrets(table: Record) -> list[int]:
-    """The card in each slot, the held card, and each seat's sealed claim as a place."""
-    n, kinds = int(table["num_players"]), table["cards"]["kind"].tolist()
-    return [*kinds[: n * SLOTS], kinds[HELD], *table["claims"][:n].tolist()]
+def secrets(tables: Array) -> Array:
+    """For each table: the card in each slot, the held card, and each seat's sealed claim."""
+    n, kinds = int(tables["num_players"][0]), tables["cards"]["kind"]
+    return np.column_stack([kinds[:, : n * SLOTS], kinds[:, HELD], tables["claims"][:, :n]])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
 from cardrl.games.game import View, Witness, logged, player_name, shared_view
-from cardrl.games.jit import Record
 from cardrl.games.skyjo.state import (
     CLEARED,
     DRAW,
@@ -16,7 +17,6 @@ from cardrl.games.skyjo.state import (
     Event,
     Phase,
 )
-from cardrl.games.table import NO_CARD, NOBODY, NOWHERE
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
 _EVENTS = tuple(event.name.lower() for event in Event)
@@ -77,8 +77,8 @@ def action_name(_phase: str, _actor: int, _num_players: int, action: int) -> str
     return f"flip slot {action - FLIP}" if action >= FLIP else f"place in slot {action - PLACE}"
 
 
-def secrets(table: Record) -> list[int]:
-    """The card under each face-down slot."""
-    n = table["num_players"]
-    shown, cards = table["shown"][:n].ravel().tolist(), table["cards"][:n].ravel().tolist()
-    return [card if top == HIDDEN else NO_CARD for top, card in zip(shown, cards, strict=True)]
+def secrets(tables: Array) -> Array:
+    """For each table, the card under each face-down slot."""
+    n = tables["num_players"][0]
+    under = np.where(tables["shown"][:, :n] == HIDDEN, tables["cards"][:, :n], NO_CARD)
+    return under.reshape(len(tables), -1)

@@ -1,17 +1,18 @@
 """Turning what users pass as actions into integers, and saying why one is refused."""
 
 import operator
+import warnings
 from typing import Any
 
 import numpy as np
 
-from cardrl.checks import brief
+from cardrl.checks import brief, one_of
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.kernels import kernels_for
 from cardrl.errors import IllegalActionError
 from cardrl.games.game import Game, player_name
-from cardrl.games.jit import Array, Record
 
-ILLEGAL_MODES = ("raise", "substitute")
-SUBSTITUTE_WARNING = (
+_SUBSTITUTE_WARNING = (
     'an illegal action was replaced by a random legal one, as illegal="substitute" asks. '
     'Use the action mask; info["illegal"] marks each case, and this warning is not repeated'
 )
@@ -60,7 +61,7 @@ def legal_actions(table: Record) -> list[int]:
 
 def action_name(game: Game, table: Record, action: int) -> str:
     phase, n = game.phases[table["phase"]], int(table["num_players"])
-    return game.words.action_name(phase, int(table["actor"]), n, action)
+    return game.text.action_name(phase, int(table["actor"]), n, action)
 
 
 def refusal(game: Game, table: Record, action: int, where: str = "") -> IllegalActionError:
@@ -71,3 +72,36 @@ def refusal(game: Game, table: Record, action: int, where: str = "") -> IllegalA
         f"action {brief(action)} ({meaning}) is illegal for {player_name(table['actor'])}{where} "
         f"in phase {game.phases[table['phase']]!r}. Legal: {legal}"
     )
+
+
+class IllegalActions:
+    """What an env does about a masked action: `"raise"`, or `"substitute"` a random legal one."""
+
+    def __init__(self, mode: object) -> None:
+        self.substitutes = one_of("illegal mode", mode, ("raise", "substitute")) == "substitute"
+        self._warned = False
+
+    def made_legal(
+        self, game: Game, records: Array, rows: Array, actions: Array
+    ) -> tuple[Array, Array]:
+        """The actions to play at `rows`, and which were replaced. The rest are left to be refused.
+
+        A substitute depends on the game alone, so a table plays alike in every kind of env.
+        """
+        if not self.substitutes:
+            return actions, np.zeros(len(rows), bool)
+        num_actions = game.num_actions(int(records["num_players"][0]))
+        in_space = (actions >= 0) & (actions < num_actions)
+        if not in_space.all():
+            as_action(int(actions[in_space.argmin()]), num_actions)  # raises
+        legal = records["legal"][rows]
+        masked = legal >> actions & 1 == 0
+        if not masked.any():
+            return actions, masked
+        if not self._warned:
+            warnings.warn(_SUBSTITUTE_WARNING, stacklevel=4)
+            self._warned = True
+        moment = records["num_events"][rows] * records.dtype["totals"].shape[0]
+        keys = records["key"][rows] + (moment + records["actor"][rows]).astype(np.uint64)
+        kernels_for(game, "tracked").sample(legal, keys, 0, drawn := np.empty_like(actions))
+        return np.where(masked, drawn, actions), masked

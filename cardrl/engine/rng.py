@@ -8,8 +8,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from cardrl.games.jit import Array, Record, inlined
-from cardrl.games.machine import count_bits
+from cardrl.engine.intrinsics import count_bits
+from cardrl.engine.jit import Array, Record, inlined
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE = np.uint64(0xBF58476D1CE4E5B9)

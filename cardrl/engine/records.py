@@ -1,16 +1,11 @@
-"""What every game's table has: options, scores, rewards and a log of public events."""
+"""What every game's table has: a record with scores, rewards and a log of public events."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cardrl.checks import Settings, setting
-from cardrl.games.chance import game_key
-from cardrl.games.jit import Array, Record, inlined
-
-if TYPE_CHECKING:
-    from cardrl.games.layout import Layout
+from cardrl.engine.jit import Record, inlined
+from cardrl.engine.rng import game_key
 
 NOBODY = -1
 NOWHERE = -1
@@ -28,39 +23,6 @@ LOG_SIZE = 128
 
 EVENT = np.dtype([(name, np.int8) for name in ("kind", "seat", "place", "other", "card")])
 """Events hold public facts only. A place is `seat * slots_per_seat + slot`."""
-
-
-@dataclass(frozen=True)
-class Rules(Settings):
-    """The options that every game has. A game's own class restates them with its limits."""
-
-    num_players: int
-    rounds: int | None
-    turn_limit: int
-    reward: str = setting(
-        "win",
-        "`win` pays once, at the end of the game; `score` pays the margin after each round",
-        choices=("win", "score"),
-    )
-
-    @property
-    def memory_mode(self) -> str:
-        """Which observation the seats get."""
-        return getattr(self, "memory", "tracked")
-
-    def check_resample(self) -> None:
-        """Raise if hidden cards cannot be dealt afresh under these rules."""
-
-    def narrow(self, layout: "Layout", observations: Array, masks: Array) -> Array:
-        """Cut `masks` down to what these rules would offer, for a policy that knows no others."""
-        return masks
-
-    def configure(self, table: Record) -> None:
-        """Write the options into a blank table."""
-        table["num_players"] = self.num_players
-        table["rounds"] = self.rounds or 0
-        table["turn_limit"] = self.turn_limit
-        table["pays_scores"] = self.reward == "score"
 
 
 def table_dtype(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cardrl.games.chance import Purpose, key_for, shuffle_in
-from cardrl.games.jit import Array, Record, inlined
-from cardrl.games.table import KINDS, NO_CARD, NOBODY, NOWHERE, log
+from cardrl.engine.jit import Array, Record, inlined
+from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, log
+from cardrl.engine.rng import Purpose, key_for, shuffle_in
 
 RESHUFFLE = 0
 """Every game's `Event` gives this number to a reshuffle."""

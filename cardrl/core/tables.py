@@ -7,19 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardrl.envs.actions import refusal
+from cardrl.core.actions import refusal
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.kernels import kernels_for
 from cardrl.games.game import Game, View
-from cardrl.games.jit import Array, Record
-from cardrl.games.loops import kernels_for
-from cardrl.games.table import Rules
+from cardrl.games.options import Options
 
 MAX_TABLES = 2**21
 _STRUCT_CODES = {"bool": "?", "int8": "b", "int32": "i", "float64": "d"}
 
 
-def blank_tables(game: Game, rules: Rules, count: int) -> Array:
+def blank_tables(game: Game, options: Options, count: int) -> Array:
     table = np.zeros(1, game.dtype)
-    rules.configure(table[0])
+    options.configure(table[0])
     return np.tile(table.view(np.uint8), count).view(game.dtype)
 
 
@@ -46,25 +46,27 @@ def field_reader(game: Game, num_players: int, *names: str) -> Callable[[bytes],
 def view_of(
     game: Game, table: Record, seat: int | None, memory: str, round_scores: Sequence[Sequence[int]]
 ) -> View:
-    view = game.words.view(table, seat, memory)
+    view = game.text.view(table, seat, memory)
     view["round_scores"] = [list(scores) for scores in round_scores]
     return view
 
 
 class Tables:
-    def __init__(self, game: Game, rules: Rules, records: Array) -> None:
-        self.game, self.rules, self.records = game, rules, records
-        self.num_actions = game.num_actions(rules.num_players)
+    def __init__(self, game: Game, options: Options, records: Array) -> None:
+        self.game, self.options, self.records = game, options, records
+        self.num_actions = game.num_actions(options.num_players)
         self.round_scores: dict[int, list[tuple[int, ...]]] = {}
+        self.keeps_scores = True
+        """Only views need `round_scores`, and keeping them is slow."""
         self._kernels = kernels_for(game, "tracked")
-        self._sizes = {mode: game.layout(rules.num_players, mode).size for mode in game.observers}
+        self._sizes = {mode: game.layout(options.num_players, mode).size for mode in game.observers}
 
     @classmethod
-    def seeded(cls, game: Game, rules: Rules, seeds: Array) -> Self:
+    def seeded(cls, game: Game, options: Options, seeds: Array) -> Self:
         """A table for each seed, waiting for `start`."""
-        records = blank_tables(game, rules, len(seeds))
+        records = blank_tables(game, options, len(seeds))
         records["seed"], records["game"] = seeds, -1
-        return cls(game, rules, records)
+        return cls(game, options, records)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -92,14 +94,14 @@ class Tables:
 
     def move(self, rows: Array, actions: Array) -> tuple[Array, Array]:
         """Move at all `rows` or none. Returns the rewards, and where a round was scored."""
-        rewards = np.empty((len(rows), self.rules.num_players), np.float32)
+        rewards = np.empty((len(rows), self.options.num_players), np.float32)
         scored = np.empty(len(rows), bool)
         illegal = self._kernels.move_rows(self.records, rows, actions, rewards, scored)
         if illegal >= 0:
             row = rows[illegal]
             raise refusal(self.game, self.records[row], int(actions[illegal]), f" at table {row}")
-        if scored.any():
-            scores = self.records["scores"][rows[scored], : self.rules.num_players].tolist()
+        if self.keeps_scores and scored.any():
+            scores = self.records["scores"][rows[scored], : self.options.num_players].tolist()
             for row, entry in zip(rows[scored].tolist(), scores, strict=True):
                 self.round_scores.setdefault(row, []).append(tuple(entry))
         return rewards, scored

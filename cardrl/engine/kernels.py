@@ -1,20 +1,19 @@
 """The kernels that run a game on arrays of tables. Each is compiled when first used.
 
-None of them checks an index. Their callers in `cardrl.envs` do.
+None of them checks an index. Their callers in `cardrl.core` do.
 """
 
 import functools
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numba
 import numpy as np
 
-from cardrl.games.chance import Purpose, derive, game_key, pick_bit
-from cardrl.games.game import Game
-from cardrl.games.jit import Array, Record, inlined, kernel, unchecked
-from cardrl.games.machine import prefetch
-from cardrl.games.table import MAX_ACTIONS
+from cardrl.engine.intrinsics import prefetch
+from cardrl.engine.jit import Array, Record, Sources, inlined, kernel, unchecked
+from cardrl.engine.records import MAX_ACTIONS
+from cardrl.engine.rng import Purpose, derive, game_key, pick_bit
 
 INT, KEY = numba.int64, numba.uint64
 INTS, KEYS, FLAGS = numba.int64[::1], numba.uint64[::1], numba.boolean[::1]
@@ -57,8 +56,23 @@ def reseed(table: Record, seed: np.uint64) -> None:
     table.key = game_key(table.seed, table.game)
 
 
+class Compilable(Protocol):
+    """What kernels are made from. `cardrl.games.game.Game` describes each part."""
+
+    @property
+    def sources(self) -> Sources: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def rules(self) -> Any: ...
+    @property
+    def observers(self) -> Any: ...
+    @property
+    def bots(self) -> Any: ...
+
+
 class Kernels:
-    def __init__(self, game: Game, memory: str) -> None:
+    def __init__(self, game: Compilable, memory: str) -> None:
         self.game, self.memory = game, memory
         self.tables_type = numba.from_dtype(game.dtype)[::1]
         self.observe = game.observers[memory].observe
@@ -68,11 +82,11 @@ class Kernels:
 
     def compile(self, function: Any, *arguments: Any, nogil: bool = True) -> Any:
         name = f"{self.memory}_{function.__name__}"
-        return kernel(self.game.name, name, function, *arguments, nogil=nogil)
+        return kernel(self.game.sources, name, function, *arguments, nogil=nogil)
 
     @cached_property
     def start(self) -> Any:
-        begin = self.game.core.begin
+        begin = self.game.rules.begin
 
         def start(tables: Array, rows: Array) -> None:
             for row in rows:
@@ -82,7 +96,7 @@ class Kernels:
 
     @cached_property
     def stack(self) -> Any:
-        deal = self.game.core.deal
+        deal = self.game.rules.deal
 
         def stack(tables: Array, top: Array) -> None:
             """Deal the round that has just begun again, with the cards `top` on top."""
@@ -94,7 +108,7 @@ class Kernels:
 
     @cached_property
     def resample(self) -> Any:
-        deal_afresh = self.game.core.resample
+        deal_afresh = self.game.rules.resample
 
         def resample(tables: Array, seat: int, seed: np.uint64) -> None:
             reseed(tables[0], seed)
@@ -104,7 +118,7 @@ class Kernels:
 
     @cached_property
     def move_one(self) -> Any:
-        move = self.game.core.move
+        move = self.game.rules.move
 
         def move_one(tables: Array, action: int) -> int:
             table = tables[0]
@@ -126,7 +140,7 @@ class Kernels:
 
     @cached_property
     def move_rows(self) -> Any:
-        move = self.game.core.move
+        move = self.game.rules.move
 
         def move_rows(
             tables: Array, rows: Array, actions: Array, rewards: Array, scored: Array
@@ -150,6 +164,7 @@ class Kernels:
             tables: Array, rows: Array, seats: Array, observations: Array, masks: Array
         ) -> None:
             for i, row in enumerate(rows):
+                prefetch(observations, i)
                 observe(tables[row], seats[i], observations[i])
                 write_mask(tables[row], seats[i], masks[i])
 
@@ -157,7 +172,7 @@ class Kernels:
 
     @cached_property
     def step_range(self) -> Any:
-        begin, move, observe = self.game.core.begin, self.game.core.move, self.observe
+        begin, move, observe = self.game.rules.begin, self.game.rules.move, self.observe
 
         def step_range(
             start: int,
@@ -208,5 +223,5 @@ class Kernels:
 
 
 @functools.cache
-def kernels_for(game: Game, memory: str) -> Kernels:
+def kernels_for(game: Compilable, memory: str) -> Kernels:
     return Kernels(game, memory)

@@ -7,10 +7,20 @@ from typing import Any
 import numba
 import numpy as np
 
-from cardrl.games.chance import derive, pick_bit
-from cardrl.games.game import Game
-from cardrl.games.jit import Array, inlined, kernel
-from cardrl.games.loops import INT, INTS, KEY, KEYS, MASK, ROW, ROWS, reseed, write_mask
+from cardrl.engine.jit import Array, inlined, kernel
+from cardrl.engine.kernels import (
+    INT,
+    INTS,
+    KEY,
+    KEYS,
+    MASK,
+    ROW,
+    ROWS,
+    Compilable,
+    reseed,
+    write_mask,
+)
+from cardrl.engine.rng import derive, pick_bit
 
 GIVEN_ROWS, GIVEN_MASKS = (
     numba.types.Array(dtype, 2, "C", readonly=True) for dtype in (numba.float32, numba.int8)
@@ -29,7 +39,7 @@ def best_legal(ratings: Array, mask: Array) -> int:
 
 
 class BotKernels:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Compilable) -> None:
         self.game = game
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -44,7 +54,7 @@ class BotKernels:
                     legal |= (masks[i, action] != 0) << action
                 actions[i] = pick_bit(legal, derive(seed, call), i)
 
-        return kernel(self.game.name, "random", random, GIVEN_MASKS, KEY, INT, INTS)
+        return kernel(self.game.sources, "random", random, GIVEN_MASKS, KEY, INT, INTS)
 
     @cached_property
     def greedy(self) -> Any:
@@ -54,7 +64,7 @@ class BotKernels:
             for i in range(len(rows)):
                 actions[i] = choose(rows[i], masks[i])
 
-        return kernel(self.game.name, "greedy", greedy, GIVEN_ROWS, GIVEN_MASKS, INTS)
+        return kernel(self.game.sources, "greedy", greedy, GIVEN_ROWS, GIVEN_MASKS, INTS)
 
     @cached_property
     def expert(self) -> Any:
@@ -69,11 +79,11 @@ class BotKernels:
                 best[i] = best_legal(ratings[i], masks[i])
 
         arguments = (GIVEN_ROWS, GIVEN_MASKS, ROW, ROW, ROWS, INTS)
-        return kernel(self.game.name, "expert", expert, *arguments)
+        return kernel(self.game.sources, "expert", expert, *arguments)
 
     @cached_property
     def roll_out(self) -> Any:
-        move, resample = self.game.core.move, self.game.core.resample
+        move, resample = self.game.rules.move, self.game.rules.resample
         rate, imagine = self.game.bots.rate, self.game.bots.imagine
         observe = self.game.observers["tracked"].observe
 
@@ -102,9 +112,9 @@ class BotKernels:
                     action = best_legal(ratings, mask)
 
         arguments = (numba.from_dtype(self.game.dtype)[::1], INT, INTS, KEYS, ROW, ROW, ROW, ROW)
-        return kernel(self.game.name, "roll_out", roll_out, *arguments, MASK)
+        return kernel(self.game.sources, "roll_out", roll_out, *arguments, MASK)
 
 
 @functools.cache
-def bot_kernels_for(game: Game) -> BotKernels:
+def bot_kernels_for(game: Compilable) -> BotKernels:
     return BotKernels(game)

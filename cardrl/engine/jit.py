@@ -47,21 +47,34 @@ def inlined(function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+class Sources:
+    """A named group of kernels, and the files beyond the engine that their code comes from.
+
+    Numba watches only the file that defines a kernel, and would miss a change to a rule it calls.
+    Make one at import, so that it hashes the code that is really loaded.
+    """
+
+    def __init__(self, name: str, *files: Path) -> None:
+        self.name, self.files = name, files
+        engine = sorted(Path(__file__).parent.glob("*.py"))
+        self.digest = b"".join(hashlib.sha256(f.read_bytes()).digest() for f in (*engine, *files))
+
+
 def kernel(
-    game: str, name: str, function: Callable[..., Any], *arguments: Any, nogil: bool = True
+    sources: Sources, name: str, function: Callable[..., Any], *arguments: Any, nogil: bool = True
 ) -> Any:
     """Compile `function` for exactly these argument types, or load it from the cache.
 
     Each kernel has one signature and a file of its own, so processes that compile at the same
     time can only replace a file by an equal one.
     """
-    function.__qualname__ = f"{game}_{name}"
-    folder = _cache_folder(game)
+    function.__qualname__ = f"{sources.name}_{name}".replace("-", "_")
+    folder = _cache_folder(sources)
     # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
     with _compiling, _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)):
         cached = folder is not None and any(folder.glob(f"*/*.{function.__qualname__}-*.nbc"))
         if not cached:
-            _announce(game, cached=folder is not None)
+            _announce(sources.name, cached=folder is not None)
         if folder is not None:
             # A full disk costs only the caching.
             with contextlib.suppress(OSError), _configured(CACHE_DIR=str(folder)):
@@ -109,7 +122,7 @@ def _configured(**settings: object) -> Iterator[None]:
 
 
 @functools.cache
-def _cache_folder(game: str) -> Path | None:
+def _cache_folder(sources: Sources) -> Path | None:
     """A writable folder named after everything that the machine code depends on."""
     root = os.environ.get("CARDRL_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
     machine = (
@@ -120,18 +133,11 @@ def _cache_folder(game: str) -> Path | None:
         llvmlite.binding.get_host_cpu_features().flatten(),
         (numba.config.BOUNDSCHECK, numba.config.CPU_NAME, numba.config.CPU_FEATURES),
     )
-    digest = hashlib.sha256(repr(machine).encode() + _SOURCES).hexdigest()[:16]
-    folder = Path(root or platformdirs.user_cache_dir("cardrl")) / f"{game}-{digest}"
+    digest = hashlib.sha256(repr(machine).encode() + sources.digest).hexdigest()[:16]
+    folder = Path(root or platformdirs.user_cache_dir("cardrl")) / f"{sources.name}-{digest}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return None
     return folder
-
-
-# Numba watches only the file that defines a kernel, and would miss a change to a rule it calls.
-_SOURCES = b"".join(
-    hashlib.sha256(path.read_bytes()).digest()
-    for path in sorted(Path(__file__).parent.rglob("*.py"))
-)

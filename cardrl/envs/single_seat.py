@@ -5,14 +5,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from cardrl.agents.opponents import Opponents
 from cardrl.checks import seed_of
-from cardrl.envs.actions import as_action
+from cardrl.core.actions import as_action
+from cardrl.engine.jit import Array
+from cardrl.envs.one_seat import OneSeatTables
 from cardrl.errors import CardrlError
 from cardrl.games.game import View
-from cardrl.games.jit import Array
 from cardrl.render import RENDER_FPS, RENDER_MODES
-from cardrl.single_seat.core import LearnerTables
-from cardrl.single_seat.opponents import Opponents
 
 
 class SingleSeatEnv(gymnasium.Env[Array, Any]):
@@ -24,9 +24,9 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, game: str, **options: Any) -> None:
-        self._core = core = LearnerTables(game, 1, **options)
+        self._core = core = OneSeatTables(game, 1, **options)
         self.observation_space, self.action_space = core.observation_space, core.action_space
-        self.layout, self.render_mode = core.layout, core.screen.mode
+        self.layout, self.render_mode = core.layout, core.renderer.mode
         self._ended = False
 
     def reset(
@@ -63,7 +63,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         return self._core.render(0)
 
     def close(self) -> None:
-        self._core.screen.close()
+        self._core.renderer.close()
 
     def _observe(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
         observations, masks = self._core.observe(self._core.rows)

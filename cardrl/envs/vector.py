@@ -6,14 +6,14 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from cardrl.agents.opponents import Opponents
 from cardrl.checks import one_of
-from cardrl.envs.actions import as_actions
+from cardrl.core.actions import as_actions
+from cardrl.engine.jit import Array
 from cardrl.envs.batch import table_seeds
+from cardrl.envs.one_seat import OneSeatTables
 from cardrl.errors import CardrlError
-from cardrl.games.jit import Array
 from cardrl.render import RENDER_FPS
-from cardrl.single_seat.core import LearnerTables
-from cardrl.single_seat.opponents import Opponents
 
 _MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)}
 
@@ -36,10 +36,14 @@ class SingleSeatVectorEnv(VectorEnv):  # type: ignore[type-arg, unused-ignore]
         mode = _MODES[
             one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
         ]
-        self._core = core = LearnerTables(game, num_envs, **options)
-        if core.screen.mode == "human":
+        self._core = core = OneSeatTables(game, num_envs, **options)
+        if core.renderer.mode == "human":
             raise CardrlError('a vector env renders as "ansi" or "rgb_array", not "human"')
-        self.num_envs, self.layout, self.render_mode = len(core.rows), core.layout, core.screen.mode
+        self.num_envs, self.layout, self.render_mode = (
+            len(core.rows),
+            core.layout,
+            core.renderer.mode,
+        )
         self.metadata = {
             "autoreset_mode": mode,
             "render_modes": ["ansi", "rgb_array"],

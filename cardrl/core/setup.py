@@ -8,9 +8,9 @@ from numbers import Integral
 from typing import Any, Self
 
 from cardrl.checks import brief, keyed, one_of, sequence, whole
+from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS
 from cardrl.errors import CardrlError
 from cardrl.games.game import Game
-from cardrl.games.table import MAX_POINTS, MAX_ROUNDS
 
 
 @dataclass(frozen=True)

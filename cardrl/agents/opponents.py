@@ -1,0 +1,50 @@
+"""Who the learner plays against."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from cardrl.agents.loading import AgentSpec
+from cardrl.agents.seating import Player
+from cardrl.checks import number, sequence
+from cardrl.engine.jit import Array
+from cardrl.errors import CardrlError
+from cardrl.games.game import Game
+from cardrl.games.options import Options
+
+
+class Pool:
+    """Agents from which each other seat's is drawn at every reset, evenly or by `weights`."""
+
+    def __init__(self, agents: Sequence[AgentSpec], weights: Sequence[float] | None = None) -> None:
+        self.agents = sequence("a pool's agents", agents)
+        given = [1.0] * len(self.agents) if weights is None else sequence("weights", weights)
+        self.weights = [number("each weight", weight, 0, 1e100) for weight in given]
+        if len(self.weights) != len(self.agents) or not any(self.weights):
+            raise CardrlError("a pool needs one weight for each agent, and a weight above zero")
+
+
+Opponents: TypeAlias = AgentSpec | Sequence[AgentSpec] | Pool
+"""One agent for all other seats, one for each in order after the learner, or a pool."""
+
+
+def load_opponents(
+    opponents: Opponents, game: Game, options: Options
+) -> tuple[list[Player], Array | None]:
+    """The players, and each one's probability if they are drawn from a pool."""
+    specs: list[AgentSpec]
+    probabilities, others = None, options.num_players - 1
+    if isinstance(opponents, Pool):
+        specs = opponents.agents
+        probabilities = np.divide(opponents.weights, sum(opponents.weights))
+    elif isinstance(opponents, Sequence) and not isinstance(opponents, str):
+        specs = list(opponents)
+        if len(specs) != others:
+            raise CardrlError(
+                f"a list of opponents needs one for each of the {others} other seats, "
+                f"not {len(specs)}. To draw from them at random, pass cardrl.Pool([...])"
+            )
+    else:
+        specs = [opponents]
+    return [Player(spec, game, options, seed) for seed, spec in enumerate(specs)], probabilities

@@ -1,0 +1,1 @@
+"""Games in progress, one or many: move, observe, copy and record. All input is checked here."""

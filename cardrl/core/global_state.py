@@ -1,0 +1,38 @@
+"""The whole truth of a table as one vector, for centralised critics."""
+
+import numpy as np
+
+from cardrl.core.tables import Tables, blank_tables
+from cardrl.engine.jit import Array
+from cardrl.engine.records import NO_CARD
+from cardrl.games.game import Game
+from cardrl.games.options import Options
+
+UNIT = 16
+HIGHEST = 64
+
+
+def global_state(tables: Tables) -> Array:
+    """For each table: seat 0's tracked observation, followed by all that is hidden from it."""
+    rows = np.arange(len(tables))
+    observations, _ = tables.observe(rows, np.zeros_like(rows), "tracked")
+    return np.hstack([observations, _hidden(tables.game, tables.records)])
+
+
+def bounds(game: Game, options: Options) -> tuple[Array, Array]:
+    size = _hidden(game, blank_tables(game, options, 1)).shape[1]
+    low, high = game.layout(options.num_players).bounds()
+    return np.pad(low, (0, size)), np.pad(high, (0, size), constant_values=HIGHEST / UNIT)
+
+
+def _hidden(game: Game, records: Array) -> Array:
+    """The actor, the game's secrets, and both piles; each as `(number + 1) / UNIT`."""
+    deck = _top_first(records["deck"], records["deck_size"])
+    discards = _top_first(records["discards"], records["num_discards"])
+    numbers = np.column_stack([records["actor"], game.text.secrets(records), deck, discards])
+    return (numbers.astype(np.float32) + 1) / UNIT
+
+
+def _top_first(piles: Array, sizes: Array) -> Array:
+    positions = sizes[:, None] - 1 - np.arange(piles.shape[1])
+    return np.where(positions >= 0, np.take_along_axis(piles, positions, 1), NO_CARD)

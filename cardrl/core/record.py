@@ -1,0 +1,100 @@
+"""A game's record, and its JSON file."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from cardrl.checks import MAX_SEED, brief, keyed, sequence, whole
+from cardrl.core.setup import Setup
+from cardrl.errors import CardrlError
+from cardrl.files import PathLike, read_text, write_whole
+from cardrl.games import get_game
+from cardrl.games.game import View
+
+FORMAT = "cardrl-replay"
+FORMAT_VERSION = 1
+MAX_BYTES = 16 << 20
+
+RESULT_KEYS = ("finished", "totals", "round_scores")
+
+
+def result_of(view: View) -> dict[str, Any]:
+    return {
+        "finished": view["phase"] == "over",
+        "totals": view["totals"],
+        "round_scores": view["round_scores"],
+    }
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """A game: how it was dealt, what was played, and the result it had."""
+
+    game: str
+    rules: dict[str, Any]
+    seed: int
+    game_number: int
+    """How many games the seed had dealt before this one."""
+    setup: dict[str, Any]
+    actions: list[int]
+    result: dict[str, Any]
+
+    def save(self, path: PathLike) -> None:
+        game = get_game(self.game)
+        header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": game.version}
+        entries = header | dataclasses.asdict(self) | {"game": game.name}
+        lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
+        text = "{\n" + ",\n".join(lines) + "\n}\n"
+        if len(text) > MAX_BYTES:
+            raise CardrlError(f"this game is too long for a replay of {MAX_BYTES >> 20} MiB")
+        write_whole(path, text)
+
+
+def read_record(path: PathLike) -> GameRecord:
+    """Read a replay, and check all but its moves, which `Replay.play` checks."""
+    text = read_text(path, "replay", MAX_BYTES)
+    try:
+        return _parse(json.loads(text, object_pairs_hook=_without_repeats))
+    except CardrlError as error:
+        raise CardrlError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise CardrlError(f"{path} is cut off, or is not a JSON replay: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key.casefold() in entries:
+            raise CardrlError(f"the key {brief(key)} is given twice")
+        entries[key.casefold()] = value
+    return entries
+
+
+def _complete(name: str, data: object, keys: tuple[str, ...]) -> dict[str, Any]:
+    entries = keyed(name, data, keys)
+    if missing := [key for key in keys if key not in entries]:
+        raise CardrlError(f"the {name} {missing[0]!r} is missing")
+    return entries
+
+
+def _parse(data: Any) -> GameRecord:
+    if not isinstance(data, dict) or str(data.get("format")).casefold() != FORMAT:
+        raise CardrlError(f'not a cardrl replay: it has no "format": "{FORMAT}"')
+    if whole("version", data.get("version"), 1, MAX_SEED) > FORMAT_VERSION:
+        raise CardrlError(f"replay version {data['version']} needs a newer cardrl")
+    fields = tuple(field.name for field in dataclasses.fields(GameRecord))
+    entries = _complete("key", data, ("format", "version", "env_version", *fields))
+    version = whole("env_version", entries["env_version"], 0, MAX_SEED)
+    game = get_game(f"{get_game(entries['game']).name}-v{version}")
+    options = game.options.parse(entries["rules"])
+    last = game.num_actions(options.num_players) - 1
+    return GameRecord(
+        game=game.full_name,
+        rules=options.as_dict(),
+        seed=whole("seed", entries["seed"], 0, MAX_SEED),
+        game_number=whole("game_number", entries["game_number"], 0, 2**62),
+        setup=Setup.parse(game, options.num_players, entries["setup"]).as_options(game),
+        actions=[whole("each action", a, 0, last) for a in sequence("actions", entries["actions"])],
+        result=_complete("result key", entries["result"], RESULT_KEYS),
+    )

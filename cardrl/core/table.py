@@ -1,0 +1,142 @@
+"""One game in progress."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from cardrl.core.record import GameRecord, result_of
+from cardrl.core.setup import Setup
+from cardrl.core.tables import Tables, blank_tables, copy_of, field_reader, view_of
+from cardrl.engine.jit import Array
+from cardrl.engine.kernels import SCORED, kernels_for
+from cardrl.errors import CardrlError
+from cardrl.games import get_game
+from cardrl.games.game import Game, View
+from cardrl.games.options import Options
+
+NO_SETUP = Setup()
+_ONLY_ROW = np.zeros(1, np.int64)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+
+
+class Table:
+    """A table, with all that a replay or a view of it needs. Seats and actions are not checked."""
+
+    setup: Setup | None
+    """How the seed's deal was changed, or `None` if no seed deals this game."""
+
+    def __init__(self, game: Game, options: Options) -> None:
+        self.game, self.options, self.memory = game, options, options.memory_mode
+        self.num_actions = game.num_actions(options.num_players)
+        self.records = blank_tables(game, options, 1)
+        """An array of the one record."""
+        self.seed = self.game_number = 0
+        self._kernels = kernels_for(game, self.memory)
+        self._size = game.layout(options.num_players, self.memory).size
+        self._forget(None)
+
+    @classmethod
+    def dealt_as(cls, record: GameRecord) -> Self:
+        """The recorded game before its first move."""
+        game = get_game(record.game)
+        table = cls(game, game.options.parse(record.rules))
+        setup = Setup.parse(game, table.options.num_players, record.setup)
+        table.start(record.seed, record.game_number, setup)
+        return table
+
+    @classmethod
+    def taken_up(
+        cls, game: Game, options: Options, records: Array, round_scores: Iterable[tuple[int, ...]]
+    ) -> Self:
+        """A game whose earlier moves are not known."""
+        table = cls(game, options)
+        table.records, table.round_scores = records, tuple(round_scores)
+        return table
+
+    @property
+    def actor(self) -> int:
+        return int(self.records["actor"][0])
+
+    def start(self, seed: int, game_number: int, setup: Setup = NO_SETUP) -> None:
+        self.seed, self.game_number, records = seed, game_number, self.records
+        records["seed"], records["game"] = seed, game_number
+        self._kernels.start(records, _ONLY_ROW)
+        if setup.totals is not None:
+            records["totals"][0, : len(setup.totals)] = setup.totals
+        if setup.dealer is not None:
+            records["first_dealer"] = setup.dealer
+        if setup.decks or setup.dealer is not None:
+            self._stack(setup.decks[0] if setup.decks else ())
+        self._forget(setup)
+
+    def move(self, action: int) -> int:
+        """The next actor; or `SCORED` at a round's end; or `REFUSED`, with nothing changed."""
+        outcome: int = self._kernels.move_one(self.records, action)
+        if outcome >= 0:
+            self.actions.append(action)
+        elif outcome == SCORED:
+            self.actions.append(action)
+            self._close_round()
+        return outcome
+
+    def observe(self, seat: int) -> dict[str, Array]:
+        row, mask = np.empty(self._size, _FLOAT32), np.empty(self.num_actions, _INT8)
+        self._kernels.observe_one(self.records, seat, row, mask)
+        return {"observation": row, "action_mask": mask}
+
+    def view(self, seat: int | None, memory: str | None = None) -> View:
+        """What `seat` knows under the game's memory or another. `None` sees every card."""
+        return view_of(self.game, self.records[0], seat, memory or self.memory, self.round_scores)
+
+    def read(self, *fields: str) -> tuple[Any, ...]:
+        """Fields of the record, in its order. One with an entry a seat gives all of those."""
+        return field_reader(self.game, self.options.num_players, *fields)(self.records.tobytes())
+
+    def as_tables(self) -> Tables:
+        """This very game, as the only one of some tables."""
+        tables = Tables(self.game, self.options, self.records)
+        tables.round_scores[0] = list(self.round_scores)
+        return tables
+
+    def clone(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        twin.records, twin.actions, twin.met = copy_of(self.records), self.actions[:], self.met[:]
+        return twin
+
+    def resample(self, seat: int, seed: int) -> None:
+        """Deal afresh all that `seat` does not know, later rounds too."""
+        self.options.check_resample()
+        self._kernels.resample(self.records, seat, np.uint64(seed))
+        self.seed, self.game_number = int(self.records["seed"][0]), 0
+        self.setup, self.actions = None, bytearray()
+
+    def record(self) -> GameRecord:
+        if self.setup is None:
+            raise CardrlError("a resampled game has no seed that deals it, so it has no replay")
+        return GameRecord(
+            game=self.game.full_name,
+            rules=self.options.as_dict(),
+            seed=self.seed,
+            game_number=self.game_number,
+            setup=self.setup.as_options(self.game),
+            actions=list(self.actions),
+            result=result_of(self.view(0)),
+        )
+
+    def _forget(self, setup: Setup | None) -> None:
+        self.setup = setup
+        self.actions = bytearray()
+        self.round_scores: tuple[tuple[int, ...], ...] = ()
+        self.met = bytearray(self.options.num_players)
+        """The seats that `cardrl.choose` has asked in this game."""
+
+    def _close_round(self) -> None:
+        over, *scores = self.read("over", "scores")
+        self.round_scores += (tuple(scores),)
+        if not over and self.setup and len(self.round_scores) < len(self.setup.decks):
+            self._stack(self.setup.decks[len(self.round_scores)])
+
+    def _stack(self, top: tuple[int, ...]) -> None:
+        self._kernels.stack(self.records, np.array(top, np.int8))

@@ -1,0 +1,1 @@
+"""All that knows Numba: compiling and caching, random numbers, a table's record, and kernels."""

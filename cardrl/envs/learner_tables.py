@@ -1,0 +1,123 @@
+"""Tables at which a learner holds some seats, and agents play the rest.
+
+`cardrl.SelfPlay`, the Gymnasium envs and the trainer all stand on this.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cardrl.agents.opponents import Opponents, load_opponents
+from cardrl.agents.seating import Player, Seating
+from cardrl.checks import number, whole
+from cardrl.core.actions import IllegalActions
+from cardrl.core.tables import MAX_TABLES, Tables
+from cardrl.engine.jit import Array
+from cardrl.engine.rng import spread
+from cardrl.envs.aec import env_at
+from cardrl.errors import CardrlError
+from cardrl.games.game import Game
+from cardrl.games.options import Options
+
+LEARNER = Seating.OUTSIDER
+
+
+class LearnerTables:
+    """In `opponent_share` of the games the learner has one seat, and in the rest all of them.
+
+    `on_round_end(rows, rewards)` hears of each round as it is scored, whoever moved last.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        options: Options,
+        count: int,
+        on_round_end: Callable[[Array, Array], None],
+        opponents: Opponents | None,
+        *,
+        opponent_share: float = 1.0,
+        seat: int | None = None,
+        illegal: str = "raise",
+    ) -> None:
+        self.game, self.options, self._on_round_end = game, options, on_round_end
+        self.rows = np.arange(whole("num_envs", count, 1, MAX_TABLES))
+        self._share = number("opponent_share", opponent_share, 0, 1)
+        self._fixed_seat = None if seat is None else whole("seat", seat, 0, options.num_players - 1)
+        self._illegal = IllegalActions(illegal)
+        self.tables = Tables.seeded(game, options, np.zeros(count, np.uint64))
+        self.seats = np.zeros(count, np.int64)
+        """The learner's seat, at tables where it has only one."""
+        self.rng: np.random.Generator | None = None
+        """Draws seats and opponents. `seed` makes it."""
+        self._seating = Seating(self.tables, [], env_at)
+        self.set_opponents(opponents)
+
+    def set_opponents(self, opponents: Opponents | None) -> None:
+        """Games in progress keep theirs."""
+        loaded = None if opponents is None else load_opponents(opponents, self.game, self.options)
+        self._players: list[Player]
+        self._players, self._probabilities = loaded or ([], None)
+        self._first_owner = self._seating.admit(self._players)
+        self.tables.keeps_scores = bool(self._seating.players)
+        if self.rng is not None:
+            self._seed_opponents(self.rng)
+
+    def seed(self, seeds: Array) -> None:
+        """Make each table's next game the first of its seed."""
+        self.tables.records["seed"], self.tables.records["game"] = seeds, -1
+        self.rng = np.random.default_rng(seeds[:4].tolist())
+        self._seed_opponents(self.rng)
+
+    def restart(self, rows: Array) -> None:
+        """Deal the next game at `rows`, and play until the learner must decide."""
+        rng = self.require_reset()
+        self._seating.start(rows, self._draw_owners(rows, rng) if self._players else LEARNER)
+        self._let_others_play(rows)
+
+    def step(self, rows: Array, actions: Array) -> Array:
+        """Play the learner's `actions`, and on until it must decide again or the game is over.
+
+        Returns which actions were illegal, and so replaced.
+        """
+        self.require_reset()
+        actions, illegal = self._illegal.made_legal(self.game, self.tables.records, rows, actions)
+        self._move(rows, actions)
+        self._let_others_play(rows)
+        return illegal
+
+    def require_reset(self) -> np.random.Generator:
+        if self.rng is None:
+            raise CardrlError("call reset() first: no game has been dealt yet")
+        return self.rng
+
+    def _seed_opponents(self, rng: np.random.Generator) -> None:
+        seeds = spread(int(rng.integers(2**63)), len(self._players)).tolist()
+        for player, seed in zip(self._players, seeds, strict=True):
+            player.reseed(seed)
+
+    def _draw_owners(self, rows: Array, rng: np.random.Generator) -> Array:
+        n, count, fixed = self.options.num_players, len(rows), self._fixed_seat
+        self.seats[rows] = rng.integers(n, size=count) if fixed is None else fixed
+        drawn: Array = np.arange(len(self._players))
+        if self._probabilities is not None:
+            drawn = rng.choice(drawn, (count, n - 1), p=self._probabilities)
+        owners = np.full((count, n), LEARNER)
+        others = (self.seats[rows, None] + np.arange(1, n)) % n
+        np.put_along_axis(owners, others, self._first_owner + drawn, 1)
+        if self._share < 1:
+            owners[rng.random(count) >= self._share] = LEARNER
+        return owners
+
+    def _move(self, rows: Array, actions: Array) -> None:
+        rewards, scored = self.tables.move(rows, actions)
+        if len(ended := scored.nonzero()[0]):
+            self._on_round_end(rows[ended], rewards[ended])
+
+    def _let_others_play(self, rows: Array) -> None:
+        while self._seating.players and len(rows):
+            seats = self.tables.actors(rows)
+            theirs = self._seating.owners[rows, seats] != LEARNER
+            theirs &= ~self.tables.records["over"][rows]
+            if len(rows := rows[theirs]):
+                self._move(rows, self._seating.choose(rows, seats[theirs]))

@@ -1,0 +1,40 @@
+"""The options that every game has."""
+
+from dataclasses import dataclass
+
+from cardrl.checks import Settings, setting
+from cardrl.engine.jit import Array, Record
+from cardrl.games.layout import Layout
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    """A game's own class restates these with its limits."""
+
+    num_players: int
+    rounds: int | None
+    turn_limit: int
+    reward: str = setting(
+        "win",
+        "`win` pays once, at the end of the game; `score` pays the margin after each round",
+        choices=("win", "score"),
+    )
+
+    @property
+    def memory_mode(self) -> str:
+        """Which observation the seats get."""
+        return getattr(self, "memory", "tracked")
+
+    def check_resample(self) -> None:
+        """Raise if hidden cards cannot be dealt afresh under these rules."""
+
+    def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
+        """Cut `masks` down to what these rules would offer, for a policy that knows no others."""
+        return masks
+
+    def configure(self, table: Record) -> None:
+        """Write the options into a blank table."""
+        table["num_players"] = self.num_players
+        table["rounds"] = self.rounds or 0
+        table["turn_limit"] = self.turn_limit
+        table["pays_scores"] = self.reward == "score"
