@@ -49,6 +49,14 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust-code",
+        action="store_true",
+        help="let a policy file run the code that it names, as one with its own network must",
+    )
+
+
 def rules_of(given: argparse.Namespace) -> dict[str, Any]:
     """Every option of the game, checked."""
     rules = assignments("--rule", given.rule)
