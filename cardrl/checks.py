@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import psutil
 
 from cardrl.errors import CardrlError
 
@@ -60,6 +61,16 @@ def seed_of(value: object) -> int:
     if value is None:
         return int(np.random.SeedSequence().generate_state(1, np.uint64)[0])
     return whole("seed", value, 0, MAX_SEED)
+
+
+def require_memory(num_bytes: float, what: str) -> None:
+    """Refuse `what`, a phrase such as `"2,000,000 tables"`, if that much memory is not free."""
+    free = psutil.virtual_memory().available
+    if num_bytes > free:
+        raise CardrlError(
+            f"{what} would need {num_bytes / 2**30:,.1f} GiB of memory, "
+            f"but only {free / 2**30:,.1f} GiB is free"
+        )
 
 
 def sequence(name: str, value: object) -> list[Any]:

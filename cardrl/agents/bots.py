@@ -94,6 +94,8 @@ class GreedyBot(GameAgent):
 class ExpertBot(GameAgent):
     """The hand-written strategy, with its tuned weights unless others are given."""
 
+    value_unit = "points"
+
     def __init__(self, game: Game, weights: dict[str, dict[str, float]] | None = None) -> None:
         super().__init__(game, "expert")
         tuned = weights or json.loads(game.bots.weights_file.read_text(encoding="utf-8"))
@@ -108,6 +110,10 @@ class ExpertBot(GameAgent):
     def act(self, observations: Any, action_masks: Any) -> Array:
         return self.rate(observations, action_masks)[0]
 
+    def action_values(self, observations: Any, action_masks: Any) -> Array:
+        """The points that each action is expected to save, and `-inf` where it is illegal."""
+        return self.rate(observations, action_masks)[1]
+
     def rate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
         """The best actions, and the points that each legal action is expected to save."""
         rows, masks, num_players = self.checked(observations, action_masks)
@@ -115,6 +121,7 @@ class ExpertBot(GameAgent):
         scratch = np.zeros(SCRATCH, np.float32)
         expert = bot_kernels_for(self.game).expert
         expert(rows, masks, self.weights(num_players), scratch, ratings, best)
+        ratings[masks == 0] = -np.inf
         return best, ratings
 
 

@@ -48,7 +48,6 @@ class SearchAgent(GameAgent, Stochastic):
 
     def decide(self, seats: Seats) -> Array:
         actions, ratings = self._expert.rate(seats.observations, seats.action_masks)
-        ratings[seats.action_masks == 0] = -np.inf
         close = ratings >= ratings.max(axis=1, keepdims=True) - WINDOW
         for index in np.flatnonzero(close.sum(axis=1) > 1).tolist():
             # Equal ratings mark slots that are alike, so one of them is enough.
