@@ -3,9 +3,9 @@
 import dataclasses
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from cardrl.checks import MAX_SEED, brief, keyed, sequence, whole
+from cardrl.checks import MAX_SEED, brief, keyed, sequence, text, whole
 from cardrl.core.setup import Setup
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike, read_text, write_whole
@@ -13,7 +13,8 @@ from cardrl.games import get_game
 from cardrl.games.game import View
 
 FORMAT = "cardrl-replay"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds `players`. A game without them is saved as version 1, which any cardrl reads."""
 MAX_BYTES = 16 << 20
 
 RESULT_KEYS = ("finished", "totals", "round_scores")
@@ -39,23 +40,32 @@ class GameRecord:
     setup: dict[str, Any]
     actions: list[int]
     result: dict[str, Any]
+    players: list[str] | None = None
+    """Who played each seat, if that was recorded."""
+
+    def played_by(self, players: object) -> Self:
+        """The same game, with a name for each seat, or with none."""
+        return dataclasses.replace(self, players=_names(players, self.rules["num_players"]))
 
     def save(self, path: PathLike) -> None:
         game = get_game(self.game)
         header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": game.version}
         entries = header | dataclasses.asdict(self) | {"game": game.name}
+        if self.players is None:
+            entries["version"] = 1
+            del entries["players"]
         lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
-        text = "{\n" + ",\n".join(lines) + "\n}\n"
-        if len(text) > MAX_BYTES:
+        content = "{\n" + ",\n".join(lines) + "\n}\n"
+        if len(content) > MAX_BYTES:
             raise CardrlError(f"this game is too long for a replay of {MAX_BYTES >> 20} MiB")
-        write_whole(path, text)
+        write_whole(path, content)
 
 
 def read_record(path: PathLike) -> GameRecord:
     """Read a replay, and check all but its moves, which `Replay.play` checks."""
-    text = read_text(path, "replay", MAX_BYTES)
+    content = read_text(path, "replay", MAX_BYTES)
     try:
-        return _parse(json.loads(text, object_pairs_hook=_without_repeats))
+        return _parse(json.loads(content, object_pairs_hook=_without_repeats))
     except CardrlError as error:
         raise CardrlError(f"{path}: {error}") from None
     except (ValueError, RecursionError) as error:
@@ -78,13 +88,23 @@ def _complete(name: str, data: object, keys: tuple[str, ...]) -> dict[str, Any]:
     return entries
 
 
+def _names(players: object, num_players: int) -> list[str] | None:
+    if players is None:
+        return None
+    names = [text("each of players", name) for name in sequence("players", players)]
+    if len(names) != num_players:
+        raise CardrlError(f"players needs a name for each of {num_players} seats: {brief(names)}")
+    return names
+
+
 def _parse(data: Any) -> GameRecord:
     if not isinstance(data, dict) or str(data.get("format")).casefold() != FORMAT:
         raise CardrlError(f'not a cardrl replay: it has no "format": "{FORMAT}"')
     if whole("version", data.get("version"), 1, MAX_SEED) > FORMAT_VERSION:
         raise CardrlError(f"replay version {data['version']} needs a newer cardrl")
     fields = tuple(field.name for field in dataclasses.fields(GameRecord))
-    entries = _complete("key", data, ("format", "version", "env_version", *fields))
+    keys = ("format", "version", "env_version", *fields)
+    entries = _complete("key", {"players": None} | data, keys)
     version = whole("env_version", entries["env_version"], 0, MAX_SEED)
     game = get_game(f"{get_game(entries['game']).name}-v{version}")
     options = game.options.parse(entries["rules"])
@@ -97,4 +117,5 @@ def _parse(data: Any) -> GameRecord:
         setup=Setup.parse(game, options.num_players, entries["setup"]).as_options(game),
         actions=[whole("each action", a, 0, last) for a in sequence("actions", entries["actions"])],
         result=_complete("result key", entries["result"], RESULT_KEYS),
+        players=_names(entries["players"], options.num_players),
     )
