@@ -12,6 +12,7 @@ from cardrl.engine.jit import Array, Record, Sources
 from cardrl.engine.records import LOG_SIZE
 from cardrl.errors import CardrlError
 from cardrl.games import registry
+from cardrl.games.guide import Guide
 from cardrl.games.layout import Layout, Schema
 from cardrl.games.options import Options
 from cardrl.games.scene import Scene
@@ -87,6 +88,7 @@ class Game:
     text: Text
     scene: Callable[[View, View | None], Scene]
     """Lays out a view for drawing; a second view that sees everything shows all cards."""
+    guide: Guide
     observers: Mapping[str, Observer]
     bots: Bots
     action_targets: Callable[[int], list[tuple[int | None, int]]]

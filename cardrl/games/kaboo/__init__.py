@@ -7,7 +7,7 @@ import numpy as np
 from cardrl.engine.jit import Array
 from cardrl.engine.records import NO_CARD
 from cardrl.games.game import Bots, Game, Observer, sources_of
-from cardrl.games.kaboo import expert, greedy, observation, rules, scene, state, text
+from cardrl.games.kaboo import expert, greedy, guide, observation, rules, scene, state, text
 
 
 def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
@@ -38,6 +38,7 @@ GAME = Game(
     rules=rules,
     text=text,
     scene=scene.scene,
+    guide=guide,
     observers={
         "tracked": Observer(observation.SCHEMA, observation.observe),
         "none": Observer(observation.FORGETFUL_SCHEMA, observation.observe_forgetfully),

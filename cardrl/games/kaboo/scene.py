@@ -30,6 +30,8 @@ def _card(name: str | None, face_up: bool, seen_by: list[int]) -> Card | None:
     if name is None:
         return None
     note = "".join(map(str, seen_by))
-    if name == "hidden":
-        return Card(note=note)
+    return Card(note=note) if name == "hidden" else face(name, face_up, note)
+
+
+def face(name: str, face_up: bool = True, note: str = "") -> Card:
     return Card("JKR" if name == "JOKER" else name, face_up, ink=_INKS.get(name, INK), note=note)

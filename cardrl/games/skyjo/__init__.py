@@ -6,7 +6,7 @@ import numpy as np
 
 from cardrl.engine.jit import Array
 from cardrl.games.game import Bots, Game, Observer, sources_of
-from cardrl.games.skyjo import expert, greedy, observation, rules, scene, state, text
+from cardrl.games.skyjo import expert, greedy, guide, observation, rules, scene, state, text
 
 USUAL_HIGH_SCORE = 22
 
@@ -40,6 +40,7 @@ GAME = Game(
     rules=rules,
     text=text,
     scene=scene.scene,
+    guide=guide,
     observers={"tracked": Observer(observation.SCHEMA, observation.observe)},
     bots=Bots(
         greedy.greedy,

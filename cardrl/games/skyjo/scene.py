@@ -33,5 +33,9 @@ def scene(view: View, truth: View | None) -> Scene:
 def _card(value: int | str | None, face_up: bool = True) -> Card | None:
     if not isinstance(value, int):
         return Card() if value == "hidden" else None
+    return face(value, face_up)
+
+
+def face(value: int, face_up: bool = True) -> Card:
     colour = next(colour for highest, colour in _COLOURS.items() if value <= highest)
     return Card(str(value), face_up, colour, INK if 0 <= value <= 8 else PAPER)
