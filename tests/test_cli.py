@@ -1,4 +1,5 @@
 import dataclasses
+import io
 import json
 from pathlib import Path
 
@@ -68,6 +69,8 @@ def test_a_tournament_writes_its_reports(cli):
         ("train skyjo --resume", "no run"),
         ("exploit skyjo nobody", "unknown agent"),
         ("play kaboo --seat 2", "--seat"),
+        ("play kaboo --save .", "it is a folder"),
+        ("play kaboo --opponent nobody", "unknown agent"),
         ("replay .", "cannot read"),
     ],
 )
@@ -102,6 +105,27 @@ def test_moves_are_understood_in_words(typed, meant):
     assert moves.understood(typed, NAMES) == meant
 
 
+@pytest.mark.parametrize("name", ["peek at player_1's slot 3", "look at player_1's slot 3"])
+@pytest.mark.parametrize("typed", ["look 1 3", "l 1 3", "peek 1 3", "look at player_1's slot 3"])
+def test_a_look_is_a_peek(name, typed):
+    assert moves.understood(typed, {3: "pass", 15: name}) == [15]
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        ("skyjo --rule target=50", ["a total reaches 50", " -2  5 in the deck"]),
+        ("kaboo", ["KB  black king, worth 13, look at a rival's", "7  worth 7, look at one of"]),
+        ("kaboo --rule scoring=tens", ["KR  red king, worth -1", "take 5 off"]),
+    ],
+)
+def test_help_fits_a_terminal_and_explains_the_cards(cli, monkeypatch, words, told):
+    monkeypatch.setattr("sys.stdin", io.StringIO("help\n"))
+    text = cli("play", *words.split(), "--seed", 0).out.partition("\n> ")[2]
+    assert max(map(len, text.splitlines())) < 80
+    assert all(phrase in text or phrase in " ".join(text.split()) for phrase in told)
+
+
 @pytest.mark.parametrize("game", cardrl.GAMES)
 def test_a_person_plays_a_whole_game_by_following_hints(game, capsys, monkeypatch):
     screens, typed = [], iter(["dance", "help", "cards"])
@@ -120,6 +144,7 @@ def test_a_person_plays_a_whole_game_by_following_hints(game, capsys, monkeypatc
     assert "The game is over" in capsys.readouterr().out
     view = cardrl.load_replay("g.json").play().view("player_0")
     assert (view["phase"], len(view["totals"])) == ("over", 3)
+    assert cardrl.load_replay("g.json").players == ["human", "greedy", "random"]
 
 
 @pytest.mark.parametrize(("flags", "shown"), [([], 0), (["--remember"], 2)])

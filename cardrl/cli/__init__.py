@@ -1,12 +1,11 @@
 """The `cardrl` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
-import os
 import sys
 import warnings
 from collections.abc import Sequence
 
-from cardrl.cli import evaluate, exploit, play, replay, tournament, train
+from cardrl.cli import evaluate, exploit, play, replay, streams, tournament, train
 from cardrl.errors import CardrlError
 from cardrl.version import __version__
 
@@ -35,20 +34,25 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
-    given = parser().parse_args([word.lower() for word in words[:1]] + words[1:])
+    with streams.guarded():
+        try:
+            _run(list(sys.argv[1:] if arguments is None else arguments))
+        except CardrlError as error:
+            print(f"cardrl: error: {error}", file=sys.stderr)
+            return MISTAKE
+        except KeyboardInterrupt:
+            print("\ncardrl: interrupted", file=sys.stderr)
+            return INTERRUPTED
+        except BrokenPipeError:
+            return PIPE_CLOSED
+    return 0
+
+
+def _run(words: list[str]) -> None:
     try:
+        given = parser().parse_args([word.lower() for word in words[:1]] + words[1:])
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"cardrl: {message}", file=sys.stderr)
             COMMANDS[given.command].run(given)
+    finally:
         sys.stdout.flush()
-    except CardrlError as error:
-        print(f"cardrl: error: {error}", file=sys.stderr)
-        return MISTAKE
-    except KeyboardInterrupt:
-        print("\ncardrl: interrupted", file=sys.stderr)
-        return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
-    return 0

@@ -4,6 +4,8 @@ import itertools
 import re
 
 _FILLERS = {"the", "in", "at", "with", "slot", "s", "my", "own", "card", "player", "p"}
+_LOOKING = ("look", "peek")
+"""The story says "looks at" of every look, while most such moves are named "peek"."""
 
 
 def understood(typed: str, names: dict[int, str]) -> list[int]:
@@ -22,7 +24,9 @@ def understood(typed: str, names: dict[int, str]) -> list[int]:
         action
         for action, name in names.items()
         if (verb or numbers)
-        and name.startswith(verb)
+        and any(
+            word.startswith(verb) for word in (_LOOKING if name.startswith(_LOOKING) else [name])
+        )
         and re.findall(r"\d+", name) == numbers
         and extra <= set(name.split())
     ]

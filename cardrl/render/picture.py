@@ -1,13 +1,13 @@
 """A table as a picture. Its size depends on the game and the number of seats alone."""
 
 import functools
-import io
+import itertools
 import math
 import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import GifImagePlugin, Image, ImageChops, ImageDraw, ImageFont
 
 from cardrl.games.scene import PAPER, Card, Colour
 from cardrl.render.frame import Frame
@@ -25,6 +25,8 @@ CARD_WIDTH, CARD_HEIGHT, GAP = 48, 64, 8
 MARGIN, HEADER, FOOTER, NAME_PLATE, CENTRE = 16, 44, 76, 48, 116
 MIN_WIDTH = 704
 FOOTER_LINES = 3
+LAST_FRAME_SECONDS = 4
+_GIF_TRAILER = b";"
 FINER = 2
 """Shapes are drawn this much larger and then shrunk, to smooth their edges."""
 
@@ -126,9 +128,22 @@ def _draw_piles(canvas: _Canvas, frame: Frame, middle: float, y: float) -> None:
 
 
 def animate(frames: Iterable[Frame], seconds_a_frame: float) -> bytes:
-    """A looping GIF that rests on its last frame."""
-    images = [draw(frame).quantize(128, Image.Quantize.FASTOCTREE) for frame in frames]
-    pauses = [1000 * seconds_a_frame] * (len(images) - 1) + [4000]
-    gif = io.BytesIO()
-    images[0].save(gif, "GIF", save_all=True, append_images=images[1:], duration=pauses, loop=0)
-    return gif.getvalue()
+    """A looping GIF that rests on its last frame.
+
+    It is encoded frame by frame, since `Image.save` would keep every picture until the end.
+    """
+    gif, before = bytearray(), None
+    for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
+        assert frame is not None
+        image = draw(frame)
+        changed = ImageChops.difference(before, image).getbbox() if before else image.getbbox()
+        box = changed or (0, 0, 1, 1)
+        patch = image.crop(box).quantize(128, Image.Quantize.FASTOCTREE)
+        if before is None:
+            gif += b"".join(GifImagePlugin.getheader(patch, info={"loop": 0})[0])
+        pause = 1000 * (seconds_a_frame if following else LAST_FRAME_SECONDS)
+        gif += b"".join(
+            GifImagePlugin.getdata(patch, box[:2], duration=pause, include_color_table=True)
+        )
+        before = image
+    return bytes(gif + _GIF_TRAILER)

@@ -1,8 +1,49 @@
 """A game in words, as one seat hears it."""
 
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cardrl.core.record import GameRecord
 from cardrl.core.table import Table
 from cardrl.games.game import View, Witness, player_name
 from cardrl.render.frame import Frame, compose, outcome
+
+
+@dataclass(frozen=True)
+class Beat:
+    """What a step did within one round. It holds until the table's next step."""
+
+    round: int
+    lines: list[str]
+    events: list[View]
+    table: Table
+    seat: int | None
+    scores: list[str]
+    """At a round's end: each hand as it is turned up, with its score."""
+    ends_game: bool = False
+
+    def words(self) -> list[str]:
+        opening = [f"Round {self.round}"] if self.deals else []
+        winner = [f"The game is over: {outcome(self.table.view(0)['totals'])}."]
+        ending = ["", *(winner if self.ends_game else [])] if self.scores else []
+        return [*opening, *self.lines, *self.scores, *ending]
+
+    @property
+    def deals(self) -> bool:
+        return any(event["event"] == "deal" for event in self.events)
+
+    def frame(self, memory: str | None = None) -> Frame:
+        frame = frame_of(self.table, self.seat, memory)
+        if self.scores and not self.ends_game:
+            return dataclasses.replace(frame, status="The round is over", starred=[])
+        return frame
+
+
+def frame_of(table: Table, seat: int | None, memory: str | None = None) -> Frame:
+    """The table as `seat` sees it, under the game's memory or another. `None` sees every card."""
+    truth = table.view(None) if seat is None else None
+    return compose(table.game, table.view(seat or 0, memory), truth)
 
 
 class Narrator:
@@ -12,32 +53,58 @@ class Narrator:
     """
 
     def __init__(self, table: Table, seat: int | None) -> None:
-        self._table, self._game, self._seat = table, table.game, seat
-        self._truth, self._told = table.view(None), 0
+        self._table, self._seat = table, seat
+        self._before, self._truth, self._told = table.clone(), table.view(None), 0
+
+    def beats(self) -> list[Beat]:
+        """What the last step did. Call it, or `news`, after `reset` and after every step.
+
+        A silent step has no beat. One that ends a round has two: the reveal, and the next deal.
+        """
+        table, beats = self._table, []
+        events = table.game.text.events(table.records[0], self._told)
+        self._told += len(events)
+        if len(table.round_scores) > len(self._before.round_scores):
+            kinds = [event["event"] for event in events]
+            deal = kinds.index("deal") if "deal" in kinds else len(events)
+            beats.append(self._beat(self._revealed(), events[:deal], ends_game=deal == len(events)))
+            events = events[deal:]
+        if events:
+            beats.append(self._beat(table, events))
+        self._before = table.clone()
+        return beats
 
     def news(self) -> list[str]:
-        """What the last step did. Call it after `reset`, and after every step."""
-        table, text = self._table.records[0], self._game.text
-        witness = Witness(self._seat, self._truth, truth := self._table.view(None))
-        lines = []
-        for event in text.events(table, self._told):
-            if event["event"] == "deal":
-                lines += (
-                    [*_reveal(truth), "", f"Round {truth['round']}"] if self._told else ["Round 1"]
-                )
-            lines.append(text.tell(event, witness))
+        return [line for beat in self.beats() for line in beat.words()]
+
+    def _revealed(self) -> Table:
+        """The table that the next deal has swept away: the last move again, in a final round."""
+        table = self._before
+        table.records["rounds"] = table.records["round"]
+        table.move(self._table.actions[-1])
+        return table
+
+    def _beat(self, table: Table, events: list[View], ends_game: bool = False) -> Beat:
+        game, truth = table.game, table.view(None)
+        witness, self._truth = Witness(self._seat, self._truth, truth), truth
+        lines = [game.text.tell(event, witness) for event in events]
+        scores = []
         if truth["phase"] == "over":
-            lines += [*_reveal(truth), "", f"The game is over: {outcome(truth['totals'])}."]
-        self._truth, self._told = truth, int(table["num_events"])
-        return lines
-
-    def frame(self, memory: str | None = None) -> Frame:
-        """The table as the seat sees it, under the game's memory or another."""
-        view = self._table.view(self._seat or 0, memory)
-        return compose(self._game, view, self._truth if self._seat is None else None)
+            lines += game.guide.settlement(truth, table.options)
+            scores = _scores(truth)
+        return Beat(truth["round"], lines, events, table, self._seat, scores, ends_game)
 
 
-def _reveal(view: View) -> list[str]:
+def retell(record: GameRecord, seat: int | None) -> Iterator[Beat]:
+    """A whole game, whose moves have been checked."""
+    narrator = Narrator(table := Table.dealt_as(record), seat)
+    yield from narrator.beats()
+    for action in record.actions:
+        table.move(action)
+        yield from narrator.beats()
+
+
+def _scores(view: View) -> list[str]:
     lines = [f"Round {len(view['round_scores'])} is over."]
     for seat, (cards, score, total) in enumerate(
         zip(view["last_round"], view["round_scores"][-1], view["totals"], strict=True)

@@ -1,0 +1,78 @@
+"""A person's seat in the terminal."""
+
+import sys
+import textwrap
+
+from cardrl.cli import moves, options, streams
+from cardrl.evaluation.human import HumanGame
+from cardrl.games.game import player_name
+from cardrl.render import ansi
+from cardrl.render.story import Narrator, frame_of
+
+CLEAR_SCREEN = "\x1b[H\x1b[2J"
+WIDTH = 79
+HELP = """\
+Type a move from the list. Short forms work: "d" for draw, "f 3" for flip
+slot 3, and "snap 1 3" for player_1's slot 3. Enter alone passes. [###] is face
+down, ( 7 ) is a face-down card that you know, and * marks the last move.
+  hint    what the expert would do
+  cards   the table, with every card that you have seen
+  quit    leave, and save the game so far"""
+
+
+class Terminal:
+    """Without `remember`, a look is shown once and the screen is then cleared."""
+
+    def __init__(self, game: HumanGame, remember: bool) -> None:
+        self.game, self.memory = game, game.memory(remember)
+        self.colour = options.wants_colour()
+        streams.mend_input()
+
+    def play(self) -> None:
+        """Until the game is over, and then saved. Leaving raises `EOFError`."""
+        game, narrator = self.game, Narrator(self.game.table, self.game.seat)
+        news = [f'You are {player_name(game.seat)}. Type "help" for help.', "", *narrator.news()]
+        while not game.over:
+            if game.asked:
+                self.show(news)
+                news = []
+            game.step(self.ask() if game.asked else None)
+            news += narrator.news()
+        self.show(news)
+
+    def show(self, news: list[str]) -> None:
+        self.game.save()
+        if self.memory == "none" and sys.stdout.isatty():
+            print(CLEAR_SCREEN, end="")
+        print("", *news, sep="\n")
+        self.draw(self.memory)
+
+    def draw(self, memory: str) -> None:
+        frame = frame_of(self.game.table, self.game.seat, memory)
+        print(f"\n{ansi.draw(frame, self.colour, last_move=False)}\n")
+
+    def ask(self) -> int:
+        names = self.game.moves()
+        print(f"Your move:\n{moves.menu(names)}")
+        while True:
+            typed = input("> ").strip().lower()
+            if typed in ("quit", "exit", "q"):
+                raise EOFError
+            if typed in ("help", "?"):
+                print(self.help())
+            elif typed == "hint":
+                print(f"The expert would {names[self.game.hint()]}.")
+            elif typed == "cards":
+                self.draw("tracked")
+            elif len(meant := moves.understood(typed or "pass", names)) == 1:
+                return meant[0]
+            else:
+                trouble = "could mean more than one move" if meant else "is not a move you can make"
+                choices = {action: names[action] for action in meant} or names
+                print(f"{typed!r} {trouble}. Choose from:\n{moves.menu(choices)}")
+
+    def help(self) -> str:
+        guide, chosen = self.game.table.game.guide, self.game.table.options
+        rules = [textwrap.fill(paragraph, WIDTH) for paragraph in guide.rules(chosen)]
+        cards = [f"  {card.label:>3}  {meaning}" for card, meaning in guide.cards(chosen)]
+        return "\n\n".join([*rules, "\n".join(cards), HELP])
