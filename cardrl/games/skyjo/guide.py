@@ -43,7 +43,7 @@ def aim(view: View, action: int) -> Aim:
         return Aim("Draw", DRAW_PILE) if action == DRAW else Aim("Take the discard", DISCARD_PILE)
     if action < FLIP:
         return Aim("Place it", place_of(view["seat"], action - PLACE))
-    return Aim("Flip a card instead", place_of(view["seat"], action - FLIP))
+    return Aim("Discard it and flip", place_of(view["seat"], action - FLIP))
 
 
 def flights(events: list[View]) -> list[tuple[Place, Place]]:
