@@ -13,6 +13,10 @@ from unittest import mock
 
 import numpy as np
 import torch
+from cardrl_baselines.learner import Learner
+from cardrl_baselines.network import ILLEGAL, Output
+from cardrl_baselines.ranks import Ranks
+from cardrl_baselines.threads import using_threads
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from torch import nn
@@ -21,11 +25,7 @@ from benchmarks.timing import Race, Work, table
 from cardrl import GAMES
 from cardrl.games import get_game
 from cardrl_baselines import Config, SlotNetwork, load_config
-from cardrl_baselines.learner import Learner
-from cardrl_baselines.network import ILLEGAL, Output
-from cardrl_baselines.ranks import Ranks
 from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
-from cardrl_baselines.threads import using_threads
 
 RATIOS = {
     "Times `MaskablePPO` as it comes: its MLP on `make_vec_env`": ("ours", "plain"),

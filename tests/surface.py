@@ -1,6 +1,6 @@
 """The public names with their signatures, and the commands with their flags.
 
-To pin a new release: python -m tests.surface > tests/stored/release-N.json
+To pin a new release: python -m tests.surface > tests/stored/releases/N.json
 """
 
 import argparse

@@ -1,14 +1,12 @@
 """The shipped policies. Their strength is measured by the benchmarks."""
 
-from pathlib import Path
-
 import pytest
 import torch
 
 import cardrl
 from cardrl_baselines import load_config
 from cardrl_baselines.exploit import exploit
-from cardrl_baselines.policy import CHAMPIONS, find_policy, load_policy
+from cardrl_baselines.policy import CHAMPIONS
 from tests.helpers import EVERY_TABLE
 
 
@@ -17,7 +15,7 @@ def test_a_champion_is_small_and_fits_its_config(game):
     champion, config = cardrl.load_agent("Champion", game), load_config(f"{game}-champion")
     assert (CHAMPIONS / f"{game}.safetensors").stat().st_size <= 5_000_000
     assert champion.network.settings == config.network
-    assert champion.rules == config.tables()[0].as_dict()
+    assert champion.rules | {"reward": "score"} == config.tables()[0].as_dict()
 
 
 @pytest.mark.parametrize(("game", "n"), EVERY_TABLE)
@@ -29,6 +27,6 @@ def test_a_champion_plays_every_table_size_sensibly(game, n):
 def test_a_best_response_can_start_from_the_champion():
     changes = {"start_from": "champion", "steps": 1, "evaluations": 0, "ppo.tables": 4}
     result = exploit("kaboo", "champion", {}, changes | {"ppo.learning_rate": 0.0}, "run", 4)
-    started, champion = load_policy(Path("run")), find_policy("champion", "kaboo")
+    started, champion = (cardrl.load_agent(spec, "kaboo") for spec in ("run", "champion"))
     assert all(map(torch.equal, started.network.parameters(), champion.network.parameters()))
     assert result.win_rate == 0.5

@@ -6,16 +6,11 @@ from hypothesis import strategies as st
 
 from cardrl import CardrlError
 from cardrl_baselines import Config, load_config
-from cardrl_baselines.config import shipped_configs
+from cardrl_baselines.runs.config import flattened, shipped_configs
 from tests.test_replays import junk, reusing_the_folder
 
 KABOO = load_config("kaboo")
-KEYS = [*KABOO.as_dict()] + [
-    f"{name}.{key}"
-    for name, table in KABOO.as_dict().items()
-    if isinstance(table, dict)
-    for key in table
-]
+KEYS = [*KABOO.as_dict(), *flattened(KABOO.as_dict())]
 
 
 def written(text, encoding="utf-8"):
@@ -56,6 +51,11 @@ def test_one_budget_replaces_the_other():
         ('game = "kaboo"\nseconds = 1\ntable_sizes = [2, 7]', "2 to 6"),
         ('game = "kaboo"\nseconds = 1\n[network]\nmemory_width = 4', "memory"),
         ('game = "kaboo"\nseconds = 1\n[ppo]\ntables = 60000\nhorizon = 4000', "at most"),
+        ('game = "kaboo"\nsteps = 1\nalgorithm = "dqn"', "unknown algorithm"),
+        ('game = "kaboo"\nsteps = 1\nalgorithm = "q"\n[ppo]\nclip = 0.1', "does not read"),
+        ('game = "kaboo"\nsteps = 1\n[network]\nfactory = "Net"', "file.py:Name"),
+        ('game = "kaboo"\nsteps = 1\n[network]\nfactory = "a:B"\nwidth = 8', "arguments"),
+        ('game = "kaboo"\nsteps = 1\n[reward]\nepisode = "game"\nwinning = 1', "no estimate"),
         ("#" * 2**21, "too large"),
     ],
     ids=lambda value: value[:30],
@@ -63,6 +63,18 @@ def test_one_budget_replaces_the_other():
 def test_a_bad_config_is_refused(text, message):
     with pytest.raises(CardrlError, match=message):
         load_config(written(text))
+
+
+def test_rules_reward_says_what_is_paid():
+    assert KABOO.rules["reward"] == "score"
+    assert KABOO.changed({"reward.episode": "game"}).rules["reward"] == "win"
+    with pytest.warns(UserWarning, match="reward.episode"):
+        assert load_config("kaboo", {"rules.reward": "win"}) == KABOO
+
+
+def test_a_setting_in_an_inner_table_can_be_changed():
+    config = KABOO.changed({"network.arguments": {"a": 1, "b": 2}})
+    assert config.changed({"network.arguments.b": 3}).network.arguments == {"a": 1, "b": 3}
 
 
 def loads_or_is_refused(*arguments):

@@ -28,7 +28,7 @@ def test_playing_loads_neither_torch_nor_a_renderer():
     ("missing", "use", "extra"),
     [
         ("torch", "sys.exit(main(['train', 'skyjo']))", "train"),
-        ("torch", "sys.exit(main(['eval', 'skyjo', 'a.safetensors', 'greedy']))", "train"),
+        ("torch", "sys.exit(main(['eval', 'skyjo', 'champion', 'greedy']))", "train"),
         (
             "PIL",
             "env = cardrl.env('skyjo', render_mode='rgb_array'); env.reset(); env.render()",

@@ -13,7 +13,8 @@ import cardrl
 from tests.surface import surface
 
 STORED = Path(__file__).with_name("stored")
-RELEASE = json.loads((STORED / "release-1.json").read_text())
+RELEASE = json.loads((STORED / "releases/1.json").read_text())
+pytestmark = pytest.mark.filterwarnings("ignore:rules.reward")
 RUNS = [name for name in RELEASE["score_margins"] if name.startswith("run-")]
 
 

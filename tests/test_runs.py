@@ -16,9 +16,11 @@ import safetensors.torch
 import torch
 
 import cardrl
-from cardrl_baselines import load_config, tensor_files, train
-from cardrl_baselines.learner import Learner
-from cardrl_baselines.ranks import Ranks
+from cardrl import tensor_files
+from cardrl_baselines import load_config, train
+from cardrl_baselines.runs.checkpoints import Checkpoint
+from cardrl_baselines.runs.learner import Learner
+from tests.learners import learn, small_learner
 
 STORED = Path(__file__).with_name("stored")
 SMALL = {"ppo.tables": 8, "ppo.minibatch": 128, "evaluations": 0, "checkpoint_seconds": 0}
@@ -45,11 +47,11 @@ def policy(tmp_path_factory):
 
 def test_a_run_folder_is_complete(policy):
     names = {"checkpoints", "config.toml", "learning_curve.png", "metrics.jsonl", "tensorboard"}
-    assert {path.name for path in policy.parent.iterdir()} == names | {"policy.safetensors"}
+    assert {path.name for path in policy.parent.glob("[!.]*")} == names | {"policy.safetensors"}
     assert [row["steps"] for row in metrics(policy.parent)] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
     with safetensors.safe_open(policy, "pt") as file:
         facts = file.metadata()
-    assert (facts["game"], facts["env_version"], facts["format_version"]) == ("kaboo", "0", "1")
+    assert (facts["game"], facts["env_version"], facts["format_version"]) == ("kaboo", "0", "2")
     assert json.loads(facts["rules"])["snap_prompts"] == "known"
 
 
@@ -65,8 +67,13 @@ def test_a_policy_plays_under_the_matchs_rules(policy):
 
 def test_the_same_seed_and_steps_give_the_same_weights(policy):
     same, other = (train(small(3, seed=seed), f"run{seed}") for seed in (0, 1))
-    digests = [tensor_files.read("policy", path)[1]["sha256"] for path in (policy, same, other)]
-    assert digests[0] == digests[1] != digests[2]
+    weights = [safetensors.torch.load_file(path)["slot.weight"] for path in (policy, same, other)]
+    assert torch.equal(weights[0], weights[1]) and not torch.equal(weights[0], weights[2])
+
+
+def with_facts(data, **changes):
+    tensors, facts = tensor_files.decode("policy", data, "")
+    return tensor_files.encode("policy", tensors, facts | changes)
 
 
 @pytest.mark.parametrize(
@@ -77,9 +84,13 @@ def test_the_same_seed_and_steps_give_the_same_weights(policy):
         (lambda data: data[:-1] + b"\x01", "damaged"),
         (lambda data: pickle.dumps(print), "not a safetensors"),
         (lambda data: safetensors.torch.save({"a": torch.zeros(1)}), "not a cardrl policy"),
-        (lambda data: data.replace(b'"format_version":"1"', b'"format_version":"2"'), "newer"),
-        (lambda data: data.replace(b'"env_version":"0"', b'"env_version":"1"'), "newer"),
-        (lambda data: data.replace(b'width\\": 32', b'width\\": 33'), "not a policy that"),
+        (lambda data: data.replace(b'"format_version":"2"', b'"format_version":"3"'), "newer"),
+        (lambda data: data.replace(b'"format_version":"2"', b'"format_version":"1"'), "damaged"),
+        (lambda data: with_facts(data, env_version="9"), "newer"),
+        (lambda data: data.replace(b'width\\": 32', b'width\\": 33'), "damaged"),
+        (lambda data: with_facts(data, network={"width": 5}), "do not fit"),
+        (lambda data: with_facts(data, network=3), "not a policy that"),
+        (lambda data: with_facts(data, kind="oracle"), "newer"),
     ],
 )
 def test_a_spoilt_policy_is_refused(policy, cli, spoil, message):
@@ -101,14 +112,12 @@ def test_a_run_is_never_overwritten(cli):
 
 
 def test_a_checkpoint_restores_the_optimiser_and_the_schedule():
-    learner = Learner(small(4), Ranks("cpu"))
-    learner.learn()
-    restored = Learner(small(4), Ranks("cpu"), learner.checkpoint())
-    torch.testing.assert_close(
-        *(each.ppo.optimiser.state_dict()["state"] for each in (learner, restored))
-    )
-    torch.testing.assert_close(learner.network.state_dict(), restored.network.state_dict())
-    assert restored.progress == 0.25
+    learn(learner := small_learner())
+    restored = small_learner(checkpoint=Checkpoint.decode(learner.checkpoint().encode(), ""))
+    both = learner.algorithm, restored.algorithm
+    torch.testing.assert_close(*(each.optimiser.state_dict()["state"] for each in both))
+    torch.testing.assert_close(*(each.network.state_dict() for each in both))
+    assert restored.run.progress == 0.05
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
@@ -135,7 +144,7 @@ def test_a_stopped_run_resumes(cli, stop, status):
     cli(*words, "--resume", "--set", f"steps={reached + 2 * UPDATE}")
     assert reached > 0
     assert [row["steps"] for row in metrics()] == list(range(UPDATE, reached + 3 * UPDATE, UPDATE))
-    tensors, _ = tensor_files.read("checkpoint", newest_checkpoint())
+    tensors = safetensors.torch.load_file(newest_checkpoint())
     assert tensors["optimiser.0.step"] == 2 * (reached // UPDATE + 2)
 
 
@@ -161,12 +170,12 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before():
 
 
 def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
-    learn = Learner.learn
+    usual = Learner.learn
 
     def poisoned(learner):
-        if learner.steps == 2 * UPDATE:
-            learner.network.value.weight.data[0, 0] = torch.nan
-        return learn(learner)
+        if learner.run.steps == 2 * UPDATE:
+            learner.algorithm.network.value.weight.data[0, 0] = torch.nan
+        return usual(learner)
 
     monkeypatch.setattr(Learner, "learn", poisoned)
     with pytest.raises(cardrl.CardrlError, match="not a number"):
@@ -200,6 +209,7 @@ def test_exploit_trains_against_the_agent_and_reports(cli, policy):
     assert (result["opponent"], result["rules"]["num_players"]) == ("greedy", 3)
 
 
+@pytest.mark.filterwarnings("ignore:rules.reward", "ignore:.*keeps its own settings")
 def test_a_stored_run_still_opens_plays_and_resumes(cli):
     shutil.copytree(STORED / "run-v1", "run")
     assert cardrl.evaluate("kaboo", "run", "random", 100).win_rate > 0.9

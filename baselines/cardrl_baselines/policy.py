@@ -1,120 +1,138 @@
-"""Trained networks as agents, and their files."""
+"""Trained networks as agents."""
 
-import json
+import dataclasses
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
+from cardrl import user_code
 from cardrl.agents.bots import GameAgent
+from cardrl.agents.policy_files import SavedPolicy
 from cardrl.agents.protocol import Seats
+from cardrl.agents.wrappers import softmax
+from cardrl.checks import number
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.files import as_path, write_whole
-from cardrl.games import get_game
-from cardrl.version import __version__
-from cardrl_baselines import tensor_files
-from cardrl_baselines.config import NetworkSettings
-from cardrl_baselines.network import SlotNetwork
-from cardrl_baselines.threads import using_threads
+from cardrl.games.game import Game
+from cardrl.games.options import Options
+from cardrl_baselines.networks.feeds import feed_for
+from cardrl_baselines.networks.making import load_weights, make_network
+from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines.networks.slot import SlotNetwork
+from cardrl_baselines.networks.threads import using_threads
 
-POLICY_FILE = "policy.safetensors"
 CHAMPIONS = Path(__file__).parent / "champions"
 
 
 class PolicyAgent(GameAgent):
-    """Plays a network's most likely legal action. `rules` are those that it was trained under."""
+    """Plays a network's most likely action, of those that its training could have offered."""
 
-    def __init__(self, network: SlotNetwork, rules: dict[str, Any], name: str = "policy") -> None:
-        super().__init__(network.game, name)
-        self.network, self.rules, self.memory = network, rules, network.memory
-        self._trained_under = self.game.options.parse(rules)
+    def __init__(self, network: nn.Module, saved: SavedPolicy) -> None:
+        super().__init__(saved.game, saved.name)
+        self.network, self.rules = network.eval(), saved.options.as_dict()
+        self.memory, self.snap_prompts = saved.options.memory_mode, self.rules.get("snap_prompts")
+        self._trained_under, self._feed = saved.options, feed_for(network)
+        self._temperature = number("boltzmann", saved.facts.get("boltzmann", 1), 1e-9, 1e9)
+
+    def check_table(self, game: Game, options: Options) -> None:
+        super().check_table(game, options)
+        self._check_size(options.num_players)
 
     def act(self, observations: Any, action_masks: Any) -> Array:
-        rows, masks, num_players = self.checked(observations, action_masks)
-        masks = self._trained_under.narrow(self.game.layout(num_players, self.memory), rows, masks)
+        rows, masks = self._offered(observations, action_masks)
         actions: Array = masks.argmax(axis=1)
         if (free := np.count_nonzero(masks, axis=1) > 1).any():  # Most polls leave no choice.
-            actions[free] = self._best(self._tensor(rows[free]), masks[free], None)
+            actions[free] = self._outputs(rows[free], masks[free])[0].argmax(axis=1)
         return actions
 
-    def _tensor(self, array: Array) -> torch.Tensor:
-        writable = array if array.flags.writeable else array.copy()
-        return torch.from_numpy(writable).to(self.network.value.weight.device)
+    def probabilities(self, observations: Any, action_masks: Any) -> Array:
+        logits, _ = self._outputs(*self._offered(observations, action_masks))
+        return softmax(logits / self._temperature)
+
+    def _check_size(self, num_players: int) -> None:
+        trained = self._trained_under.num_players
+        if num_players != trained and not isinstance(self.network, SlotNetwork):
+            raise CardrlError(f"{self.name} was made for {trained} players, not {num_players}")
+
+    def _offered(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
+        if self._feed.needs_history:
+            raise CardrlError(
+                f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)"
+            )
+        rows, masks, num_players = self.checked(observations, action_masks)
+        self._check_size(num_players)
+        offered = self._trained_under.narrow(
+            self.game.layout(num_players, self.memory), rows, masks
+        )
+        return rows, np.where(offered.any(axis=1, keepdims=True), offered, masks)
 
     @torch.no_grad()
     @using_threads(1)
-    def _best(self, rows: torch.Tensor, masks: Array, recalled: torch.Tensor | None) -> Array:
-        logits = self.network(rows, None, recalled).logits.cpu().numpy()
-        return np.where(masks, logits, -np.inf).argmax(axis=1)
+    def _outputs(self, rows: Array, masks: Array, **more: Array) -> tuple[Array, Array]:
+        """Logits, which are `-inf` where masked, and values."""
+        device = next(self.network.parameters()).device
+        arrays = {"observations": rows, "masks": masks} | more
+        inputs = {name: torch.tensor(array, device=device) for name, array in arrays.items()}
+        logits, values = (part.cpu().numpy() for part in self._feed.play(self.network, inputs))
+        return np.where(masks, logits, -np.inf), values
+
+
+class ActionValueAgent(PolicyAgent):
+    """A network whose logits are advantages, as `q` trains it."""
+
+    value_unit = "reward"
+
+    def action_values(self, observations: Any, action_masks: Any) -> Array:
+        advantages, values = self._outputs(*self._offered(observations, action_masks))
+        return np.asarray(values[:, None] + advantages - advantages.max(axis=1, keepdims=True))
 
 
 class RecurrentPolicyAgent(PolicyAgent):
     """Keeps a memory for each seat that it plays."""
 
-    _state: torch.Tensor | None = None
-    _size = 0
+    def probabilities_at(self, seats: Seats) -> Array:
+        """It moves each seat's memory on, so call it once for a decision."""
+        logits, _ = self._outputs(seats.observations, seats.action_masks, keys=seats.keys)
+        return softmax(logits / self._temperature)
 
-    def act(self, observations: Any, action_masks: Any) -> Array:
-        raise CardrlError(f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)")
-
-    @torch.no_grad()
-    @using_threads(1)
     def decide(self, seats: Seats) -> Array:
-        recall, keys = self.network.recall, self._tensor(seats.keys)
-        assert recall is not None
-        rows, needed = self._tensor(seats.observations), int(seats.keys.max()) + 1
-        if self._state is None or self._size != rows.shape[1]:
-            self._state, self._size = recall.blank(0, rows.shape[1]), rows.shape[1]
-        if len(self._state) < needed:
-            self._state = torch.cat(
-                [self._state, recall.blank(needed - len(self._state), self._size)]
-            )
-        order = torch.arange(len(keys), device=keys.device)[None]
-        recalled, self._state[keys] = recall(rows[None], self._state[keys], order)
-        return self._best(rows, seats.action_masks, recalled[0])
+        return np.argmax(self.probabilities_at(seats), axis=1)
 
 
-def as_agent(network: SlotNetwork, rules: dict[str, Any], name: str = "policy") -> PolicyAgent:
-    return (PolicyAgent if network.recall is None else RecurrentPolicyAgent)(network, rules, name)
-
-
-def save_policy(path: Path, network: SlotNetwork, rules: dict[str, Any]) -> None:
-    facts = {
-        "game": network.game.name,
-        "env_version": network.game.version,
-        "rules": rules,
-        "network": network.settings.as_dict(),
-        "cardrl_version": __version__,
-    }
-    write_whole(path, tensor_files.encode("policy", network.state_dict(), facts))
-
-
-def load_policy(path: Path) -> PolicyAgent:
-    """From a policy file, or the run folder that holds one."""
-    file = path / POLICY_FILE if path.is_dir() else path
-    weights, facts = tensor_files.read("policy", file)
+def network_settings(saved: SavedPolicy, trust_code: bool) -> NetworkSettings:
+    """A policy's network. A file of code that has moved is looked for beside the policy."""
     try:
-        game = get_game(facts["game"])
-        if facts["env_version"] != str(game.version):
-            raise CardrlError(f"{game.name}-v{facts['env_version']} needs a newer cardrl")
-        rules = game.options.parse(json.loads(facts["rules"]))
-        settings = NetworkSettings.parse(json.loads(facts["network"]))
-        with torch.random.fork_rng(devices=[]):  # Loading must not use up the caller's randomness.
-            network = SlotNetwork(game.name, rules.memory_mode, settings)
-        network.load_state_dict(weights)
-    except (KeyError, ValueError, RuntimeError) as error:
-        raise CardrlError(f"{file} is not a policy that this cardrl can play: {error}") from None
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise CardrlError(f"{file} holds weights that are NaN or infinite")
-    return as_agent(network, rules.as_dict(), str(path))
+        settings = NetworkSettings.parse(saved.facts.get("network"))
+    except CardrlError as error:
+        raise CardrlError(
+            f"{saved.name} is not a policy that this cardrl can play: {error}"
+        ) from None
+    if (factory := settings.factory) is None:
+        return settings
+    file, _, name = factory.rpartition(":")
+    if not Path(file).is_file() and (beside := saved.folder / Path(file).name).is_file():
+        factory = user_code.absolute(f"{beside}:{name}")
+    if not trust_code:
+        raise CardrlError(
+            f"{saved.name} has a network of its own, and opening it would run {factory}. "
+            "If you trust that code, pass trust_code=True or --trust-code"
+        )
+    return dataclasses.replace(settings, factory=factory)
 
 
-def find_policy(spec: str, game: str) -> PolicyAgent:
-    """The game's shipped `"champion"`, or the policy at a path."""
-    if spec.strip().casefold() != "champion":
-        return load_policy(as_path(spec))
-    champion = load_policy(CHAMPIONS / f"{game}.safetensors")
-    champion.name = "champion"
-    return champion
+def as_agent(saved: SavedPolicy, trust_code: bool) -> PolicyAgent:
+    settings = network_settings(saved, trust_code)
+    with torch.random.fork_rng(devices=[]):  # Loading must not use up the caller's randomness.
+        network = make_network(saved.game, saved.options, settings)
+    load_weights(network, saved.weights, saved.name)
+    if settings.memory_width:
+        return RecurrentPolicyAgent(network, saved)
+    return (ActionValueAgent if "boltzmann" in saved.facts else PolicyAgent)(network, saved)
+
+
+def champion(game: Game) -> SavedPolicy:
+    saved = SavedPolicy.read(CHAMPIONS / f"{game.full_name}.safetensors")
+    return dataclasses.replace(saved, name="champion")

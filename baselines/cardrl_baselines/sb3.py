@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from cardrl.engine.jit import Array
 from cardrl.envs.vector import SingleSeatVectorEnv
 from cardrl.errors import CardrlError, import_extra
-from cardrl_baselines.config import NetworkSettings
-from cardrl_baselines.network import SlotNetwork
+from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines.networks.slot import SlotNetwork
 
 import_extra("sb3_contrib", "sb3", "The Stable-Baselines3 adapter")
 

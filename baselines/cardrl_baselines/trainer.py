@@ -1,126 +1,137 @@
-"""The training loop."""
+"""The one training loop."""
 
 import contextlib
-import math
 import time
+import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import cardrl
+import torch
+from torch import nn
+
+from cardrl import user_code
+from cardrl.agents.loading import saved_policy
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike, as_path
-from cardrl.progress import progress_bar
-from cardrl_baselines.config import Config
-from cardrl_baselines.learner import Learner
-from cardrl_baselines.metrics import Metrics
-from cardrl_baselines.policy import POLICY_FILE, as_agent, save_policy
-from cardrl_baselines.ranks import Ranks
-from cardrl_baselines.run_folder import RunFolder
-from cardrl_baselines.threads import using_threads
+from cardrl.files import PathLike
+from cardrl.games import get_game
+from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines.networks.threads import using_threads
+from cardrl_baselines.policy import network_settings
+from cardrl_baselines.runs.checkpoints import Checkpoint
+from cardrl_baselines.runs.config import Config
+from cardrl_baselines.runs.folder import RunFolder
+from cardrl_baselines.runs.learner import Learner
+from cardrl_baselines.runs.ranks import Ranks
+from cardrl_baselines.runs.reporter import Reporter, try_opponents
+from cardrl_baselines.runs.resuming import require_resumable
+from cardrl_baselines.runs.run import Algorithm
+from cardrl_baselines.runs.signals import HeldSignals
 
-MONITOR_SEED = 2**40
-"""The matches shown during training have deals of their own, apart from any evaluation's."""
-LOGS_IN_A_RUN = 500
+
+def train(
+    config: Config,
+    out: PathLike,
+    *,
+    resume: bool = False,
+    progress: bool = False,
+    network: Callable[..., nn.Module] | None = None,
+    algorithm: type[Algorithm] | None = None,
+) -> Path:
+    """Train into the new folder `out`, or carry on the run in it. Returns the policy's path.
+
+    `network` and `algorithm` are classes of your own, to use instead of the config's.
+    """
+    own = {"network.factory": network, "algorithm": algorithm}
+    named = {key: user_code.address_of(code) for key, code in own.items() if code is not None}
+    folder = RunFolder(out)
+    train_in(folder, config.changed(named), resume, progress)
+    return folder.policy
 
 
-def train(config: Config, out: PathLike, *, resume: bool = False, progress: bool = False) -> Path:
-    """Train into the new folder `out`, or carry on the run in it. Returns the policy's path."""
-    with using_threads(config.threads), contextlib.closing(Ranks(config.device)) as ranks:
-        run = RunFolder.reopen(out, config) if resume and ranks.leads else None
-        learner = Learner(
-            config, ranks, ranks.leaders_bytes(run.last_good_checkpoint() if run else b"")
-        )
-        _compile(config)
+def train_in(
+    folder: RunFolder, config: Config, resume: bool, progress: bool, source: Config | None = None
+) -> bool:
+    """Tells whether there was any budget left to train on. `source` is kept with the run."""
+    user_code.require_not_loading("training")
+    signals = HeldSignals()
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(using_threads(config.threads))
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        ranks = stack.enter_context(contextlib.closing(Ranks(config.device)))
+        config = _with_adopted_network(config, folder if resume else None)
         if ranks.leads:
-            run = run or RunFolder.create(out, config)
+            check = folder.config if resume else folder.require_empty
+            check()  # First without the lock, which would leave its file in a stranger's folder.
+            stack.enter_context(folder.locked())
+            check()
+        checkpoint = _checkpoint_to_resume(folder, config, ranks) if resume else None
+        if checkpoint and config.progress(checkpoint.steps, checkpoint.seconds) == 1:
+            warnings.warn(
+                f"{folder.path} has spent its budget, with {checkpoint.steps:,} steps in "
+                f"{checkpoint.seconds:.0f} s, so nothing was trained. "
+                "To go on, raise steps or seconds",
+                stacklevel=3,
+            )
+            return False
+        learner, reporter = Learner(config, ranks, checkpoint), None
+        try_opponents(config)
+        if ranks.leads:
+            folder.keep_policy()
+            folder.save_config(config, source)
+            reporter = stack.enter_context(contextlib.closing(Reporter(learner, folder, progress)))
         try:
-            with contextlib.closing(Reporter(learner, run, progress)) as reporter:
-                _loop(learner, reporter)
+            with signals:
+                _loop(learner, reporter, signals)
         except FloatingPointError as error:
             raise CardrlError(
-                f"training stopped after {learner.steps:,} steps because {error}. The last good "
-                f"checkpoint in {out} is kept; a lower ppo.learning_rate may help"
+                f"training stopped after {learner.run.steps:,} steps because {error}. The last "
+                f"good checkpoint in {folder.path} is kept; a lower learning rate may help"
             ) from None
-    return as_path(out) / POLICY_FILE
+    signals.deliver()
+    return True
 
 
-def _loop(learner: Learner, reporter: "Reporter") -> None:
-    started, saved_at = time.perf_counter() - learner.seconds, learner.seconds
-    reporter.save()
-    while learner.progress < 1:
-        measures = learner.learn()
-        learner.seconds = learner.ranks.leaders_number(time.perf_counter() - started)
-        due = (
-            learner.seconds - saved_at >= learner.config.checkpoint_seconds or learner.progress == 1
-        )
-        if due and learner.ranks.count > 1:
-            measures["rank_drift"] = learner.ranks.drift(learner.ppo.weights)
-        reporter.report(measures, forced=due)
-        if due:
+def _loop(learner: Learner, reporter: Reporter | None, signals: HeldSignals) -> None:
+    run, ranks = learner.run, learner.ranks
+    started, saved_at, stopping = time.perf_counter() - run.seconds, run.seconds, False
+    if reporter and run.steps == 0:
+        reporter.save()
+    while run.progress < 1 and not stopping:
+        steps, measures = learner.learn()
+        clock = (time.perf_counter() - started) * ranks.leads
+        all_steps, run.seconds, signalled = ranks.totals(steps, clock, signals.caught)
+        run.steps, stopping = run.steps + int(all_steps), signalled > 0
+        overdue = run.seconds - saved_at >= run.config.checkpoint_seconds
+        due = overdue or stopping or run.progress == 1
+        if due and ranks.count > 1:
+            measures["rank_drift"] = ranks.drift(list(learner.algorithm.network.parameters()))
+        if reporter:
+            reporter.report(measures, forced=due)
+        if reporter and due:
             reporter.save()
-            saved_at = learner.seconds
-    reporter.draw()
+        saved_at = run.seconds if due else saved_at
+    if reporter and not stopping:
+        reporter.draw()
 
 
-def _compile(config: Config) -> None:
-    """Play a little with every agent that the run meets, so that no budget goes on compiling."""
-    rules: dict[str, Any] = config.tables()[0].as_dict() | {"rounds": 1, "turn_limit": 1}
-    for opponent in ("greedy", *config.opponents.agents):
-        cardrl.evaluate(config.game, "random", opponent, 1, **rules)
+def _with_adopted_network(config: Config, resumed: RunFolder | None) -> Config:
+    """`start_from` brings its network along, unless the config names code of its own."""
+    if config.start_from is None or config.network.factory is not None:
+        return config
+    if resumed is not None:
+        network = resumed.config().network
+    else:
+        source = saved_policy(config.start_from, get_game(config.game))
+        network = network_settings(source, config.trust_code)
+    if config.network not in (network, NetworkSettings()):
+        warnings.warn(f"[network] gives way to that of {config.start_from}", stacklevel=4)
+    return config.changed({"network": network.as_dict()})
 
 
-class Reporter:
-    """Writes a run's files and draws its progress bar. On all but the leading rank it is idle."""
-
-    def __init__(self, learner: Learner, run: RunFolder | None, shown: bool) -> None:
-        self._learner, self._run = learner, run
-        self._rules = learner.config.tables()[0].as_dict()
-        self._metrics = Metrics(run.path, learner.steps) if run else None
-        self._last = (learner.progress, learner.steps, learner.seconds)
-        self._win_rate = ""
-        shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-        self._bar = progress_bar(
-            1, "", shown and bool(run), desc=learner.config.game, bar_format=shape
-        )
-
-    def report(self, measures: dict[str, float], forced: bool) -> None:
-        learner, config, (progress, steps, seconds) = (
-            self._learner,
-            self._learner.config,
-            self._last,
-        )
-
-        def passed(marks: int) -> bool:
-            return math.floor(learner.progress * marks) > math.floor(progress * marks)
-
-        if self._metrics is None or not (
-            forced or passed(LOGS_IN_A_RUN) or passed(config.evaluations)
-        ):
-            return
-        speed = (learner.steps - steps) / (learner.seconds - seconds)
-        row = {"steps": learner.steps, "seconds": learner.seconds, "steps_per_second": speed}
-        if passed(config.evaluations):
-            agent, games = as_agent(learner.network, self._rules), config.evaluation_games
-            match = cardrl.evaluate(
-                config.game, agent, "greedy", games, seed=MONITOR_SEED, **self._rules
-            )
-            row["greedy_win_rate"] = match.win_rate
-            self._win_rate = f", wins {match.win_rate:.0%} against greedy"
-        self._metrics.log(row | measures | learner.habits())
-        self._last = (learner.progress, learner.steps, learner.seconds)
-        self._bar.set_postfix_str(f"{speed:,.0f} steps/s{self._win_rate}", refresh=False)
-        self._bar.update(learner.progress - self._bar.n)
-
-    def save(self) -> None:
-        if self._run is not None:
-            self._run.save_checkpoint(self._learner.steps, self._learner.checkpoint())
-            save_policy(self._run.path / POLICY_FILE, self._learner.network, self._rules)
-
-    def draw(self) -> None:
-        if self._metrics is not None:
-            self._metrics.draw()
-
-    def close(self) -> None:
-        self._bar.close()
-        if self._metrics is not None:
-            self._metrics.close()
+def _checkpoint_to_resume(folder: RunFolder, config: Config, ranks: Ranks) -> Checkpoint | None:
+    data = ranks.leaders_bytes(folder.last_good_checkpoint() if ranks.leads else b"")
+    checkpoint = Checkpoint.decode(data, "the checkpoint") if data else None
+    if ranks.leads:
+        recorded = checkpoint and checkpoint.config  # The folder's file may have been edited.
+        require_resumable(folder, Config.parse(recorded) if recorded else folder.config(), config)
+    return checkpoint

@@ -1,17 +1,17 @@
 """Finding an agent from a name, a path or an import string."""
 
-import importlib
-import importlib.util
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from cardrl import user_code
 from cardrl.agents.bots import ExpertBot, GameAgent, GreedyBot, RandomBot
+from cardrl.agents.policy_files import SavedPolicy, torch_policies
 from cardrl.agents.protocol import Agent, SeatAgent
 from cardrl.agents.search import SearchAgent
-from cardrl.checks import brief, one_of, seed_of
+from cardrl.agents.wrappers import MaskedModel, Sampling, SamplingWithMemory
+from cardrl.checks import brief, flag, number, one_of, seed_of
 from cardrl.errors import CardrlError, import_extra
 from cardrl.files import as_path
 from cardrl.games import get_game
@@ -24,28 +24,50 @@ AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 NAMES = ("random", "greedy", "expert", "search", "champion")
 
 _SEARCH = re.compile(r"search:(\d{1,9})", re.IGNORECASE)
-_IMPORT = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<attribute>[^\W\d]\w*)")
 
 
-def load_agent(agent: AgentSpec, game: str, *, seed: int | None = 0, **rules: Any) -> Any:
+def load_agent(
+    agent: AgentSpec,
+    game: str,
+    *,
+    seed: int | None = 0,
+    temperature: float | None = None,
+    trust_code: bool = False,
+    **rules: Any,
+) -> Any:
     """An agent for `game` under `rules`.
 
     `agent` is a built-in name; `"search:BUDGET"`; a policy file or a run folder; `"module:attr"`
-    or `"file.py:attr"`, naming an agent or a callable that makes one; or an agent itself.
+    or `"file.py:attr"`, naming an agent or a callable that makes one; a masked SB3 model; or an
+    agent itself. With a `temperature` above zero it samples its moves. Only with `trust_code` may
+    a file run the code that it names.
     """
-    chosen = get_game(game)
-    return resolve(agent, chosen, chosen.options.parse(rules), seed_of(seed))
+    chosen, seed = get_game(game), seed_of(seed)
+    loaded = resolve(agent, chosen, chosen.options.parse(rules), seed, trust_code)
+    if temperature is None or number("temperature", temperature, 0, 1e6) == 0:
+        return loaded
+    sampling = SamplingWithMemory if hasattr(loaded, "probabilities_at") else Sampling
+    return sampling(loaded, temperature, seed)
 
 
-def resolve(spec: AgentSpec, game: Game, options: Options, seed: int) -> Any:
-    agent = _find(os.fspath(spec), game, seed) if isinstance(spec, str | os.PathLike) else spec
-    if isinstance(agent, type) or not isinstance(agent, Agent | SeatAgent):
+def resolve(
+    spec: AgentSpec, game: Game, options: Options, seed: int, trust_code: bool = False
+) -> Any:
+    agent, trust_code = spec, flag("trust_code", trust_code)
+    if isinstance(spec, str):
+        agent = _find(spec, game, seed, trust_code)
+    elif isinstance(spec, os.PathLike):
+        exists = os.path.exists(spec)  # noqa: PTH110 (never raises)
+        agent = _find(os.fspath(Path(spec).absolute() if exists else spec), game, seed, trust_code)
+    if _is_sb3_model(agent):
+        agent = MaskedModel(agent, game)
+    if not _is_agent(agent):
         raise CardrlError(
             f"{brief(spec)} is not an agent: give a name, a path, "
             "or an object with a method act or decide"
         )
-    if isinstance(agent, GameAgent):
-        agent.check_table(game, options)
+    if isinstance(inner := agent.agent if isinstance(agent, Sampling) else agent, GameAgent):
+        inner.check_table(game, options)
     offered_to(agent, options_for(agent, game, options))
     return agent
 
@@ -77,46 +99,75 @@ def name_of(spec: AgentSpec) -> str:
     return str(getattr(spec, "name", type(spec).__name__))
 
 
-def _find(spec: str, game: Game, seed: int) -> Any:
+def spec_of(path: Path) -> str:
+    """Text that means this file or folder, even if it is called as a built-in agent is."""
+    return f".{os.sep}{path}" if _is_built_in(str(path)) else str(path)
+
+
+def saved_policy(spec: str, game: Game) -> SavedPolicy:
+    """The game's shipped `"champion"`, or the policy at a path."""
+    if spec.strip().casefold() == "champion":
+        return torch_policies().champion(game)
+    return SavedPolicy.read(as_path(spec))
+
+
+def _is_built_in(spec: str) -> bool:
     name = spec.strip().casefold()
+    return name in NAMES or _SEARCH.fullmatch(name) is not None
+
+
+def _is_agent(thing: object) -> bool:
+    """`isinstance` with a protocol would miss methods that come from `__getattr__`."""
+    methods = (getattr(thing, name, None) for name in ("act", "decide"))
+    return not isinstance(thing, type) and any(map(callable, methods))
+
+
+def _is_sb3_model(thing: object) -> bool:
+    return not _is_agent(thing) and all(hasattr(thing, a) for a in ("predict", "observation_space"))
+
+
+def _find(spec: str, game: Game, seed: int, trust_code: bool) -> Any:
+    """A built-in name wins over a path, and a path that exists over an import."""
+    if _is_built_in(spec):
+        return _built_in(spec.strip().casefold(), game, seed)
+    path = as_path(spec)
+    exists = bool(spec) and os.path.exists(path)  # noqa: PTH110 (never raises)
+    if not exists and user_code.is_address(spec):
+        return _made_by_code(spec)
+    if not (exists or path.suffix or len(path.parts) > 1):
+        return one_of("agent", spec, NAMES)
+    if exists and path.suffix.casefold() == ".zip" and not path.is_dir():
+        return _sb3_model(path, trust_code)
+    return SavedPolicy.read(path).agent(trust_code)
+
+
+def _built_in(name: str, game: Game, seed: int) -> Any:
     if name == "random":
         return RandomBot(game, seed)
     if name in ("greedy", "expert"):
         return GreedyBot(game) if name == "greedy" else ExpertBot(game)
-    if name == "search":
-        return SearchAgent(game, seed)
-    if budget := _SEARCH.fullmatch(name):
-        return SearchAgent(game, seed, int(budget[1]))
-    if parts := _IMPORT.fullmatch(spec):
-        return _import(spec, **parts.groupdict())
-    path = as_path(spec)
-    is_path = path.suffix or len(path.parts) > 1 or os.path.exists(path)  # noqa: PTH110
-    if name == "champion" or (spec and is_path):
-        policies = import_extra("cardrl_baselines.policy", "train", "Playing a trained policy")
-        return policies.find_policy(spec, game.name)
-    return one_of("agent", spec, NAMES)
+    if name == "champion":
+        return saved_policy(name, game).agent()
+    budget = _SEARCH.fullmatch(name)
+    return SearchAgent(game, seed, int(budget[1])) if budget else SearchAgent(game, seed)
 
 
-def _import(spec: str, module: str, attribute: str) -> Any:
+def _made_by_code(address: str) -> Any:
+    found = user_code.load(address)
     try:
-        loaded = _run_file(as_path(module)) if module.endswith(".py") else _import_near(module)
-        found = getattr(loaded, attribute)
-        is_agent = isinstance(found, Agent | SeatAgent) and not isinstance(found, type)
-        return found if is_agent or not callable(found) else found()
+        return found if _is_agent(found) or _is_sb3_model(found) or not callable(found) else found()
     except Exception as error:
-        raise CardrlError(f"cannot load {spec}: {type(error).__name__}: {error}") from error
+        raise CardrlError(f"cannot load {address}: {type(error).__name__}: {error}") from error
 
 
-def _import_near(module: str) -> Any:
-    """Import a module, also from the current folder, as `python -m` would."""
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    return importlib.import_module(module)
-
-
-def _run_file(path: Path) -> Any:
-    found = importlib.util.spec_from_file_location(f"cardrl_agent_{path.stem}", path)
-    assert found is not None and found.loader is not None
-    module = sys.modules[found.name] = importlib.util.module_from_spec(found)
-    found.loader.exec_module(module)
-    return module
+def _sb3_model(path: Path, trust_code: bool) -> Any:
+    if not trust_code:
+        raise CardrlError(
+            f"{path} is a zip file, as Stable-Baselines3 saves its models. Opening one unpickles "
+            "it, which can run any code: if you trust it, pass trust_code=True or --trust-code"
+        )
+    library = import_extra("sb3_contrib", "sb3", "Playing a Stable-Baselines3 model")
+    try:
+        return library.MaskablePPO.load(path, device="cpu")
+    except Exception as error:
+        raise CardrlError(f"{path} is not a saved MaskablePPO model: {error}") from error

@@ -22,8 +22,10 @@ from cardrl.games.options import Options
 class Player:
     """An agent, with its name and the options as it sees them."""
 
-    def __init__(self, spec: AgentSpec, game: Game, options: Options, seed: int) -> None:
-        self.agent = resolve(spec, game, options, seed)
+    def __init__(
+        self, spec: AgentSpec, game: Game, options: Options, seed: int, trust_code: bool = False
+    ) -> None:
+        self.agent = resolve(spec, game, options, seed, trust_code)
         self.name, self.game = name_of(spec), game
         self.options = options_for(self.agent, game, options)
         self._offered = offered_to(self.agent, self.options)
@@ -79,7 +81,7 @@ class Player:
 
 
 def players_for(
-    specs: Sequence[AgentSpec], game: Game, options: Options, seed: int
+    specs: Sequence[AgentSpec], game: Game, options: Options, seed: int, trust_code: bool = False
 ) -> list[Player]:
     """Each with a seed of its own, unrelated to those of the deals."""
     seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(specs), np.uint64)
@@ -87,7 +89,7 @@ def players_for(
     for spec, own in zip(specs, seeds.tolist(), strict=True):
         if isinstance(spec, Stochastic):  # An agent that has played before starts afresh.
             spec.reseed(int(np.random.SeedSequence([spec.seed, own]).generate_state(1)[0]))
-        players.append(Player(spec, game, options, own))
+        players.append(Player(spec, game, options, own, trust_code))
     return players
 
 

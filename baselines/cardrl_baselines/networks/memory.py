@@ -31,11 +31,11 @@ class CardMemory(nn.Module):
         players, slots, _ = self.layouts[observation_size].blocks["slots"].shape
         return self.write_held.weight.new_zeros(seats, 1 + players * slots + 1, self.width)
 
-    def forward(self, observations: Tensor, state: Tensor, seats: Tensor) -> tuple[Tensor, Tensor]:
-        """Run through `observations` of shape `(time, batch, size)`.
+    def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Run through `observations` of shape `(time, seats, size)`, from those seats' `state`.
 
-        `seats` `(time, batch)` says whose row of `state` each continues. Returns what is recalled
-        of each slot, `(time, batch, players, slots, width)`, and the new state.
+        Returns what is recalled of each slot, `(time, seats, players, slots, width)`, and the new
+        state.
         """
         layout = self.layouts[observations.shape[-1]]
         parts = layout.split(observations)
@@ -47,11 +47,10 @@ class CardMemory(nn.Module):
         origins += layout.read(observations, "slots.was_held").flatten(2).long() * (
             state.shape[1] - 1
         )
-        sources = seats[:, :, None] * state.shape[1] + origins
+        sources = torch.arange(len(state), device=state.device)[:, None] * state.shape[1] + origins
         recalled = []
-        for source, seat, gate, new, card in zip(sources, seats, gates, news, held, strict=True):
+        for source, gate, new, card in zip(sources, gates, news, held, strict=True):
             before = state.flatten(0, 1).index_select(0, source.flatten()).view_as(new)
             recalled.append(torch.lerp(before, new, gate))
-            cells = torch.cat([torch.zeros_like(card), recalled[-1], card], 1)
-            state = state.index_copy(0, seat, cells)
+            state = torch.cat([torch.zeros_like(card), recalled[-1], card], 1)
         return torch.stack(recalled).view(*parts["slots"].shape[:-1], self.width), state

@@ -1,6 +1,7 @@
 """The processes of a run: one, or as many as `torchrun` started."""
 
 import os
+import warnings
 
 import torch
 import torch.distributed as dist
@@ -16,12 +17,7 @@ class Ranks:
         self.count = int(os.environ.get("WORLD_SIZE", "1"))
         self.rank = int(os.environ.get("RANK", "0")) if self.count > 1 else 0
         self.leads = self.rank == 0
-        if device == "cuda" and not torch.cuda.is_available():
-            raise CardrlError('device is "cuda", but PyTorch finds no CUDA device: use "auto"')
-        self.device = torch.device("cpu")
-        if device != "cpu" and torch.cuda.is_available():
-            self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-            torch.cuda.set_device(self.device)
+        self.device = _device(device)
         self._joined = self.count > 1 and not dist.is_initialized()
         if self._joined:
             dist.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
@@ -35,11 +31,16 @@ class Ranks:
             for tensor, part in zip(tensors, parts, strict=True):
                 tensor.copy_(part.view_as(tensor))
 
-    def leaders_number(self, number: float) -> float:
-        return float(self._broadcast(torch.tensor(number, dtype=torch.float64)))
+    def totals(self, *numbers: float) -> list[float]:
+        """Each number, summed over the ranks."""
+        if self.count == 1:
+            return list(numbers)
+        tensor = torch.tensor(numbers, dtype=torch.float64, device=self.device)
+        dist.all_reduce(tensor)
+        return list(tensor.tolist())
 
     def leaders_bytes(self, data: bytes) -> bytes:
-        size = int(self.leaders_number(len(data)))
+        size = int(self.totals(len(data) * self.leads)[0])
         if self.count == 1 or size == 0:
             return data
         buffer = torch.frombuffer(bytearray(data if self.leads else size), dtype=torch.uint8)
@@ -63,3 +64,20 @@ class Ranks:
             tensor = tensor.to(self.device)
             dist.broadcast(tensor, 0)
         return tensor.cpu()
+
+
+def _device(wanted: str) -> torch.device:
+    """A GPU of the rank's own. Ranks cannot share one, so with too few all use the CPU."""
+    gpus = torch.cuda.device_count() if wanted != "cpu" and torch.cuda.is_available() else 0
+    index = int(os.environ.get("LOCAL_RANK", "0"))
+    needed = max(int(os.environ.get("LOCAL_WORLD_SIZE", "1")), index + 1)
+    if gpus >= needed:
+        torch.cuda.set_device(index)
+        return torch.device("cuda", index)
+    shortage = f"this machine has {needed} ranks but only {gpus} GPUs"
+    if wanted == "cuda":
+        reason = shortage if gpus else "PyTorch finds no CUDA device"
+        raise CardrlError(f'device is "cuda", but {reason}: use "auto"')
+    if gpus:
+        warnings.warn(f"{shortage}, so they train on the CPU", stacklevel=2)
+    return torch.device("cpu")

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from cardrl.games import get_game
 from cardrl.games.layout import HAND_UNIT, Layout
-from cardrl_baselines.config import NetworkSettings
-from cardrl_baselines.critic import AllCardsCritic
-from cardrl_baselines.memory import CardMemory
+from cardrl_baselines.networks.critic import AllCardsCritic
+from cardrl_baselines.networks.memory import CardMemory
+from cardrl_baselines.networks.settings import NetworkSettings
 
 ILLEGAL = -1e9
 INPUT_LIMIT = 4.0
@@ -100,7 +100,8 @@ class SlotNetwork(nn.Module):
     ) -> Output:
         """Logits `(batch, actions)` and values `(batch,)`.
 
-        `recalled` comes from `self.recall`, and the true `points` go to `self.critic` alone.
+        The last two serve its optional parts, which `feeds.py` runs: `recalled` comes from
+        `self.recall`, and the true `points` go to `self.critic` alone.
         """
         size = self._size_of(observations)
         parts, batch = size.layout.split(observations), len(observations)

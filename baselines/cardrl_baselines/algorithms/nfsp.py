@@ -1,0 +1,109 @@
+"""Neural fictitious self-play (Heinrich and Silver, 2016).
+
+One network learns a best response by Q-learning. Another learns the average of all the best
+responses so far, from a reservoir of their decisions. That average is the policy: it is mixed, and
+in two-player games it is the one that approaches an equilibrium. Unlike the paper's, the
+Q-learning uses fresh rollouts rather than a replay buffer.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+import cardrl
+from cardrl_baselines import Algorithm, Choice, Run
+
+
+class Reservoir(nn.Module):
+    """A uniform sample of all the decisions that were ever added (Vitter's algorithm R)."""
+
+    observations: Tensor
+    masks: Tensor
+    actions: Tensor
+    seen: Tensor
+
+    def __init__(self, size: int, observation_size: int, num_actions: int, run: Run) -> None:
+        super().__init__()
+        self.generator = run.generator
+        rows = {
+            "observations": torch.zeros(size, observation_size, dtype=torch.float16),
+            "masks": torch.zeros(size, num_actions, dtype=torch.int8),
+            "actions": torch.zeros(size, dtype=torch.int64),
+        }
+        for name, tensor in (rows | {"seen": torch.tensor(0)}).items():
+            self.register_buffer(name, tensor.to(run.device))
+
+    def add(self, observations: Tensor, masks: Tensor, actions: Tensor) -> None:
+        numbers = self.seen + torch.arange(len(actions), device=actions.device)
+        places = torch.where(numbers < len(self.actions), numbers, self.below(numbers + 1))
+        kept = places < len(self.actions)
+        self.observations[places[kept]] = observations[kept].half()
+        self.masks[places[kept]], self.actions[places[kept]] = masks[kept], actions[kept]
+        self.seen += len(actions)
+
+    def sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        rows = self.below(self.seen.clamp(1, len(self.actions)).expand(count))
+        return self.observations[rows].float(), self.masks[rows], self.actions[rows]
+
+    def below(self, bounds: Tensor) -> Tensor:
+        draws = torch.randint(2**62, bounds.shape, generator=self.generator, device=bounds.device)
+        return draws % bounds
+
+
+class Nfsp(Algorithm):
+    unread = ("table_sizes", "network.memory_width")
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.settings = run, (settings := run.config.nfsp)
+        self.network, self.response = run.network(), run.network()
+        self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
+        self.response_optimiser = run.optimiser(self.response, **settings.for_optimiser())
+        self.rollouts = run.rollouts(
+            self.response, settings.tables, settings.horizon, settings.minibatch
+        )
+        game = cardrl.SelfPlay(run.config.game, 1, **run.config.rules)
+        self.reservoir = Reservoir(settings.reservoir, game.layout.size, game.num_actions, run)
+        self.responding = np.zeros((settings.tables, game.num_players), bool)
+
+    def average_logits(self, observations: Tensor, masks: Tensor) -> Tensor:
+        with self.run.autocast:
+            logits: Tensor = self.network(observations, masks)[0]
+        return logits.float().masked_fill(masks == 0, -1e9)
+
+    def behaviour(self, choice: Choice) -> Tensor:
+        """For a whole episode, each seat plays either its best response or the average policy."""
+        settings, new = self.settings, choice.new_episode.cpu().numpy()
+        self.responding[new] = (
+            self.run.rng.random(self.responding[new].shape) < settings.anticipation
+        )
+        acting = self.responding[range(len(new)), choice.seats.cpu().numpy()]
+        responds = torch.as_tensor(acting, device=self.run.device)
+
+        best = choice.logits.argmax(-1)
+        self.reservoir.add(choice.observations[responds], choice.masks[responds], best[responds])
+        greedy = functional.one_hot(best, choice.masks.shape[1]).float()
+        uniform = choice.masks / choice.masks.sum(-1, keepdim=True)
+        response = greedy.lerp(uniform, self.run.between(settings.epsilon, 0))
+        average = self.average_logits(choice.observations, choice.masks).softmax(-1)
+        return torch.where(responds[:, None], response, average)
+
+    def learn(self) -> int:
+        # Most moves are the average policy's, so the returns must be off-policy: one step long.
+        steps = self.rollouts.collect(self.behaviour, trace_lambda=0)
+
+        for batch in self.rollouts.minibatches(self.settings.epochs):
+            # The best response: dueling Q-learning.
+            advantages, values = batch.through(self.response)
+            played = values + batch.chosen(advantages) - advantages.amax(-1)
+            value_loss = (played - batch.returns).square().mean()
+            self.response_optimiser.minimise(value_loss)
+
+            # The average policy: supervised learning of the reservoir's actions.
+            observations, masks, actions = self.reservoir.sample(len(batch.actions))
+            policy_loss = functional.cross_entropy(
+                self.average_logits(observations, masks), actions
+            )
+            grad_norm = self.optimiser.minimise(policy_loss)
+            self.run.log(value_loss=value_loss, policy_loss=policy_loss, grad_norm=grad_norm)
+        return steps

@@ -1,0 +1,66 @@
+"""Proximal policy optimisation (Schulman et al., 2017) in self-play, with action masks."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from cardrl_baselines import Algorithm, Choice, Run
+
+
+class Ppo(Algorithm):
+    def __init__(self, run: Run) -> None:
+        self.run, self.settings = run, (settings := run.config.ppo)
+        self.network = run.network()
+        self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
+        self.rollouts = run.rollouts(
+            self.network, settings.tables, settings.horizon, settings.minibatch
+        )
+        # A slowly moving average of the weights, as in magnetic mirror descent.
+        self.magnet = copy.deepcopy(self.network).requires_grad_(False) if settings.magnet else None
+
+    def behaviour(self, choice: Choice) -> Tensor:
+        return choice.logits.softmax(-1)
+
+    def learn(self) -> int:
+        run, settings = self.run, self.settings
+        entropy_bonus = run.between(settings.entropy, settings.final_entropy)
+
+        # Play. A lambda-return minus the old value is the generalised advantage estimate.
+        steps = self.rollouts.collect(self.behaviour, settings.gae_lambda)
+
+        for batch in self.rollouts.minibatches(settings.epochs):
+            advantages = batch.returns - batch.values
+            advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+
+            # The clipped surrogate objective, the value's error, and the entropy.
+            logits, values = batch.through(self.network)
+            log_probs = logits.log_softmax(-1)
+            log_ratio = batch.chosen(log_probs) - batch.log_probs
+            ratio = log_ratio.exp()
+            clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+            policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
+            value_loss = (values - batch.returns).square().mean()
+            entropy = -(log_probs.exp() * log_probs).sum(-1).mean()
+            loss = policy_loss + settings.value_weight * value_loss - entropy_bonus * entropy
+
+            if self.magnet is not None:
+                towards = batch.through(self.magnet).logits.log_softmax(-1)
+                divergence = (log_probs.exp() * (log_probs - towards)).sum(-1).mean()
+                loss = loss + settings.magnet * divergence
+
+            run.log(
+                grad_norm=self.optimiser.minimise(loss),
+                policy_loss=policy_loss,
+                value_loss=value_loss,
+                entropy=entropy,
+                entropy_bonus=entropy_bonus,
+                approx_kl=(ratio - 1 - log_ratio).mean(),
+                clip_fraction=(ratio != clipped).float().mean(),
+            )
+
+        if self.magnet is not None:
+            pairs = zip(self.magnet.parameters(), self.network.parameters(), strict=True)
+            for average, weight in pairs:
+                average.lerp_(weight.detach(), settings.magnet_rate)
+        return steps

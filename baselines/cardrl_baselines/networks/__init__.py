@@ -1,0 +1,1 @@
+"""The slot network with its parts, and how any network is made and fed."""

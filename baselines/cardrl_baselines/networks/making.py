@@ -1,0 +1,60 @@
+"""Making the network that some settings describe, and moving its weights to and from files."""
+
+import torch
+from torch import Tensor, nn
+
+import cardrl
+from cardrl import user_code
+from cardrl.engine.jit import Array
+from cardrl.errors import CardrlError
+from cardrl.games.game import Game
+from cardrl.games.options import Options
+from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines.networks.slot import SlotNetwork
+
+TRIAL_ROWS = 3
+
+
+def make_network(game: Game, options: Options, settings: NetworkSettings) -> nn.Module:
+    """The slot network, or else the user's, which is tried on a few observations first."""
+    if settings.factory is None:
+        if settings.arguments:
+            raise CardrlError("network.arguments are for your own network: set network.factory")
+        return SlotNetwork(game.id, options.memory_mode, settings)
+    factory = user_code.load(settings.factory)
+    tables = cardrl.SelfPlay(game.id, TRIAL_ROWS, seed=0, **options.as_dict())
+    observations, masks = map(torch.from_numpy, tables.reset()[:2])
+    try:
+        network = factory(tables.layout, tables.num_actions, **settings.arguments)
+        if not isinstance(network, nn.Module):
+            raise TypeError(f"it made a {type(network).__name__}, not a torch.nn.Module")
+        with torch.no_grad():
+            output = network.eval()(observations, masks)
+    except Exception as error:
+        raise CardrlError(
+            f"the network {settings.factory} failed: {type(error).__name__}: {error}"
+        ) from error
+    parts = output if isinstance(output, tuple | list) else [output]
+    shapes = [tuple(getattr(part, "shape", ())) for part in parts]
+    if shapes != (wanted := [(TRIAL_ROWS, tables.num_actions), (TRIAL_ROWS,)]):
+        raise CardrlError(
+            f"{settings.factory} must return logits (batch, actions) and values (batch,): "
+            f"for a batch of {TRIAL_ROWS} that is {wanted}, not {shapes}"
+        )
+    return network.train()
+
+
+def as_arrays(tensors: dict[str, Tensor]) -> dict[str, Array]:
+    """Copies, for a file. NumPy has no bfloat16, so that is widened."""
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise FloatingPointError("a weight is not a number")
+    wide = {k: t.float() if t.dtype == torch.bfloat16 else t for k, t in tensors.items()}
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in wide.items()}
+
+
+def load_weights(network: nn.Module, weights: dict[str, Array], source: str) -> None:
+    try:
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    except RuntimeError as error:
+        reason = str(error).splitlines()[-1].strip()
+        raise CardrlError(f"the weights of {source} do not fit the network: {reason}") from None

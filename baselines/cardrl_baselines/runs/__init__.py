@@ -1,0 +1,1 @@
+"""What every algorithm shares: configs, tables, rollouts, ranks and the run folder."""

@@ -1,0 +1,168 @@
+"""What an algorithm is, and what it is given."""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import cardrl
+from cardrl.agents.loading import saved_policy
+from cardrl.agents.policy_files import SavedPolicy
+from cardrl.checks import require_memory
+from cardrl.errors import CardrlError
+from cardrl.games import get_game
+from cardrl_baselines.networks.making import load_weights, make_network
+from cardrl_baselines.runs.arena import Arena
+from cardrl_baselines.runs.config import Config
+from cardrl_baselines.runs.optimiser import Optimiser, hidden_matrices
+from cardrl_baselines.runs.ranks import Ranks
+from cardrl_baselines.runs.rollouts import Collector, Playing, Rollouts
+
+
+class Algorithm(ABC):
+    """A way to learn. It is made as `Algorithm(run, **config.arguments)`.
+
+    Every attribute that is a module, an optimiser or a tensor goes into the checkpoints.
+    """
+
+    network: nn.Module
+    """What is saved and played as the policy."""
+    unread: tuple[str, ...] = ()
+    """Settings or tables of a config that it has no use for. Changing one is an error."""
+
+    @abstractmethod
+    def learn(self) -> int:
+        """Play and learn a little. Returns how many decisions that made."""
+
+    def policy_facts(self) -> dict[str, Any]:
+        """How to play the network. `{"boltzmann": temperature}` says its logits are advantages."""
+        return {}
+
+
+class Run:
+    """One rank's share of a training run: it makes an algorithm's parts, and keeps their time."""
+
+    def __init__(self, config: Config, ranks: Ranks, steps: int = 0, seconds: float = 0.0) -> None:
+        self.config, self.device, self.steps, self.seconds = config, ranks.device, steps, seconds
+        self._game, self._ranks = get_game(config.game), ranks
+        # Each rank, and each resumed stretch, gets deals of its own.
+        self.rng = np.random.default_rng([config.seed, ranks.rank, steps])
+        self.generator = torch.Generator(self.device).manual_seed(self._new_seed())
+        short = config.precision == "bfloat16" or (
+            config.precision == "auto" and self._has_bfloat16()
+        )
+        self.autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=short)
+        self.start_from: SavedPolicy | None = None
+        """The policy to start from, unless the run is past its start."""
+        if config.start_from is not None and steps == 0:
+            self.start_from = saved_policy(config.start_from, self._game)
+        self.arenas: list[Arena] = []
+        self._learning_rates: dict[Optimiser, float] = {}
+        self._logged: dict[str, list[Tensor | float]] = defaultdict(list)
+
+    @property
+    def progress(self) -> float:
+        """How much of the budget is spent, from 0 to 1."""
+        return self.config.progress(self.steps, self.seconds)
+
+    def between(self, first: float, last: float) -> float:
+        """A linear schedule's value now."""
+        return first + self.progress * (last - first)
+
+    def network(self) -> nn.Module:
+        """A new network as the config describes it, with the weights of `start_from` if given."""
+        options = self.config.tables()[0]
+        network = make_network(self._game, options, self.config.network)
+        if (source := self.start_from) is not None:
+            has = source.game.id, source.options.memory_mode, source.kind
+            if has != (needs := (self._game.id, options.memory_mode, "network")):
+                raise CardrlError(
+                    f"start_from needs a policy of {needs}, but {source.name} is {has}"
+                )
+            load_weights(network, source.weights, source.name)
+        return network.to(self.device)
+
+    def optimiser(
+        self,
+        network: nn.Module,
+        learning_rate: float,
+        *,
+        muon: bool = True,
+        weight_decay: float = 0.0,
+        max_grad_norm: float = 1.0,
+    ) -> Optimiser:
+        """Its `minimise(loss)` takes a step on all ranks. The rate falls linearly to zero."""
+        num_actions = self._game.num_actions(self.config.tables()[0].num_players)
+        hidden = hidden_matrices(network, num_actions) if muon else []
+        optimiser = Optimiser(
+            network, hidden, weight_decay, max_grad_norm, self._ranks.average, self.autocast
+        )
+        self._learning_rates[optimiser] = learning_rate
+        return optimiser
+
+    def self_play(self, num_envs: int, *, transitions: bool = False) -> list[cardrl.SelfPlay]:
+        """Tables of each size in the config, with its rules, rewards and opponents."""
+        return list(self._new_arenas(num_envs, transitions))
+
+    def rollouts(self, network: nn.Module, tables: int, horizon: int, minibatch: int) -> Rollouts:
+        """Such tables, played by `network`, with each seat's returns worked out."""
+        layouts = [self._game.layout(o.num_players, o.memory_mode) for o in self.config.tables()]
+        slots = max(np.prod(layout.blocks["slots"].entries) for layout in layouts)
+        # A rollout is held twice while it is joined, and a pass keeps some layers' outputs.
+        floats = 2 * tables * horizon * sum(layout.size for layout in layouts)
+        rows = max(tables, min(minibatch, tables * horizon))
+        floats += 4 * rows * int(slots) * self.config.network.slot_width
+        require_memory(4 * floats, f"A rollout of {tables:,} tables by {horizon:,} steps")
+        playing = Playing(self.config.reward, self.generator, self.autocast)
+        collectors = [Collector(a, network, playing) for a in self._new_arenas(tables, False)]
+        return Rollouts(collectors, tables, horizon, minibatch)
+
+    def log(self, **measures: Tensor | float) -> None:
+        """The metrics get each measure's mean over one `learn`."""
+        for name, value in measures.items():
+            self._logged[name].append(value.detach() if isinstance(value, Tensor) else value)
+
+    # The rest is for the training loop.
+
+    def move_schedules(self) -> None:
+        for arena in self.arenas:
+            arena.winning = self.between(
+                self.config.reward.winning, self.config.reward.final_winning
+            )
+        for optimiser, rate in self._learning_rates.items():
+            for group in optimiser.param_groups:
+                group["lr"] = self.between(rate, 0)
+            self.log(learning_rate=self.between(rate, 0))
+
+    def take_measures(self) -> dict[str, float]:
+        logged, self._logged = self._logged, defaultdict(list)
+        return {name: float(sum(values) / len(values)) for name, values in logged.items()}
+
+    def take_habits(self) -> dict[str, float]:
+        """Counts per round, over the games finished since this was last asked."""
+        counts: Counter[str] = Counter()
+        for arena in self.arenas:
+            counts.update(arena.counts)
+            arena.counts.clear()
+        rounds = counts.pop("rounds", 0)
+        return {f"{name}_per_round": count / rounds for name, count in counts.items()}
+
+    def _new_arenas(self, num_envs: int, transitions: bool) -> list[Arena]:
+        arenas = [
+            Arena(self.config, options, num_envs, self._new_seed(), transitions)
+            for options in self.config.tables()
+        ]
+        self.arenas += arenas
+        return arenas
+
+    def _new_seed(self) -> int:
+        return int(self.rng.integers(2**63))
+
+    def _has_bfloat16(self) -> bool:
+        """In hardware, since emulating it is slow."""
+        if self.device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,116 @@
+"""The tables of a config: one for each algorithm, the reward and the opponents."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from cardrl.checks import Settings, sequence, setting, text
+from cardrl.errors import CardrlError
+
+
+def listed(each: Callable[[str, Any], Any]) -> Callable[[str, Any], tuple[Any, ...]]:
+    def check(name: str, value: object) -> tuple[Any, ...]:
+        items = [value] if isinstance(value, str | int) else sequence(name, value)
+        return tuple(each(f"each of {name}", item) for item in items)
+
+    return check
+
+
+@dataclass(frozen=True)
+class LearningSettings(Settings):
+    """What every built-in algorithm's table has."""
+
+    tables: int = setting(512, "Tables of each size, on each rank", between=(1, 2**16))
+    horizon: int = setting(32, "Decisions at each table between updates", between=(2, 4096))
+    minibatch: int = setting(1024, "Decisions in a gradient step", between=(2, 2**20))
+    epochs: int = setting(1, "Passes over each rollout", between=(1, 100))
+    optimiser: str = setting(
+        "muon", "`muon` for the hidden layers, or `adam` throughout", choices=("muon", "adam")
+    )
+    learning_rate: float = setting(2e-3, "It falls linearly to zero", between=(0.0, 1e6))
+    weight_decay: float = setting(0.0, "Decoupled, of the layers under Muon", between=(0.0, 100.0))
+    max_grad_norm: float = setting(1.0, "Gradients are clipped to it", between=(0.0, 1e6))
+
+    def for_optimiser(self) -> dict[str, Any]:
+        """The keyword arguments of `Run.optimiser`."""
+        names = ("learning_rate", "weight_decay", "max_grad_norm")
+        return {name: getattr(self, name) for name in names} | {"muon": self.optimiser == "muon"}
+
+
+@dataclass(frozen=True)
+class PpoSettings(LearningSettings):
+    entropy: float = setting(0.02, "The entropy bonus at the start", between=(0.0, 10.0))
+    final_entropy: float = setting(0.002, "The entropy bonus at the end", between=(0.0, 10.0))
+    gae_lambda: float = setting(0.8, "Along each seat's own decisions", between=(0.0, 1.0))
+    clip: float = setting(0.2, "PPO's limit on the probability ratio", between=(0.0, 10.0))
+    value_weight: float = setting(1.0, "Weight of the value loss", between=(0.0, 100.0))
+    magnet: float = setting(
+        0.0, "Weight of a KL pull towards the policy of averaged weights", between=(0.0, 100.0)
+    )
+    magnet_rate: float = setting(
+        0.1, "How far that average moves to the weights after an update", between=(0.0, 1.0)
+    )
+
+
+@dataclass(frozen=True)
+class QSettings(LearningSettings):
+    trace_lambda: float = setting(
+        0.7, "0 is one-step Q-learning, and 1 is Deep Monte Carlo", between=(0.0, 1.0)
+    )
+    temperature: float = setting(
+        0.05, "Of Boltzmann exploration at the start, in units of reward", between=(1e-6, 100.0)
+    )
+    final_temperature: float = setting(0.015, "That at the end", between=(1e-6, 100.0))
+    epsilon: float = setting(0.03, "The share of uniformly random moves", between=(0.0, 1.0))
+
+
+@dataclass(frozen=True)
+class NfspSettings(LearningSettings):
+    anticipation: float = setting(
+        0.25, "The share of episodes in which a seat plays its best response", between=(0.001, 1.0)
+    )
+    epsilon: float = setting(
+        0.06, "Its share of random moves, which falls linearly to zero", between=(0.0, 1.0)
+    )
+    reservoir: int = setting(
+        100_000, "Best-response decisions kept for the average policy", between=(1, 2**26)
+    )
+
+
+@dataclass(frozen=True)
+class RewardSettings(Settings):
+    episode: str = setting(
+        "round",
+        "`round` pays as `winning` says; `game` pays the true result, as `rules.reward` says",
+        choices=("round", "game"),
+    )
+    discount: float = setting(1.0, "For each of a seat's own decisions", between=(0.0, 1.0))
+    winning: float = setting(
+        0.0,
+        "The share of a round's reward that is the estimated gain in the chance to win the game, "
+        "at the start; the rest is its score margin",
+        between=(0.0, 1.0),
+    )
+    final_winning: float = setting(0.0, "That share at the end", between=(0.0, 1.0))
+    step_cost: float = setting(0.0, "Cost of a decision, against stalling", between=(0.0, 1.0))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.episode == "game" and (self.winning or self.final_winning):
+            raise CardrlError(
+                'reward.episode = "game" needs no estimate: set winning and final_winning to 0'
+            )
+
+
+@dataclass(frozen=True)
+class OpponentSettings(Settings):
+    agents: tuple[str, ...] = setting((), "Fixed agents to train against", check=listed(text))
+    past: int = setting(0, "Earlier copies of the learner to train against", between=(0, 64))
+    share: float = setting(
+        0.0, "The share of games with those in all seats but one", between=(0.0, 1.0)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.agents or self.past) != bool(self.share):
+            raise CardrlError("[opponents] needs both a share and agents or past, or neither")

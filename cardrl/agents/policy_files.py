@@ -1,0 +1,77 @@
+"""Trained policies as files, and the agents that play them."""
+
+import json
+import pkgutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from cardrl import tensor_files
+from cardrl.engine.jit import Array
+from cardrl.errors import CardrlError, import_extra
+from cardrl.files import read_bytes
+from cardrl.games import get_game
+from cardrl.games.game import Game
+from cardrl.games.options import Options
+from cardrl.version import __version__
+
+POLICY_FILE = "policy.safetensors"
+_TORCH_FREE_PLAYERS: dict[str, str] = {}
+"""By a file's `kind`, what makes its agent. The usual kind, `network`, is played by PyTorch."""
+_HEADER = ("format", "format_version", "game", "env_version", "rules", "cardrl_version", "kind")
+
+
+@dataclass(frozen=True)
+class SavedPolicy:
+    game: Game
+    options: Options
+    """Those that it was trained under."""
+    weights: dict[str, Array]
+    facts: dict[str, Any]
+    """All else that its player needs, as JSON values: `network` and so on."""
+    kind: str = "network"
+    name: str = "policy"
+    folder: Path = Path()
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """From a policy file, or the run folder that holds one."""
+        file = path / POLICY_FILE if path.is_dir() else path
+        data = read_bytes(file, "policy", tensor_files.MAX_BYTES)
+        weights, header = tensor_files.decode("policy", data, str(file))
+        if not all(np.isfinite(tensor).all() for tensor in weights.values()):
+            raise CardrlError(f"{file} holds weights that are NaN or infinite")
+        try:
+            game = get_game(f"{header['game']}-v{header['env_version']}")
+            options = game.options.parse(json.loads(header["rules"]))
+            facts = {key: json.loads(text) for key, text in header.items() if key not in _HEADER}
+        except (KeyError, ValueError) as error:
+            raise CardrlError(
+                f"{file} is not a policy that this cardrl can play: {error}"
+            ) from None
+        kind = header.get("kind", "network")
+        return cls(game, options, weights, facts, kind, str(path), file.parent)
+
+    def encode(self) -> bytes:
+        header = {
+            "game": self.game.name,
+            "env_version": self.game.version,
+            "rules": self.options.as_dict(),
+            "cardrl_version": __version__,
+            "kind": self.kind,
+        }
+        facts = {key: json.dumps(value) for key, value in self.facts.items()}
+        return tensor_files.encode("policy", self.weights, header | facts)
+
+    def agent(self, trust_code: bool = False) -> Any:
+        if self.kind == "network":
+            return torch_policies().as_agent(self, trust_code)
+        if self.kind not in _TORCH_FREE_PLAYERS:
+            raise CardrlError(f"{self.name} is a {self.kind!r} policy, which needs a newer cardrl")
+        return pkgutil.resolve_name(_TORCH_FREE_PLAYERS[self.kind])(self)
+
+
+def torch_policies() -> Any:
+    return import_extra("cardrl_baselines.policy", "train", "Playing a trained network")

@@ -1,0 +1,52 @@
+"""Safetensors files that say what they are. Nothing here is ever unpickled."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from cardrl.engine.jit import Array
+from cardrl.errors import CardrlError
+
+FORMAT_VERSION = 2
+"""Version 1 differs only in that its checksum leaves out the metadata."""
+MAX_BYTES = 1 << 30
+_LENGTH_BYTES = 8
+
+
+def encode(kind: str, tensors: dict[str, Array], facts: dict[str, Any]) -> bytes:
+    """`facts` become metadata: text as it is, and anything else as JSON."""
+    stored = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+    header = {"format": f"cardrl-{kind}", "format_version": FORMAT_VERSION}
+    metadata = {k: v if isinstance(v, str) else json.dumps(v) for k, v in (header | facts).items()}
+    return safetensors.numpy.save(stored, metadata | {"sha256": _checksum(stored, metadata)})
+
+
+def decode(kind: str, data: bytes, name: str) -> tuple[dict[str, Array], dict[str, str]]:
+    try:
+        tensors = safetensors.numpy.load(data)
+        length = int.from_bytes(data[:_LENGTH_BYTES], "little")
+        header = json.loads(data[_LENGTH_BYTES : _LENGTH_BYTES + length])
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise CardrlError(f"{name} is cut off, or is not a safetensors {kind}: {error}") from None
+    metadata = header.get("__metadata__") or {}
+    if metadata.get("format") != f"cardrl-{kind}":
+        raise CardrlError(f"{name} is a safetensors file, but not a cardrl {kind}")
+    if (version := metadata.get("format_version")) not in ("1", "2"):
+        raise CardrlError(f"{name} has format version {version}, which needs a newer cardrl")
+    if metadata.pop("sha256", None) != _checksum(tensors, metadata):
+        raise CardrlError(f"{name} is damaged: its contents do not match their checksum")
+    return tensors, metadata
+
+
+def _checksum(tensors: dict[str, Array], metadata: dict[str, str]) -> str:
+    digest = hashlib.sha256()
+    if metadata["format_version"] != "1":
+        shapes = {name: (tensor.dtype.name, tensor.shape) for name, tensor in tensors.items()}
+        digest.update(json.dumps([metadata, shapes], sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()
