@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from cardrl.cli import evaluate, exploit, play, replay, streams, tournament, train
+from cardrl.cli import evaluate, exploit, play, replay, review, streams, tournament, train
 from cardrl.errors import CardrlError
 from cardrl.version import __version__
 
@@ -16,6 +16,7 @@ COMMANDS = {
     "exploit": exploit,
     "play": play,
     "replay": replay,
+    "review": review,
 }
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 

@@ -4,8 +4,9 @@ import argparse
 import sys
 
 from cardrl.cli import options
+from cardrl.cli.evaluate import add_judge
 from cardrl.evaluation import reports, tournament
-from cardrl.files import make_folder, write_whole
+from cardrl.files import as_path, writable_file, write_whole
 
 _FILES = {"json": reports.as_json, "csv": reports.as_csv, "html": reports.as_html}
 
@@ -14,20 +15,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_table(parser)
     parser.add_argument("agents", metavar="AGENT", nargs="+", help=options.AGENT_HELP)
     options.add_match(parser)
+    add_judge(parser)
     parser.add_argument("--out", metavar="DIR", help="write tournament.json, .csv and .html here")
 
 
 def run(given: argparse.Namespace) -> None:
     rules = options.rules_of(given)
-    folder = None if given.out is None else make_folder(given.out)
+    files = {
+        suffix: writable_file(as_path(given.out) / f"tournament.{suffix}")
+        for suffix in (_FILES if given.out is not None else ())
+    }
     with options.agents_aside():
         standings = tournament(
-            given.game, given.agents, given.games, seed=given.seed, progress=True, **rules
+            given.game,
+            given.agents,
+            given.games,
+            seed=given.seed,
+            progress=True,
+            judge=given.judge,
+            trust_code=given.trust_code,
+            **rules,
         )
-    print(reports.as_json(standings).rstrip() if given.json else reports.as_text(standings))
-    if folder is not None:
-        for suffix, report in _FILES.items():
-            write_whole(folder / f"tournament.{suffix}", report(standings))
-        print(
-            f"The report is {folder / 'tournament.html'}, beside its JSON and CSV.", file=sys.stderr
-        )
+    try:
+        for suffix, path in files.items():
+            write_whole(path, _FILES[suffix](standings))
+    finally:  # If the disk has filled meanwhile, the results are at least printed.
+        print(reports.as_json(standings).rstrip() if given.json else reports.as_text(standings))
+    if files:
+        print(f"The report is {files['html']}, beside its JSON and CSV.", file=sys.stderr)

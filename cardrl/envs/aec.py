@@ -203,10 +203,10 @@ class CardEnv(AECEnv):
             twin.infos[other]["illegal"] = False
         return twin
 
-    def save_replay(self, path: str | os.PathLike[str]) -> None:
-        """Save the game so far as a JSON file that `cardrl.load_replay` plays back."""
+    def save_replay(self, path: str | os.PathLike[str], players: list[str] | None = None) -> None:
+        """Save the game so far for `cardrl.load_replay`. `players` names who played each seat."""
         self._require_reset()
-        self.table.record().save(path)
+        self.table.record().played_by(players).save(path)
 
     # The works
 

@@ -1,7 +1,8 @@
-"""Paired matches, their intervals, and tournaments."""
+"""Paired matches, their intervals, tournaments, and a judge of luck and of moves."""
 
 from cardrl.evaluation.match import evaluate
 from cardrl.evaluation.result import Result
+from cardrl.evaluation.reviewing import Review, review
 from cardrl.evaluation.tournament import Standings, tournament
 
-__all__ = ["Result", "Standings", "evaluate", "tournament"]
+__all__ = ["Result", "Review", "Standings", "evaluate", "review", "tournament"]

@@ -50,6 +50,10 @@ def win_interval(shares: Array) -> Interval:
 
 def pairing_gain(by_game: Array) -> float | None:
     """How many unpaired games each of these `(deals, seats)` is worth, if that can be told."""
-    deals, seats = by_game.shape
-    paired = float(by_game.mean(axis=1).var(ddof=1)) if deals > 1 else 0.0
-    return float(by_game.var(ddof=1)) / (seats * paired) if paired > 1e-20 else None
+    return variance_ratio(by_game, by_game.mean(axis=1) * math.sqrt(by_game.shape[1]))
+
+
+def variance_ratio(noisy: Array, quiet: Array) -> float | None:
+    """How many `noisy` samples a `quiet` one is worth, if that can be told."""
+    variance = float(quiet.var(ddof=1)) if len(quiet) > 1 else 0.0
+    return float(noisy.var(ddof=1)) / variance if variance > 1e-20 else None

@@ -7,17 +7,45 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.engine.jit import Array
-from cardrl.evaluation.intervals import Interval, mean_interval, pairing_gain, win_interval
+from cardrl.evaluation.intervals import (
+    Interval,
+    mean_interval,
+    pairing_gain,
+    variance_ratio,
+    win_interval,
+)
 from cardrl.games.game import Game
 from cardrl.games.options import Options
 
-KEPT = ("shares", "totals", "rounds_scored", "turns_played", "limit_hits", "habits")
-"""The fields of a finished table that a result is made from."""
+
+class Tally:
+    """What a match keeps: three numbers a game, and sums by seat, counted from the agent's."""
+
+    def __init__(self, game: Game, num_players: int, games: int) -> None:
+        self.num_players = num_players
+        self.shares, self.margins, self.luck = (np.zeros(games) for _ in range(3))
+        self.totals, self.errors = np.zeros(num_players), np.zeros(num_players)
+        self.habits = {habit: np.zeros(num_players) for habit in game.habits}
+        self.rounds = self.turns = self.limit_hits = 0
+
+    def add(self, games: Array, tables: Array) -> None:
+        """Count the finished `tables`. In game `i` the agent had seat `i % num_players`."""
+        seats = (games[:, None] + np.arange(self.num_players)) % self.num_players
+        order = np.arange(len(games))[:, None], seats
+        totals = tables["totals"][order]
+        self.shares[games] = tables["shares"][order][:, 0]
+        self.margins[games] = totals[:, 1:].mean(axis=1) - totals[:, 0]
+        self.totals += totals.sum(axis=0)
+        for habit, counts in self.habits.items():
+            counts += tables["habits"][habit][order].sum(axis=0)
+        self.rounds += int(tables["rounds_scored"].sum())
+        self.turns += int(tables["turns_played"].sum())
+        self.limit_hits += int(tables["limit_hits"].sum())
 
 
 @dataclass(frozen=True)
 class Result:
-    """One agent against copies of an opponent in all other seats. Intervals are 95%."""
+    """One agent against the opponents in all other seats. Intervals are 95%."""
 
     game: str
     rules: dict[str, Any]
@@ -45,25 +73,31 @@ class Result:
     """How many times more games the same win interval would need on unpaired deals."""
     deal_win_rates: Array = field(repr=False, compare=False)
     """The agent's mean share of the win in each deal. It is left out of `as_dict`."""
+    judge: str | None = None
+    """Without one, the fields below are `None`, and are left out of `as_dict`."""
+    adjusted_win_rate: float | None = None
+    """The win rate with the luck taken out. To stay unbiased, it may fall outside 0 to 1."""
+    adjusted_win_rate_ci: Interval | None = None
+    luck_gain: float | None = None
+    """How many plain games one adjusted game is worth."""
+    error_rate: float | None = None
+    """The chance to win that the judge thinks the agent's moves gave away, summed over a game."""
+    opponent_error_rate: float | None = None
+    deal_adjusted_win_rates: Array | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(
-        cls, game: Game, options: Options, seed: int, names: tuple[str, str], ends: dict[str, Array]
+        cls,
+        game: Game,
+        options: Options,
+        seed: int,
+        names: tuple[str, str],
+        tally: Tally,
+        judge: str | None = None,
     ) -> Self:
-        """From the `KEPT` fields of each game; in game `i` the agent had seat `i % n`."""
-        n, games = options.num_players, len(ends["shares"])
-        rounds, own = (
-            int(ends["rounds_scored"].sum()),
-            np.tile(np.eye(n, dtype=bool), (games // n, 1)),
-        )
-
-        def split(values: Array) -> tuple[Array, Array]:
-            """By game: the agent's value, and the mean of the others'."""
-            return values[:, :n][own], values[:, :n][~own].reshape(games, n - 1).mean(axis=1)
-
-        shares, (total, others) = split(ends["shares"])[0].reshape(-1, n), split(ends["totals"])
-        habits = {habit: split(ends["habits"][habit]) for habit in game.habits}
-        return cls(
+        n, games, rounds = options.num_players, len(tally.shares), tally.rounds
+        shares = tally.shares.reshape(-1, n)
+        plain = cls(
             game=game.full_name,
             rules=options.as_dict(),
             seed=seed,
@@ -73,21 +107,39 @@ class Result:
             deals=games // n,
             win_rate=float(shares.mean()),
             win_rate_ci=win_interval(shares),
-            score_margin=float((others - total).mean()),
-            score_margin_ci=mean_interval((others - total).reshape(-1, n).mean(axis=1)),
-            mean_round_score=float(total.sum() / rounds),
-            opponent_mean_round_score=float(others.sum() / rounds),
+            score_margin=float(tally.margins.mean()),
+            score_margin_ci=mean_interval(tally.margins.reshape(-1, n).mean(axis=1)),
+            mean_round_score=float(tally.totals[0] / rounds),
+            opponent_mean_round_score=float(tally.totals[1:].mean() / rounds),
             rounds_per_game=rounds / games,
-            turns_per_round=float(ends["turns_played"].sum() / rounds),
-            turn_limit_rate=float(ends["limit_hits"].sum() / rounds),
-            habits={name: float(both[0].sum() / rounds) for name, both in habits.items()},
-            opponent_habits={name: float(both[1].sum() / rounds) for name, both in habits.items()},
+            turns_per_round=tally.turns / rounds,
+            turn_limit_rate=tally.limit_hits / rounds,
+            habits={name: float(sums[0] / rounds) for name, sums in tally.habits.items()},
+            opponent_habits={
+                name: float(sums[1:].mean() / rounds) for name, sums in tally.habits.items()
+            },
             pairing_gain=pairing_gain(shares),
             deal_win_rates=shares.mean(axis=1),
         )
+        if judge is None:
+            return plain
+        adjusted = plain.deal_win_rates - tally.luck.reshape(-1, n).mean(axis=1)
+        rate = float(adjusted.mean())
+        return dataclasses.replace(
+            plain,
+            judge=judge,
+            adjusted_win_rate=rate,
+            adjusted_win_rate_ci=mean_interval(adjusted) or (min(rate, 0.0), max(rate, 1.0)),
+            luck_gain=variance_ratio(plain.deal_win_rates, adjusted),
+            error_rate=float(tally.errors[0] / games),
+            opponent_error_rate=float(tally.errors[1:].mean() / games),
+            deal_adjusted_win_rates=adjusted,
+        )
 
     def as_dict(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
+        names = [each.name for each in dataclasses.fields(self) if each.repr]
+        kept = names if self.judge is not None else names[: names.index("judge")]
+        return {name: getattr(self, name) for name in kept}
 
     def __str__(self) -> str:
         n, (low, high) = self.rules["num_players"], self.win_rate_ci
@@ -110,5 +162,20 @@ class Result:
                 "",
                 "per round            agent  opponent",
                 *(f"{k.replace('_', ' '):18} {a:7.2f}   {b:7.2f}" for k, (a, b) in rows.items()),
+                *self._judgement(),
             ]
         )
+
+    def _judgement(self) -> list[str]:
+        if self.adjusted_win_rate_ci is None:
+            return []
+        low, high = self.adjusted_win_rate_ci
+        gain = f"; a game is worth {self.luck_gain:.1f} plain ones" if self.luck_gain else ""
+        return [
+            "",
+            f"judged by {self.judge}",
+            f"won, without luck  {self.adjusted_win_rate:7.1%}  "
+            f"(95%: {low:.1%} to {high:.1%}{gain})",
+            f"errors a game      {self.error_rate:7.1%}   {self.opponent_error_rate:7.1%}  "
+            "(chance to win given away, in the judge's opinion)",
+        ]

@@ -1,25 +1,32 @@
 """Every agent against every other, on the same deals."""
 
+import dataclasses
 import itertools
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from cardrl.agents.bots import GreedyBot
 from cardrl.agents.loading import AgentSpec
 from cardrl.agents.seating import players_for
-from cardrl.checks import flag, seed_of, sequence
+from cardrl.checks import flag, require_memory, seed_of, sequence
+from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.evaluation import ratings
 from cardrl.evaluation.intervals import Interval
-from cardrl.evaluation.match import count_deals, play_match
+from cardrl.evaluation.judge import Judge
+from cardrl.evaluation.match import Match, blind_snappers, count_deals, warn_of_blind_snaps
+from cardrl.evaluation.ratings import RESAMPLES, CrossPlay
+from cardrl.evaluation.result import Result
 from cardrl.games import get_game
 from cardrl.progress import progress_bar
 
 MAX_AGENTS = 64
+MAX_GAMES_IN_ALL = 10_000_000_000
 MIN_DEALS = 2
+BYTES_A_PAIR = 120 * RESAMPLES
+"""What resampling the ratings takes for each cell of the matrix."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,17 @@ class Standings:
     agents: list[str]
     ratings: list[float]
     rating_cis: list[Interval]
+    """After a clean sweep one end is infinite: the other is all that is known of the rating."""
     win_rates: list[list[float | None]]
     win_rate_cis: list[list[Interval | None]]
+    anchors: list[str] = dataclasses.field(default_factory=list)
+    """The agents whose mean rating is zero."""
+    judge: str | None = None
+    """With one, the fields below are the same figures with the luck taken out."""
+    adjusted_ratings: list[float] | None = None
+    adjusted_rating_cis: list[Interval] | None = None
+    adjusted_win_rates: list[list[float | None]] | None = None
+    adjusted_win_rate_cis: list[list[Interval | None]] | None = None
 
 
 def tournament(
@@ -45,53 +61,114 @@ def tournament(
     *,
     seed: int | None = 0,
     progress: bool = False,
+    judge: AgentSpec | None = None,
+    trust_code: bool = False,
     **rules: Any,
 ) -> Standings:
-    """Play `games` for each pair of `agents`, and rate them. A mapping gives them names."""
+    """Play `games` for each pair of `agents`, and rate them. A mapping gives them names.
+
+    A `judge`, such as `"master"`, adds win rates and ratings with the luck taken out.
+    """
     chosen = get_game(game)
     options, seed = chosen.options.parse(rules), seed_of(seed)
     n, deals = options.num_players, max(count_deals(games, options), MIN_DEALS)
     specs = list(agents.values()) if isinstance(agents, Mapping) else sequence("agents", agents)
-    if not 2 <= len(specs) <= MAX_AGENTS:
-        raise CardrlError(f"a tournament needs 2 to {MAX_AGENTS} agents, not {len(specs)}")
-    players = players_for(specs, chosen, options, seed)
+    pairs = _pairs(len(specs), n, deals * n)
+    players = players_for(specs, chosen, options, seed, trust_code)
     names = _unique(
         [*map(str, agents)] if isinstance(agents, Mapping) else [p.name for p in players]
     )
     for player, name in zip(players, names, strict=True):
         player.name = name
-    # With two seats, a match read from the other side is the same games.
-    pairs = list(
-        (itertools.combinations if n == 2 else itertools.permutations)(range(len(names)), 2)
-    )
-    by_deal = np.zeros((len(names), len(names), deals))
-    cis: dict[tuple[int, int], Interval] = {}
+    referee = None if judge is None else Judge(judge, chosen, options, trust_code)
+    match = Match(chosen, options, deals, seed, referee, grades_moves=False)
+    judged_by = referee.name if referee else None
+    plain, adjusted, guessing = _Matrix(len(names), n, deals), _Matrix(len(names), n, deals), []
     with progress_bar(len(pairs) * deals * n, "games", flag("progress", progress)) as bar:
         for i, j in pairs:
-            result = play_match(chosen, options, (players[i], players[j]), deals, seed, bar)
-            by_deal[i, j], cis[i, j] = result.deal_win_rates, result.win_rate_ci
-            if n == 2:
-                by_deal[j, i], cis[j, i] = 1 - by_deal[i, j], (1 - cis[i, j][1], 1 - cis[i, j][0])
-    rates = by_deal.mean(axis=-1)
-    elo, elo_cis = ratings.fit(rates, n, deals * n), ratings.intervals(by_deal, n, seed)
-    order = np.argsort(-elo, kind="stable").tolist()
+            tally = match.play([players[i], players[j]], bar)
+            guessing += blind_snappers([players[i], players[j]], tally)
+            result = Result.of(chosen, options, seed, (names[i], names[j]), tally, judged_by)
+            plain.add(i, j, result.win_rate, result.win_rate_ci)
+            plain.games.add(i, j, result.deal_win_rates)
+            if result.adjusted_win_rate is not None and result.adjusted_win_rate_ci is not None:
+                adjusted.add(i, j, result.adjusted_win_rate, result.adjusted_win_rate_ci)
+                adjusted.games.add(i, j, *_sharper(result))
+    for player in dict.fromkeys(guessing):
+        warn_of_blind_snaps(player)
+    greedy = np.flatnonzero([isinstance(player.agent, GreedyBot) for player in players])
+    anchors = greedy[:1] if len(greedy) else plain.games.largest_group()
+    rated = plain.games.ratings(anchors, seed)
+    order = np.argsort(-rated[0], kind="stable").tolist()
+    figures = plain.figures(*rated, order)
+    if referee is not None:
+        more = adjusted.figures(*adjusted.games.ratings(anchors, seed), order)
+        figures |= {f"adjusted_{name}": value for name, value in more.items()}
     return Standings(
         game=chosen.full_name,
         rules=options.as_dict(),
         seed=seed,
         games=deals * n,
         agents=[names[i] for i in order],
-        ratings=elo[order].tolist(),
-        rating_cis=[(low, high) for low, high in elo_cis[order].tolist()],
-        win_rates=[[None if i == j else float(rates[i, j]) for j in order] for i in order],
-        win_rate_cis=[[cis.get((i, j)) for j in order] for i in order],
+        anchors=[names[i] for i in order if i in anchors],
+        judge=judged_by,
+        **figures,
     )
 
 
+def _pairs(agents: int, num_players: int, games: int) -> list[tuple[int, ...]]:
+    """The matches to play, if so many can be."""
+    if not 2 <= agents <= MAX_AGENTS:
+        raise CardrlError(f"a tournament needs 2 to {MAX_AGENTS} agents, not {agents}")
+    # With two seats, a match read from the other side is the same games.
+    pairing = itertools.combinations if num_players == 2 else itertools.permutations
+    pairs: list[tuple[int, ...]] = list(pairing(range(agents), 2))
+    if len(pairs) * games > MAX_GAMES_IN_ALL:
+        raise CardrlError(
+            f"{agents} agents at {games:,} games a match would play {len(pairs) * games:,} games, "
+            f"and a tournament holds at most {MAX_GAMES_IN_ALL:,}"
+        )
+    require_memory(agents**2 * BYTES_A_PAIR, f"rating {agents} agents")
+    return pairs
+
+
+def _sharper(result: Result) -> tuple[Array, float]:
+    """A judged match's win rates by deal, and how many plain games one of its games is worth.
+
+    They are the plain ones where adjusting only adds noise, as it does near a clean sweep.
+    """
+    assert result.adjusted_win_rate_ci is not None and result.deal_adjusted_win_rates is not None
+    plain, adjusted = np.ptp(result.win_rate_ci), np.ptp(result.adjusted_win_rate_ci)
+    if result.luck_gain is not None and adjusted < plain:
+        return result.deal_adjusted_win_rates, float(plain / adjusted) ** 2
+    return result.deal_win_rates, 1
+
+
+class _Matrix:
+    """One kind of win rate, plain or adjusted, in every match."""
+
+    def __init__(self, agents: int, num_players: int, deals: int) -> None:
+        self.games = CrossPlay(agents, num_players, deals)
+        self._rates: dict[tuple[int, int], float] = {}
+        self._cis: dict[tuple[int, int], Interval] = {}
+
+    def add(self, i: int, j: int, rate: float, ci: Interval) -> None:
+        self._rates[i, j], self._cis[i, j] = rate, ci
+        if self.games.num_players == 2:
+            self._rates[j, i], self._cis[j, i] = 1 - rate, (1 - ci[1], 1 - ci[0])
+
+    def figures(self, ratings: Array, cis: Array, order: list[int]) -> dict[str, Any]:
+        return {
+            "ratings": ratings[order].tolist(),
+            "rating_cis": [(low, high) for low, high in cis[order].tolist()],
+            "win_rates": [[self._rates.get((i, j)) for j in order] for i in order],
+            "win_rate_cis": [[self._cis.get((i, j)) for j in order] for i in order],
+        }
+
+
 def _unique(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    unique = []
+    unique: list[str] = []
     for name in names:
-        seen[name] += 1
-        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        numbered = (f"{name} ({count})" for count in itertools.count(2))
+        unique.append(next(n for n in itertools.chain([name], numbered) if n not in unique))
     return unique

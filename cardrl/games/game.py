@@ -52,6 +52,28 @@ class Text(Protocol):
 
 
 @dataclass(frozen=True)
+class Chance:
+    """What was left to chance in one move at each of some tables, beside their keys."""
+
+    fields: tuple[str, ...]
+    """The record's fields that hold unseen cards. Places count through them, end to end."""
+    pool: Array
+    """`(tables, places)`: those whose cards were as likely to lie in any other order."""
+    turned_up: Array
+    """The place of the one card that the move turned up, or `NOWHERE`."""
+    samples: Array
+    """Above zero where there was more to chance than that: how many outcomes to average."""
+
+
+class Judging(Protocol):
+    """What a judge needs of a game. Its words tell only what the actor knows."""
+
+    def chance(self, before: Array, actions: Array, after: Array, /) -> Chance: ...
+    def describe(self, table: Record, action: int, /) -> str: ...
+    def mistake(self, table: Record, action: int, best: int, /) -> str: ...
+
+
+@dataclass(frozen=True)
 class Observer:
     """One kind of observation: its fields, and `observe(table, seat, row)` that fills them."""
 
@@ -86,6 +108,7 @@ class Game:
     setup_keys: tuple[str, ...]
     rules: Rules
     text: Text
+    judging: Judging
     scene: Callable[[View, View | None], Scene]
     """Lays out a view for drawing; a second view that sees everything shows all cards."""
     guide: Guide

@@ -7,7 +7,17 @@ import numpy as np
 from cardrl.engine.jit import Array
 from cardrl.engine.records import NO_CARD
 from cardrl.games.game import Bots, Game, Observer, sources_of
-from cardrl.games.kaboo import expert, greedy, guide, observation, rules, scene, state, text
+from cardrl.games.kaboo import (
+    expert,
+    greedy,
+    guide,
+    judging,
+    observation,
+    rules,
+    scene,
+    state,
+    text,
+)
 
 
 def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
@@ -37,6 +47,7 @@ GAME = Game(
     setup_keys=("decks", "totals", "dealer"),
     rules=rules,
     text=text,
+    judging=judging,
     scene=scene.scene,
     guide=guide,
     observers={

@@ -6,7 +6,17 @@ import numpy as np
 
 from cardrl.engine.jit import Array
 from cardrl.games.game import Bots, Game, Observer, sources_of
-from cardrl.games.skyjo import expert, greedy, guide, observation, rules, scene, state, text
+from cardrl.games.skyjo import (
+    expert,
+    greedy,
+    guide,
+    judging,
+    observation,
+    rules,
+    scene,
+    state,
+    text,
+)
 
 USUAL_HIGH_SCORE = 22
 
@@ -39,6 +49,7 @@ GAME = Game(
     setup_keys=("decks", "totals"),
     rules=rules,
     text=text,
+    judging=judging,
     scene=scene.scene,
     guide=guide,
     observers={"tracked": Observer(observation.SCHEMA, observation.observe)},

@@ -1,0 +1,89 @@
+"""An agent whose values grade moves and measure luck."""
+
+from typing import Any
+
+import numpy as np
+
+from cardrl.agents.loading import AgentSpec
+from cardrl.agents.seating import Player
+from cardrl.checks import brief
+from cardrl.core.tables import Tables
+from cardrl.engine.jit import Array
+from cardrl.errors import AgentError, CardrlError
+from cardrl.games.game import Game
+from cardrl.games.options import Options
+
+TIE = 1e-6
+"""Values this close are taken to be equal: a network's differ so by rounding alone."""
+
+
+class Judge:
+    """Any agent whose `action_values` are chances to win the game."""
+
+    def __init__(
+        self, spec: AgentSpec, game: Game, options: Options, trust_code: bool = False
+    ) -> None:
+        player = Player(spec, game, options, 0, trust_code)
+        self.agent, self.name = player.agent, player.name
+        self._memory = player.options.memory_mode
+        unit = getattr(self.agent, "value_unit", None)
+        if not hasattr(self.agent, "action_values"):
+            fault = "it has no action_values"
+        elif unit != "win":
+            fault = f"its value_unit is {brief(unit)}"
+        else:
+            return
+        raise CardrlError(
+            f"{self.name} cannot judge, since {fault}. A judge's action_values are chances to "
+            'win the game, and it says so with value_unit = "win", as master does'
+        )
+
+    def action_values(self, tables: Tables, rows: Array) -> Array:
+        """The actor's chance to win after each action, on what it knows; `-inf` where illegal."""
+        observations, masks = tables.observe(rows, tables.actors(rows), self._memory)
+        legal = masks > 0
+        values = self._ask("action_values", legal, observations, masks)
+        return np.where(legal, values, -np.inf)
+
+    def grade(self, tables: Tables, rows: Array, actions: Array) -> tuple[Array, Array]:
+        """The action values, and the chance to win that each of `actions` gives away."""
+        values = self.action_values(tables, rows)
+        losses = values.max(axis=1) - values[np.arange(len(rows)), actions]
+        return values, np.where(losses > TIE, losses, 0)
+
+    def win_probabilities(self, tables: Tables) -> Array:
+        """Each seat's chance to win at every table. It may rest on cards that no seat has seen.
+
+        From action values alone it is the actor's best, and the others share the rest.
+        """
+        n, records = tables.options.num_players, tables.records
+        over, shares = records["over"], records["shares"][:, :n]
+        if hasattr(self.agent, "win_probabilities"):
+            chances = self._ask("win_probabilities", np.ones(shares.shape, bool), records)
+            return np.where(over[:, None], shares, chances)
+        chances = shares.copy()
+        if len(rows := np.flatnonzero(~over)):
+            best = self.action_values(tables, rows).max(axis=1)
+            chances[rows] = (1 - best[:, None]) / (n - 1)
+            chances[rows, tables.actors(rows)] = best
+        return chances
+
+    def _ask(self, method: str, needed: Array, *arguments: Any) -> Array:
+        """The agent's answer as probabilities. Only the `needed` ones must be numbers."""
+        try:
+            answer = np.asarray(getattr(self.agent, method)(*arguments), np.float64)
+        except Exception as error:
+            raise AgentError(
+                f"the judge {self.name} crashed: {type(error).__name__}: {error}"
+            ) from error
+        if answer.shape != needed.shape:
+            raise AgentError(
+                f"the judge {self.name} gave {method} of shape {answer.shape}, not {needed.shape}"
+            )
+        if (np.isnan(answer) & needed).any():
+            raise AgentError(f"the judge {self.name} gave {method} that hold NaN")
+        return answer.clip(0, 1)
+
+
+def has_choice(records: Array) -> Array:
+    return np.bitwise_count(records["legal"]) > 1

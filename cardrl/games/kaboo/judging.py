@@ -1,0 +1,84 @@
+"""What a judge needs to know of Kaboo: where chance comes in, and what to call a mistake."""
+
+import numpy as np
+
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.records import NOWHERE
+from cardrl.games.game import Chance
+from cardrl.games.kaboo.state import (
+    CALL,
+    DRAW,
+    HELD,
+    NAMES,
+    NEVER,
+    PASS,
+    POINT,
+    SLOTS,
+    TABLE,
+    TAKE,
+    Phase,
+)
+from cardrl.games.kaboo.text import PHASES, action_name
+
+SAMPLES, POLL_SAMPLES = 64, 16
+_DECK = TABLE["deck"].shape[0]
+
+# For passing when it should have pointed, for the reverse, and for pointing at another card.
+_KEEPING = (
+    "threw away a card worth keeping",
+    "kept a card not worth keeping",
+    "replaced the wrong card",
+)
+_LOOKING = ("passed up a look", "looked instead of passing", "looked at the wrong card")
+_SWAPPING = ("passed up a swap", "swapped instead of passing", "swapped the wrong card")
+_MISTAKES = {
+    Phase.DRAWN: _KEEPING,
+    Phase.TAKEN: _KEEPING,
+    Phase.PEEK_OWN: _LOOKING,
+    Phase.PEEK_OTHER: _LOOKING,
+    Phase.KING_LOOK: _LOOKING,
+    Phase.SWAP_TARGET: _SWAPPING,
+    Phase.SWAP_OWN: _SWAPPING,
+    Phase.SNAP: ("missed a snap", "snapped instead of passing", "snapped the wrong card"),
+    Phase.GIVE: ("gave the wrong card",) * 3,
+}
+
+
+def chance(before: Array, actions: Array, after: Array) -> Chance:
+    """A card's luck is counted when it leaves the deck, whoever sees it later."""
+    n, deck_size = before["num_players"][0], before["deck_size"]
+    draws = (before["phase"] == Phase.TURN) & (actions == DRAW)
+    claims = (before["claims"][:, :n] != NOWHERE).sum(axis=1) + (actions != PASS)
+    resolved = (before["phase"] == Phase.SNAP) & (after["num_events"] > before["num_events"])
+    punished = (after["habits"]["wrong_snaps"] > before["habits"]["wrong_snaps"]).any(axis=1)
+    scored = after["rounds_scored"] > before["rounds_scored"]
+    shuffled, raced = scored | draws & (deck_size == 0), resolved & (claims > 1)
+    return Chance(
+        fields=("deck",),
+        pool=np.arange(_DECK) < deck_size[:, None],
+        turned_up=np.where(draws, deck_size - 1, NOWHERE),
+        samples=np.select([shuffled, raced | punished], [SAMPLES, POLL_SAMPLES]),
+    )
+
+
+def describe(table: Record, action: int) -> str:
+    seat, n, phase = int(table["actor"]), int(table["num_players"]), int(table["phase"])
+    if action == TAKE:
+        return f"take the {NAMES[table['discards'][table['num_discards'] - 1]]}"
+    words = action_name(PHASES[phase], seat, n, action)
+    if phase in (Phase.DRAWN, Phase.TAKEN):
+        verb, _, rest = words.partition(" ")
+        words = f"{verb} the {NAMES[table['cards'][HELD]['kind']]} {rest}".rstrip()
+    if action < POINT:
+        return words
+    k, slot = divmod(action - POINT, SLOTS)
+    card = table["cards"][(seat + k) % n * SLOTS + slot]
+    return f"{words} ({'unknown' if card['seen_at'][seat] == NEVER else NAMES[card['kind']]})"
+
+
+def mistake(table: Record, action: int, best: int) -> str:
+    if table["phase"] != Phase.TURN:
+        return _MISTAKES[table["phase"]][0 if action == PASS else 1 if best == PASS else 2]
+    if CALL in (action, best):
+        return "called too early" if action == CALL else "did not call"
+    return "drew instead of taking" if action == DRAW else "took instead of drawing"

@@ -1,0 +1,143 @@
+import dataclasses
+import json
+from pathlib import Path
+
+import pytest
+
+import cardrl
+from cardrl.evaluation import review
+from tests.helpers import legal, played, started
+
+STORED = Path(__file__).with_name("stored")
+
+
+class ByExpert:
+    """`expert` as a judge: a point is taken to be worth one percent."""
+
+    value_unit = "win"
+
+    def __init__(self, game):
+        self.expert = cardrl.load_agent("expert", game)
+        self.act = self.expert.act
+
+    def action_values(self, rows, masks):
+        points = self.expert.action_values(rows, masks)
+        return 0.9 + (points - points.max(axis=1, keepdims=True)) / 100
+
+
+@pytest.mark.parametrize(
+    ("game", "rules"),
+    [("skyjo", {"num_players": 3}), ("kaboo", {"num_players": 3}), ("kaboo", {"memory": "none"})],
+)
+def test_every_choice_is_graded_on_what_its_seat_knew(game, rules, monkeypatch):
+    monkeypatch.setattr("cardrl.evaluation.reviewing.MOVES_AT_ONCE", 50)
+    played(started(game, rounds=2, **rules)).save_replay("game.json")
+    judge = ByExpert(game)
+    judge.memory = "tracked"
+    judged = review("game.json", judge)
+    moves, (replay,) = {move.index: move for move in judged.moves}, judged.replays
+    tracked = dataclasses.replace(replay, rules={"rounds": 2} | rules | {"memory": "tracked"})
+    steps = (tracked if "memory" in rules else replay).steps()
+    for index, (action, env) in enumerate(zip(replay.actions, steps, strict=False)):
+        assert (index in moves) == (len(legal(env)) > 1)
+        if move := moves.get(index):
+            seen, view = env.observe(env.agent_selection), env.view(env.agent_selection)
+            values = judge.action_values(seen["observation"][None], seen["action_mask"][None])[0]
+            values = values.clip(0, 1)
+            assert (move.seat, move.phase, move.round) == (
+                view["seat"],
+                view["phase"],
+                view["round"],
+            )
+            assert move.action == action and values[move.best_action] == pytest.approx(values.max())
+            assert move.loss == pytest.approx(values.max() - values[action], abs=2e-6)
+            assert (move.kind is None) == (move.loss == 0) == (move.best_action == action)
+    for name, errors in judged.players.items():
+        total = sum(move.loss for move in judged.moves if move.player == name)
+        sums = [errors.error_rate, sum(errors.by_kind.values()), sum(errors.by_phase.values())]
+        assert total > 0 and sums == pytest.approx([total] * 3)
+
+
+def test_a_review_of_one_seat_holds_nothing_that_it_did_not_know():
+    """Two games that differ only in cards that seat 0 never sees."""
+
+    def reviewed(unseen):
+        deck = ["A", "2", *unseen, "5", "3", "6", "4"]
+        env = started("kaboo", options={"decks": [deck], "dealer": 1})
+        for action in (3, 3, 0, 6, 3, 3, 0, 4, 3, 3, 0, 7)[:-3]:
+            env.step(action)
+        return review(env.table.record(), ByExpert("kaboo"), seat=0)
+
+    # The card that seat 0 replaces, and the one that seat 1 does, become public.
+    one, other = reviewed(["9", "J", "8", "Q", "Q", "7"]), reviewed(["9", "2", "8", "A", "3", "KB"])
+    assert one.as_dict() == other.as_dict() and str(one) == str(other)
+    assert {move.seat for move in one.moves} == {0} == set(one.win_probabilities())
+    assert "swap the 3 with slot 2 (unknown)" in [move.played for move in one.moves]
+
+
+def test_a_folders_error_rates_are_those_of_its_match():
+    judge = ByExpert("kaboo")
+    result = cardrl.evaluate(
+        "kaboo", "random", ["greedy", "expert"], 6, judge=judge, replays="out", num_players=3
+    )
+    Path("out/._deal00000-seat0.json").write_bytes(b"\0\5\26\7")
+    Path("out/notes.txt").write_text("mine")
+    rates = {name: errors.error_rate for name, errors in review("out", judge).players.items()}
+    assert rates["random"] == pytest.approx(result.error_rate)
+    assert rates["greedy"] == pytest.approx(2 * result.opponent_error_rate)
+    assert rates["random"] > rates["greedy"] > rates["expert"] == 0
+
+
+def test_chances_to_win_end_at_the_result():
+    env = played(started("skyjo", rounds=1))
+    judged, totals = review(env.table.record(), ByExpert("skyjo")), env.view("player_0")["totals"]
+    for seat, curve in judged.win_probabilities().items():
+        assert curve[-1] == (len(env.table.actions), totals[seat] == min(totals))
+        assert [index for index, _ in curve[:-1]] == [
+            m.index for m in judged.moves if m.seat == seat
+        ]
+
+
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_the_command_reviews_a_released_replay(cli, game):
+    Path("mine.py").write_text(f"from tests.test_review import ByExpert\nit = ByExpert({game!r})")
+    words = ["review", STORED / f"{game}-v1.json", "--judge", "mine.py:it"]
+    data, text = json.loads(cli(*words, "--json").out), cli(*words, "--seat", 1).out
+    assert "opinion" in text and "player_0:" not in text
+    assert data["players"]["player_1"]["costliest"][0]["played"] in text
+    assert all(str(move["action"]) in move["action_values"] for move in data["moves"])
+
+
+def test_names_stay_text():
+    record = played(started("kaboo", rounds=1)).table.record().played_by(["\x1b[2J{0}", "b\nc"])
+    text = str(review(record, ByExpert("kaboo")))
+    assert "\\x1b[2J{0}: " in text and "\nb\\nc: " in text
+
+
+def test_a_game_with_no_moves_has_no_errors():
+    judged = review(started("skyjo").table.record(), ByExpert("skyjo"))
+    assert judged.moves == [] and "player_1: 0.0%" in str(judged)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda data: data["actions"].insert(5, 0), "bad.json: move 6 "),
+        (lambda data: data["actions"].append(3), "bad.json: move .* over"),
+        (lambda data: data["result"].update(totals=[0, 0]), "bad.json: the result does not match"),
+        (lambda data: data.pop("format"), "bad.json: not a cardrl replay"),
+    ],
+)
+def test_a_bad_replay_in_a_folder_is_named(change, message):
+    played(started("kaboo", rounds=1)).save_replay("games/good.json")
+    change(data := json.loads(Path("games/good.json").read_text()))
+    Path("games/bad.json").write_text(json.dumps(data))
+    with pytest.raises(cardrl.CardrlError, match=message):
+        review("games", ByExpert("kaboo"))
+
+
+def test_what_cannot_be_reviewed_is_refused(cli):
+    Path("empty").mkdir()
+    assert "holds no replays" in cli("review", "empty", status=2).err
+    assert "No such file" in cli("review", "missing.json", status=2).err
+    assert "seat must be" in cli("review", STORED / "kaboo-v1.json", "--seat", 9, status=2).err
