@@ -4,14 +4,16 @@ import argparse
 import itertools
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
+from cardrl.agents.loading import load_agent
 from cardrl.checks import number, whole
 from cardrl.cli import options
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.errors import CardrlError, import_extra
+from cardrl.evaluation.probabilities import probabilities_in
 from cardrl.files import as_path, writable_file, write_whole
 from cardrl.render import ansi
+from cardrl.render.page import replay_page
 from cardrl.render.story import Beat, retell
 
 MAX_FRAMES = 3000
@@ -27,20 +29,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fps", type=float, default=USUAL_FPS, metavar="N", help="its moves a second"
     )
+    parser.add_argument("--html", metavar="FILE", help="write a page instead of the words")
+    parser.add_argument(
+        "--agent", metavar="AGENT", help="show on the page how likely it is to make each move"
+    )
+    options.add_trust(parser)
 
 
 def run(given: argparse.Namespace) -> None:
     replay = load_replay(given.file)
     _check(replay, given)
+    makers = {path: make for path, make in ((given.html, _page), (given.gif, _gif)) if path}
+    for path in makers:
+        writable_file(path)
+    for path, content in [(path, make(replay, given)) for path, make in makers.items()]:
+        write_whole(path, content)
     if given.gif:
-        picture = import_extra("cardrl.render.picture", "render", "A GIF")
-        count = sum(1 for _ in itertools.islice(_beats(replay, given), MAX_FRAMES + 1))
-        if count > MAX_FRAMES:
-            raise CardrlError(f"a GIF holds at most {MAX_FRAMES:,} moves: choose a --round")
-        path, frames = _output(given.gif, given), (beat.frame() for beat in _beats(replay, given))
-        write_whole(path, picture.animate(frames, 1 / given.fps))
-        print(f"Saved {given.gif}, with {count} moves.")
-    else:
+        print(f"Saved {given.gif}, with {_count(replay, given)} moves.")
+    if given.html:
+        print(f"Saved {given.html}. Open it in a browser.")
+    if not makers:
         for beat in _beats(replay, given):
             print(*beat.words(), sep="\n")
             if given.tables:
@@ -56,17 +64,39 @@ def _check(replay: Replay, given: argparse.Namespace) -> None:
     last_round = replay.play().table.view(0)["round"]
     if given.round is not None:
         whole("--round", given.round, 1, last_round)
-    if given.tables and given.gif:
+    paths = [as_path(path).resolve() for path in (given.file, given.gif, given.html) if path]
+    if len(set(paths)) < len(paths):
+        raise CardrlError("the replay itself, --gif and --html must be different files")
+    if given.gif and _count(replay, given) > MAX_FRAMES:
+        raise CardrlError(f"a GIF holds at most {MAX_FRAMES:,} moves: choose a --round")
+    if given.agent and not given.html:
+        raise CardrlError("--agent needs --html, since its probabilities are shown on the page")
+    if given.tables and (given.gif or given.html):
         warnings.warn("--tables has no effect on a file", stacklevel=1)
     if given.fps != USUAL_FPS and not given.gif:
         warnings.warn("--fps has no effect without --gif", stacklevel=1)
 
 
-def _output(path: str, given: argparse.Namespace) -> Path:
-    if as_path(path).resolve() == as_path(given.file).resolve():
-        raise CardrlError(f"{path} is the replay itself: choose another name")
-    return writable_file(path)
-
-
 def _beats(replay: Replay, given: argparse.Namespace) -> Iterator[Beat]:
     return (beat for beat in retell(replay, given.seat) if given.round in (None, beat.round))
+
+
+def _count(replay: Replay, given: argparse.Namespace) -> int:
+    """It stops just past the limit."""
+    return sum(1 for _ in itertools.islice(_beats(replay, given), MAX_FRAMES + 1))
+
+
+def _gif(replay: Replay, given: argparse.Namespace) -> bytes | str:
+    picture = import_extra("cardrl.render.picture", "render", "A GIF")
+    return picture.animate((beat.frame() for beat in _beats(replay, given)), 1 / given.fps)
+
+
+def _page(replay: Replay, given: argparse.Namespace) -> bytes | str:
+    if not given.agent:
+        return replay_page(replay, given.seat, only_round=given.round)
+    with options.agents_aside():
+        agent = load_agent(given.agent, replay.game, trust_code=given.trust_code, **replay.rules)
+        odds = probabilities_in(replay, agent, given.agent)
+    return replay_page(
+        replay, given.seat, only_round=given.round, probabilities=odds, judge=given.agent
+    )

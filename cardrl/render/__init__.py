@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.checks import one_of, whole
+from cardrl.core.table import Table
 from cardrl.engine.jit import Array
 from cardrl.errors import import_extra
 from cardrl.games.game import Game, View
@@ -48,6 +49,13 @@ class Renderer:
             self._window = window.Window(game.name, RENDER_FPS)
         self._window.show(pixels)
         return None
+
+    def as_html(self, table: Table) -> str:
+        """For a notebook, whatever the mode."""
+        from cardrl.render.page import framed, table_page
+
+        seat = table.actor if self._seat is None else self._seat
+        return framed(table_page(table, seat if isinstance(seat, int) else None), height=520)
 
     def twin(self) -> Self:
         twin = object.__new__(type(self))

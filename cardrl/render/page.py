@@ -1,0 +1,174 @@
+"""A game as one HTML file, which needs nothing from the network."""
+
+import html
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from string import Template
+from typing import Any, Protocol
+
+from cardrl.core.record import GameRecord
+from cardrl.core.table import Table
+from cardrl.errors import CardrlError
+from cardrl.games.game import player_name
+from cardrl.render import page_data
+from cardrl.render.page_data import Json
+from cardrl.render.story import Narrator, frame_of
+
+STATIC = Path(__file__).with_name("static")
+MAX_MOVES = 30_000
+"""Of a page. A usual game has a few hundred."""
+MISTAKE = 0.005
+"""The least chance to win that a move must give away, for the page to point it out."""
+
+
+class Judged(Protocol):
+    """A move of a review."""
+
+    @property
+    def index(self) -> int: ...
+    @property
+    def loss(self) -> float: ...
+    @property
+    def kind(self) -> str | None: ...
+    @property
+    def played(self) -> str: ...
+    @property
+    def best(self) -> str: ...
+    @property
+    def action_values(self) -> Any: ...
+
+
+def page(data: Json, *scripts: Path) -> str:
+    """The shared table view, with `data` and the scripts that drive it."""
+    code = "".join(path.read_text(encoding="utf-8") for path in (STATIC / "table.js", *scripts))
+    return Template((STATIC / "page.html").read_text(encoding="utf-8")).substitute(
+        style=(STATIC / "table.css").read_text(encoding="utf-8"),
+        # With no "<" in it, no name can end the script element.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        # The files become one module, so they need not import each other.
+        script=re.sub(r"^import [^;]+;\n", "", code, flags=re.MULTILINE),
+    )
+
+
+def table_page(table: Table, seat: int | None) -> str:
+    """One position, as `seat` sees it. `None` sees every card."""
+    view = {"name": "", "seat": seat, "frames": [page_data.still(table, seat)]}
+    return _replay_page(page_data.setting(table, None, seat) | {"views": [view], "decisions": []})
+
+
+def replay_page(
+    record: GameRecord,
+    seat: int | None = None,
+    *,
+    only_round: int | None = None,
+    moves: Sequence[Judged] = (),
+    probabilities: Mapping[int, Any] | None = None,
+    judge: str = "",
+) -> str:
+    """A game whose moves have been checked. With a `seat`, the page holds only what that seat knew.
+
+    `moves` of a review, or an agent's `probabilities` by the index of the action, are laid over
+    the cards. `judge` names whose they are.
+    """
+    if only_round is None and len(record.actions) > MAX_MOVES:
+        raise CardrlError(f"a page holds at most {MAX_MOVES:,} moves: choose a --round")
+    table = Table.dealt_as(record)
+    views = [_View(table, viewer, name) for viewer, name in _viewers(table, seat)]
+    overlay = _Overlay(moves, probabilities or {})
+    for index, action in enumerate([*record.actions, None]):
+        for view in views:
+            view.follow(only_round)
+        if action is None:
+            break
+        if seat in (None, table.actor) and only_round in (None, table.read("round")[0]):
+            overlay.add(table, index, action, frame=len(views[0].frames) - 1)
+        table.move(action)
+    whole = record.result["finished"] and only_round is None
+    return _replay_page(
+        page_data.setting(table, record.players, seat)
+        | {
+            "views": [view.as_json() for view in views],
+            "judge": judge,
+            "graded": probabilities is None,
+            "moves": [dict(offer) for offer in overlay.offers],
+            "decisions": overlay.decisions,
+            "shares": table.read("shares") if whole else None,
+        }
+    )
+
+
+def framed(document: str, height: int = 640) -> str:
+    """A page inside a notebook, whose styles and keys it leaves alone."""
+    return (
+        f'<iframe title="cardrl" sandbox="allow-scripts" srcdoc="{html.escape(document)}" '
+        f'style="width: 100%; height: {height}px; border: 0; border-radius: 8px"></iframe>'
+    )
+
+
+def _replay_page(data: Json) -> str:
+    return page(data, STATIC / "review.js", STATIC / "replay.js")
+
+
+def _viewers(table: Table, seat: int | None) -> list[tuple[int | None, str]]:
+    if seat is not None:
+        return [(seat, f"{player_name(seat)}'s view")]
+    if table.game.guide.SEATS_KNOW_THE_SAME:
+        return [(0, "Players' view"), (None, "All cards")]
+    seats = range(table.options.num_players)
+    return [(None, "All cards"), *((s, f"{player_name(s)}'s view") for s in seats)]
+
+
+class _View:
+    """The frames of a game, for one viewer. A sealed claim makes none."""
+
+    def __init__(self, table: Table, seat: int | None, name: str) -> None:
+        self._table, self._seat, self._name = table, seat, name
+        self._narrator = Narrator(table, seat)
+        self.frames: list[Json] = []
+
+    def follow(self, only_round: int | None) -> None:
+        beats = self._narrator.beats()
+        self.frames += [page_data.moving(b) for b in beats if only_round in (None, b.round)]
+        if not beats and only_round in (None, self._table.read("round")[0]):
+            # A pass moves no card, but may move the turn on.
+            now = frame_of(self._table, self._seat)
+            self.frames[-1] |= {"status": now.status, "starred": now.starred}
+
+    def as_json(self) -> Json:
+        return {"name": self._name, "seat": self._seat, "frames": page_data.changes(self.frames)}
+
+
+class _Overlay:
+    """A number for each legal move of some decisions, in hundredths of a percent."""
+
+    def __init__(self, moves: Sequence[Judged], probabilities: Mapping[int, Any]) -> None:
+        self._judged = {move.index: move for move in moves}
+        self._numbers = {move.index: move.action_values for move in moves} | dict(probabilities)
+        self.offers: dict[tuple[tuple[str, Any], ...], int] = {}
+        """Each distinct move, with its number."""
+        self.decisions: list[Json] = []
+
+    def add(self, table: Table, index: int, played: int, frame: int) -> None:
+        if index not in self._numbers:
+            return
+        numbers, judged = self._numbers[index], self._judged.get(index)
+        ids = {
+            action: self.offers.setdefault(tuple(offer.items()), len(self.offers))
+            for action, offer in page_data.offers(table).items()
+        }
+        self.decisions.append(
+            {
+                "frame": frame,
+                "seat": table.actor,
+                "played": ids[played],
+                "values": [(ids[action], round(1e4 * float(numbers[action]))) for action in ids],
+            }
+        )
+        if judged and judged.loss >= MISTAKE:
+            self.decisions[-1] |= {
+                "loss": round(1e4 * judged.loss),
+                "kind": judged.kind,
+                "words": f"{judged.played}; better: {judged.best}",
+            }

@@ -1,0 +1,106 @@
+// What a judge, or an agent, thinks of the moves of a replay.
+
+import { $, bestFirst, data, dot, el, percent, seats, sentence, tag } from "./table.js";
+
+const MOST_MISTAKES = 15;
+const MOST_MOVES = 5;
+
+function movesOf(decision) {
+  return decision.values.map(([id, value]) => ({
+    ...data.moves[id],
+    value,
+    played: id === decision.played,
+  }));
+}
+
+export function mistakesIn(decisions) {
+  return decisions
+    .filter(({ loss }) => loss)
+    .sort((a, b) => b.loss - a.loss)
+    .slice(0, MOST_MISTAKES);
+}
+
+/** Show one of the decisions that are made at this frame. A snap window has several. */
+export function showDecision(decisions, chosen = mistakesIn(decisions)[0] ?? decisions.at(-1)) {
+  tag(chosen ? movesOf(chosen) : []);
+  const moves = chosen ? bestFirst(movesOf(chosen)) : [];
+  const tabs = decisions.map((each) =>
+    el(
+      "button",
+      { ariaPressed: each === chosen, onclick: () => showDecision(decisions, each) },
+      dot(each.seat),
+      data.moves[each.played].name.split(" ")[0],
+    ),
+  );
+  const rows = moves
+    .filter((each, rank) => rank < MOST_MOVES || each.played || !each.place)
+    .map((each) =>
+      el(
+        "tr",
+        {},
+        el("td", {}, sentence(each.name), each.played && el("span.tag.played", {}, "played")),
+        el("td", {}, each === moves[0] && el("span.tag.best", {}, "best")),
+        el("td", {}, `${percent(each.value)}%`),
+      ),
+    );
+  const loss = chosen?.loss ? `−${percent(chosen.loss)}%: ${chosen.kind}.` : "";
+  const focused = $("decision").contains(document.activeElement);
+  $("decision").replaceChildren(
+    chosen ? el("div.tabs", {}, tabs) : el("p.faint", {}, "No choice is made here."),
+    el("table.moves", {}, rows),
+    el("p.loss", {}, loss),
+  );
+  if (focused) tabs[decisions.indexOf(chosen)]?.focus();
+}
+
+export function listMistakes(decisions, goTo) {
+  const items = mistakesIn(decisions).map((each) => {
+    const parts = [
+      dot(each.seat),
+      el("span", {}, each.words),
+      el("b", {}, `−${percent(each.loss)}%`),
+    ];
+    return el("li", {}, el("button", { onclick: () => goTo(each.frame, each) }, parts));
+  });
+  const none = el("li.faint", {}, "None worth a mention.");
+  $("mistakes").replaceChildren(...(items.length ? items : [none]));
+}
+
+function shape(tagName, attributes) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tagName);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
+}
+
+/** Each seat's chance to win after each of its moves, from what it knew. */
+export function drawGraph(decisions, frames, goTo) {
+  const x = (frame) => (100 * frame) / Math.max(frames.length - 1, 1);
+  const y = (decision) => 100 - decision.values.find(([id]) => id === decision.played)[1] / 100;
+  const plot = shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" });
+  const marks = [];
+  const mark = (node, left, top) => {
+    Object.assign(node.style, { left: `${left}%`, top: `${top}%` });
+    marks.push(node);
+  };
+  plot.append(shape("path", { class: "grid", d: "M0 0H100M0 50H100M0 100H100" }));
+  for (const [i, frame] of frames.entries()) {
+    if (frame.deals) plot.append(shape("path", { class: "grid", d: `M${x(i)} 0V100` }));
+  }
+  for (const seat of seats) {
+    const own = decisions.filter((each) => each.seat === seat);
+    const points = own.map((each) => [x(each.frame), y(each)]);
+    if (!points.length) continue;
+    // Each line carries its seat's number, so that colour is not all that tells them apart.
+    mark(dot(seat), ...points[Math.floor((points.length * (seat + 1)) / (seats.length + 1))]);
+    if (data.shares) points.push([100, 100 - 100 * data.shares[seat]]);
+    plot.append(shape("polyline", { class: `seat-${seat}`, points: points.join(" ") }));
+  }
+  for (const each of mistakesIn(decisions)) {
+    const title = `player_${each.seat} ${each.kind}: −${percent(each.loss)}%`;
+    const onclick = () => goTo(each.frame, each);
+    const button = el(`button.slip.seat-${each.seat}`, { title, onclick, tabIndex: -1 });
+    mark(button, x(each.frame), y(each));
+  }
+  const caption = el("span.axis", {}, "Chance to win, 0 to 100%. ▼ marks a mistake.");
+  $("graph").replaceChildren(caption, plot, el("span", { id: "cursor" }), ...marks);
+}
