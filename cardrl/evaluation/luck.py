@@ -67,7 +67,7 @@ def _each_card(
     rank = counts.cumsum(axis=1)[move, kind] - 1 - rng.integers(counts[move, kind])
     source = places[kinds.argsort(axis=1, kind="stable")[move, rank]]
     target = places[chance.turned_up[moves[move]]]
-    tables, each = real[moves[move]], np.arange(len(move))
+    tables, each = real.take(moves[move], axis=0), np.arange(len(move))
     tables[each, source] = tables[each, target]
     tables[each, target] = kind
     return _Outcomes(tables, moves[move], counts[move, kind] / counts.sum(axis=1)[move])
@@ -78,9 +78,9 @@ def _shuffles(
 ) -> _Outcomes:
     """Random outcomes, each with the whole pool shuffled."""
     samples = chance.samples[moves]
-    tables = real[repeated := moves.repeat(samples)]
-    for move, copies in zip(moves, np.split(tables, samples.cumsum()[:-1]), strict=True):
-        pool = places[chance.pool[move]]
+    tables = real.take(repeated := moves.repeat(samples), axis=0)
+    for move, stop, count in zip(moves, samples.cumsum(), samples, strict=True):
+        copies, pool = tables[stop - count : stop], places[chance.pool[move]]
         copies[:, pool] = rng.permuted(copies[:, pool], axis=1)
     return _Outcomes(tables, repeated, 1 / chance.samples[repeated])
 
