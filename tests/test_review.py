@@ -102,7 +102,9 @@ def test_chances_to_win_end_at_the_result():
 def test_the_command_reviews_a_released_replay(cli, game):
     Path("mine.py").write_text(f"from tests.test_review import ByExpert\nit = ByExpert({game!r})")
     words = ["review", STORED / f"{game}-v1.json", "--judge", "mine.py:it"]
-    data, text = json.loads(cli(*words, "--json").out), cli(*words, "--seat", 1).out
+    data = json.loads(cli(*words, "--json", "--html", "page.html").out)
+    assert data["players"]["player_0"]["costliest"][0]["kind"] in Path("page.html").read_text()
+    text = cli(*words, "--seat", 1).out
     assert "opinion" in text and "player_0:" not in text
     assert data["players"]["player_1"]["costliest"][0]["played"] in text
     assert all(str(move["action"]) in move["action_values"] for move in data["moves"])
@@ -141,3 +143,8 @@ def test_what_cannot_be_reviewed_is_refused(cli):
     assert "holds no replays" in cli("review", "empty", status=2).err
     assert "No such file" in cli("review", "missing.json", status=2).err
     assert "seat must be" in cli("review", STORED / "kaboo-v1.json", "--seat", 9, status=2).err
+    for name in ("games/a.json", "games/b.json"):
+        started("skyjo").save_replay(name)
+    assert "holds 2" in cli("review", "games", "--html", "page.html", status=2).err
+    assert "different" in cli("review", "games/a.json", "--html", "games/a.json", status=2).err
+    assert "a folder" in cli("review", "games/a.json", "--html", "empty", status=2).err

@@ -2,9 +2,14 @@
 
 import argparse
 import json
+import sys
+from pathlib import Path
 
 from cardrl.cli import options
-from cardrl.evaluation import review
+from cardrl.errors import CardrlError
+from cardrl.evaluation.reviewing import replay_files, review
+from cardrl.files import writable_file, write_whole
+from cardrl.render.page import replay_page
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +22,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print one JSON object and nothing else"
     )
+    parser.add_argument("--html", metavar="FILE", help="also write one game's review as a page")
 
 
 def run(given: argparse.Namespace) -> None:
+    page = None if given.html is None else _page_file(given)
     with options.agents_aside():
         judged = review(
             given.file, given.judge, seat=given.seat, progress=True, trust_code=given.trust_code
         )
-    print(json.dumps(judged.as_dict()) if given.json else judged)
+    try:
+        if page is not None:
+            (replay,) = judged.replays
+            html = replay_page(replay, judged.seat, moves=judged.moves, judge=judged.judge)
+            write_whole(page, html)
+    finally:  # If the page cannot be made, the review is at least printed.
+        print(json.dumps(judged.as_dict()) if given.json else judged)
+    if page is not None:
+        print(f"Saved {page}. Open it in a browser.", file=sys.stderr)
+
+
+def _page_file(given: argparse.Namespace) -> Path:
+    first, *others = replay_files(given.file)
+    if others:
+        raise CardrlError(f"--html shows one game, but {given.file} holds {len(others) + 1:,}")
+    page = writable_file(given.html)
+    if page.resolve() == first.resolve():
+        raise CardrlError("the replay itself and --html must be different files")
+    return page

@@ -132,7 +132,7 @@ def review(
 
     Each is judged only on what its seat knew. With `seat`, the other seats are left out.
     """
-    files = [] if isinstance(replay, GameRecord) else _files(as_path(replay))
+    files = [] if isinstance(replay, GameRecord) else replay_files(replay)
     replays = [Replay(**vars(replay))] if isinstance(replay, GameRecord) else _read(files)
     if seat is not None:
         seat = whole("seat", seat, 0, min(each.rules["num_players"] for each in replays) - 1)
@@ -153,7 +153,8 @@ def review(
     return Review(judges[rules].name, seat, replays, [*map(str, files)], moves)
 
 
-def _files(path: Path) -> list[Path]:
+def replay_files(file_or_folder: PathLike) -> list[Path]:
+    path = as_path(file_or_folder)
     if not os.path.isdir(path):  # noqa: PTH112 (pathlib's raises for a name that is too long)
         return [path]
     # Hidden files, such as the `._game.json` that macOS leaves beside a copy, are not replays.

@@ -1,0 +1,162 @@
+"""The figures on the judge's page. Times are one core's."""
+
+import argparse
+import tempfile
+import time
+from typing import Any
+
+import numpy as np
+
+import cardrl
+from benchmarks.strength import SEED, wins
+from benchmarks.timing import table
+from cardrl.agents.loading import AgentSpec
+from cardrl.agents.seating import players_for
+from cardrl.engine.jit import Array
+from cardrl.evaluation import review
+from cardrl.evaluation.intervals import mean_interval
+from cardrl.evaluation.judge import Judge
+from cardrl.evaluation.match import Match
+from cardrl.games import get_game
+from cardrl.games.kaboo.state import HELD, SLOTS
+from cardrl.progress import progress_bar
+
+SHORT_MATCH = 200
+LADDER = ("random", "greedy", "expert", "champion")
+
+
+class Erratic:
+    """`expert`, with one move in twenty at random, wrong snaps among them."""
+
+    def __init__(self, game: str) -> None:
+        self.expert, self.random = (cardrl.load_agent(name, game) for name in ("expert", "random"))
+        self.rng = np.random.default_rng(SEED)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        sound, wild = (agent.act(observations, masks) for agent in (self.expert, self.random))
+        return np.where(self.rng.random(len(masks)) < 0.05, wild, sound)
+
+
+class Backwards:
+    """A bad judge: it peeks at the face-down cards, and is sure that high ones win."""
+
+    value_unit = "win"
+
+    def __init__(self, game: str) -> None:
+        self.game = game
+
+    def act(self, _observations: Array, masks: Array) -> Array:
+        return np.asarray(masks.argmax(axis=1))
+
+    def action_values(self, _observations: Array, masks: Array) -> Array:
+        return np.full(masks.shape, 0.5)
+
+    def win_probabilities(self, tables: Array) -> Array:
+        n = tables["num_players"][0]
+        if self.game == "skyjo":
+            hands, held = tables["cards"][:, :n], tables["held"]
+        else:
+            kinds = tables["cards"]["kind"]
+            hands, held = kinds[:, : SLOTS * n].reshape(-1, n, SLOTS), kinds[:, HELD]
+        sums = np.einsum("tsc->ts", hands, dtype=np.int32)
+        sums[np.arange(len(tables)), tables["actor"]] += held
+        odds = np.exp(sums / 10)
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _luck_row(name: str, judge: AgentSpec, games: int, **rules: Any) -> list[str]:
+    """Mean luck, and how often a short match's adjusted interval holds the plain overall rate."""
+    game = get_game(name)
+    options = game.options.parse(rules)
+    n, referee = options.num_players, Judge(judge, game, options)
+    players = players_for([Erratic(name), "greedy"], game, options, SEED)
+    match = Match(game, options, games // n, SEED, referee, grades_moves=False)
+    with progress_bar(games, "games", True) as bar:
+        tally = match.play(players, bar)
+    won, luck = (values.reshape(-1, n).mean(axis=1) for values in (tally.shares, tally.luck))
+    draws = np.random.default_rng(0).choice(won - luck, (10_000, SHORT_MATCH // n))
+    low, high = np.array([mean_interval(draw) for draw in draws]).T
+    ends = np.multiply(mean_interval(luck) or (), 100)
+    return [
+        " ".join([name, *(f"`{key}={value}`" for key, value in rules.items())]),
+        referee.name,
+        f"{games:,}",
+        f"{won.mean():.1%}",
+        f"{100 * luck.mean():+.2f} ({ends[0]:+.2f} to {ends[1]:+.2f})",
+        f"{((low <= won.mean()) & (won.mean() <= high)).mean():.1%}",
+        f"{won.var() / (won - luck).var():.2f}",
+    ]
+
+
+_LUCK = ["Game", "Judge", "Games", "Won", "Mean luck, in points", "Covered", "Gain"]
+
+
+def bad(game: str, games: int = 100_000) -> str:
+    return table(_LUCK, [_luck_row(game, Backwards(game), games)])
+
+
+def bias(game: str, games: int = 100_000) -> str:
+    return table(_LUCK, [_luck_row(game, "master", games)])
+
+
+def gain(game: str, games: int = 2000) -> str:
+    rows = []
+    for opponent, n in (("champion", 2), ("champion", 4), ("expert", 2)):
+        cardrl.evaluate(game, "master", opponent, 1, judge="master", rounds=1)  # Compile first.
+        costs = []
+        for judge in (None, "master"):
+            started = time.process_time()
+            result = cardrl.evaluate(
+                game, "master", opponent, games, seed=SEED, judge=judge, num_players=n
+            )
+            costs.append(1000 * (time.process_time() - started) / games)
+        low, high = np.multiply(result.adjusted_win_rate_ci or (), 100)
+        rows.append(
+            [
+                f"{game}, `{opponent}`",
+                str(n),
+                wins(result),
+                f"{result.adjusted_win_rate:.1%} ({low:.1f} to {high:.1f})",
+                "{:.1f} ({:.1f} to {:.1f})".format(result.luck_gain, *_gain_interval(result)),
+                f"{costs[0]:.1f} ms",
+                f"{costs[1] - costs[0]:.1f} ms",
+            ]
+        )
+    header = ["`master` against", "Players", "Won", "Adjusted", "Gain", "A game", "Its judging"]
+    return table(header, rows)
+
+
+def _gain_interval(result: cardrl.Result) -> Array:
+    assert result.deal_adjusted_win_rates is not None
+    draws = np.random.default_rng(0).integers(result.deals, size=(1000, result.deals))
+    gains = result.deal_win_rates[draws].var(1) / result.deal_adjusted_win_rates[draws].var(1)
+    return np.asarray(np.quantile(gains, [0.025, 0.975]))
+
+
+def errors(game: str, games: int = 20) -> str:
+    """Each agent against itself. Both games of a deal would be the same, so one is reviewed."""
+    rows = []
+    for agent in LADDER:
+        with tempfile.TemporaryDirectory() as folder:
+            cardrl.evaluate(game, agent, agent, 2 * games, seed=SEED, replays=folder)
+            reviews = [review(f"{folder}/deal{deal:05}-seat0.json") for deal in range(games)]
+        rates = np.array([each.players[agent].error_rate for each in reviews])
+        low, high = np.multiply(mean_interval(rates) or (), 100)
+        kinds = {kind for each in reviews for kind in each.players[agent].by_kind}
+        worst = max(kinds, key=lambda k: sum(r.players[agent].by_kind.get(k, 0) for r in reviews))
+        rows.append([f"`{agent}`", f"{rates.mean():.1%} ({low:.1f} to {high:.1f})", worst])
+    return table([game, "Error rate", "Costliest kind of mistake"], rows)
+
+
+PARTS = {part.__name__: part for part in (bad, bias, gain, errors)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.judge", description=__doc__)
+    parser.add_argument("--part", choices=PARTS, action="append", help="by default all")
+    parser.add_argument("--game", choices=cardrl.GAMES, action="append", help="by default both")
+    parser.add_argument("--games", type=int, help="instead of each part's own number")
+    given = parser.parse_args()
+    for part in given.part or PARTS:
+        for name in given.game or cardrl.GAMES:
+            figures = PARTS[part](name, *([given.games] if given.games else []))
+            print(f"\n## {part}\n\n{figures}", flush=True)
