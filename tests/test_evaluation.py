@@ -199,6 +199,18 @@ def test_a_replay_names_its_players_only_if_told():
             cardrl.load_replay("bad.json")
 
 
+def test_code_in_a_file_runs_only_when_trusted(cli):
+    model = Path(__file__).with_name("stored") / "slot-policy-v1.zip"
+    started("kaboo").save_replay("game.json")
+    for command in ("eval", "tournament"):
+        words = [command, "kaboo", model, "greedy", "--games", 2]
+        assert "--trust-code" in cli(*words, status=2).err
+        assert "greedy" in cli(*words, "--trust-code").out
+    for words in (["review", "game.json"], ["eval", "kaboo", "greedy", "greedy"]):
+        assert "--trust-code" in cli(*words, "--judge", model, status=2).err
+        assert "cannot judge" in cli(*words, "--judge", model, "--trust-code", status=2).err
+
+
 class Snapper:
     """Kaboo: plays as if every snap on offer were right."""
 

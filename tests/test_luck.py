@@ -141,6 +141,13 @@ def test_a_judge_adds_to_the_plain_figures_and_changes_none():
     assert plain.adjusted_win_rate is None and json.dumps(judged.as_dict())
 
 
+@pytest.mark.parametrize("games", [1, 20])
+def test_deals_that_all_agree_still_have_an_interval(games):
+    result = cardrl.evaluate("kaboo", "expert", "random", games, judge=Flat())
+    assert result.adjusted_win_rate_ci == pytest.approx(result.win_rate_ci)
+    assert result.adjusted_win_rate_ci[0] < 0.9 and result.luck_gain is None
+
+
 def test_a_judge_with_action_values_alone_gives_the_actor_its_best():
     class Hopeful(Flat):
         def action_values(self, rows, masks):

@@ -124,13 +124,15 @@ class Result:
         if judge is None:
             return plain
         adjusted = plain.deal_win_rates - tally.luck.reshape(-1, n).mean(axis=1)
-        rate = float(adjusted.mean())
+        rate, gain = float(adjusted.mean()), variance_ratio(plain.deal_win_rates, adjusted)
+        # Deals that all agree show no spread, which does not mean that there is none.
+        low, high = np.add(plain.win_rate_ci, rate - plain.win_rate).tolist()
         return dataclasses.replace(
             plain,
             judge=judge,
             adjusted_win_rate=rate,
-            adjusted_win_rate_ci=mean_interval(adjusted) or (min(rate, 0.0), max(rate, 1.0)),
-            luck_gain=variance_ratio(plain.deal_win_rates, adjusted),
+            adjusted_win_rate_ci=(low, high) if gain is None else mean_interval(adjusted),
+            luck_gain=gain,
             error_rate=float(tally.errors[0] / games),
             opponent_error_rate=float(tally.errors[1:].mean() / games),
             deal_adjusted_win_rates=adjusted,
