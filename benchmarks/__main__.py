@@ -11,6 +11,7 @@ SPEED = {
     "sizes": engines.table_sizes,
     "counts": engines.table_counts,
     "vector": engines.vector_env,
+    "self-play": engines.self_play,
     "bots": engines.bots,
     "startup": engines.start_up,
     "ppo": trainers.ppo,

@@ -1,5 +1,6 @@
 """The speed of the environments."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -153,6 +154,31 @@ def vector_env() -> str:
         rates = [f"{race.rate(mode):,.0f}" for mode in ("vector_entry_point", "sync")]
         rows.append([game, *rates, f"{race.ratio('vector_entry_point', 'sync'):.0f}"])
     return table(["256 tables against `greedy`", "Native", "`SyncVectorEnv`", "Ratio"], rows)
+
+
+def self_play() -> str:
+    def playing(tables: Any) -> Work:
+        bot, last = cardrl.load_agent("random", "skyjo"), [tables.reset()]
+
+        def step() -> int:
+            last[0] = tables.step(bot.act(None, last[0].action_mask))
+            return int(tables.num_envs)
+
+        for _ in range(200):
+            step()
+        return step
+
+    rows = []
+    for game, count in itertools.product(GAMES, (256, 1024)):
+        entrants = {
+            "batch": cardrl.batch(game, count, seed=0),
+            "plain": cardrl.SelfPlay(game, count, seed=0),
+            "transitions": cardrl.SelfPlay(game, count, seed=0, transitions=True),
+        }
+        race = Race({name: playing(tables) for name, tables in entrants.items()}, 21, 0.05)
+        shares = [f"{race.ratio(name, 'batch'):.0%}" for name in ("plain", "transitions")]
+        rows.append([game, f"{count:,}", *shares])
+    return table(["`SelfPlay` beside the batch", "Tables", "Plain", "With transitions"], rows)
 
 
 def bots() -> str:

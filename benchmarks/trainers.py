@@ -13,18 +13,18 @@ from unittest import mock
 
 import numpy as np
 import torch
-from cardrl_baselines.learner import Learner
-from cardrl_baselines.network import ILLEGAL, Output
-from cardrl_baselines.ranks import Ranks
-from cardrl_baselines.threads import using_threads
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from torch import nn
 
 from benchmarks.timing import Race, Work, table
-from cardrl import GAMES
+from cardrl import GAMES, Layout
 from cardrl.games import get_game
 from cardrl_baselines import Config, SlotNetwork, load_config
+from cardrl_baselines.networks.threads import using_threads
+from cardrl_baselines.runs.learner import Learner
+from cardrl_baselines.runs.optimiser import Optimiser
+from cardrl_baselines.runs.ranks import Ranks
 from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
 
 RATIOS = {
@@ -35,39 +35,30 @@ RATIOS = {
 }
 
 
-class _Mlp(SlotNetwork):
+class Mlp(nn.Module):
     """`MaskablePPO`'s own network, to compare the trainers alone."""
 
-    def __init__(self, inputs: int, width: int, actions: int) -> None:
-        nn.Module.__init__(self)
-        self.recall = self.critic = None
-        self.actor, self.judge = (
+    def __init__(self, layout: Layout, num_actions: int, width: int) -> None:
+        super().__init__()
+        self.actor, self.critic = (
             nn.Sequential(
-                *(nn.Linear(inputs, width), nn.Tanh(), nn.Linear(width, width), nn.Tanh()),
+                *(nn.Linear(layout.size, width), nn.Tanh(), nn.Linear(width, width), nn.Tanh()),
                 nn.Linear(width, outputs),
             )
-            for outputs in (actions, 1)
+            for outputs in (num_actions, 1)
         )
 
-    def forward(self, observations: Any, masks: Any = None, *_unused: Any) -> Output:
-        logits = self.actor(observations).masked_fill(masks == 0, ILLEGAL)
-        return Output(logits, self.judge(observations)[:, 0])
+    def forward(self, observations: Any, _masks: Any) -> tuple[Any, Any]:
+        return self.actor(observations), self.critic(observations)[:, 0]
 
 
 def _with_mlp(config: Config, width: int) -> Learner:
-    game = get_game(config.game)
-    network = _Mlp(game.layout(2).size, width, game.num_actions(2))
-    with mock.patch("cardrl_baselines.learner.SlotNetwork", return_value=network):
-        return Learner(config.changed({"ppo.optimiser": "adam"}), Ranks("cpu"))
+    network = {"factory": f"{__name__}:Mlp", "arguments": {"width": width}}
+    return Learner(config.changed({"ppo.optimiser": "adam", "network": network}), Ranks("cpu"))
 
 
 def _ours(learner: Learner) -> Work:
-    def learn() -> int:
-        before = learner.steps
-        learner.learn()
-        return learner.steps - before
-
-    return learn
+    return lambda: learner.learn()[0]
 
 
 def _theirs(config: Config, policy: Any, envs: Any, **policy_options: Any) -> Work:
@@ -111,7 +102,7 @@ def _network_share(learner: Learner) -> float:
     with (
         mock.patch.object(SlotNetwork, "forward", timed(SlotNetwork.forward)),
         mock.patch.object(torch.Tensor, "backward", timed(torch.Tensor.backward)),
-        mock.patch.object(learner.ppo.optimiser, "step", timed(learner.ppo.optimiser.step)),
+        mock.patch.object(Optimiser, "step", timed(Optimiser.step)),
     ):
         started = time.perf_counter()
         for _ in range(8):
@@ -122,8 +113,8 @@ def _network_share(learner: Learner) -> float:
 def _race(game: str) -> tuple[Race, float]:
     config = load_config(game, {"rules": {}, "precision": "float32"})
     learner, tables = Learner(config, Ranks("cpu")), config.ppo.tables
-    print(f"cardrl has {_weights(learner.network):,} weights", file=sys.stderr)
-    width = round(_weights(learner.network) / (2 * (get_game(game).layout(2).size + 40)))
+    print(f"cardrl has {_weights(learner.algorithm.network):,} weights", file=sys.stderr)
+    width = round(_weights(learner.algorithm.network) / (2 * (get_game(game).layout(2).size + 40)))
     plain = make_vec_env(f"cardrl/{game.capitalize()}-v0", tables)
     entrants = {
         "ours": _ours(learner),

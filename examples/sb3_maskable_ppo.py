@@ -1,7 +1,6 @@
 """sb3-contrib's MaskablePPO against `greedy`, with the slot-sharing network as its policy."""
 
 import argparse
-from typing import Any
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -32,12 +31,6 @@ model = MaskablePPO(
 )
 model.learn(given.steps)
 
-
-class Trained:
-    def act(self, observations: Any, action_masks: Any) -> Any:
-        return model.predict(observations, action_masks=action_masks, deterministic=True)[0]
-
-
-for opponent in ("random", "greedy"):
-    result = cardrl.evaluate(given.game, Trained(), opponent, given.games)
+for opponent in ("random", "greedy"):  # Training never saw the deals of this seed.
+    result = cardrl.evaluate(given.game, model, opponent, given.games, seed=2026)
     print(f"against {opponent}: {result.win_rate:.1%}")

@@ -112,6 +112,6 @@ if __name__ == "__main__":
     parser.add_argument("--games", type=int, default=1000)
     given = parser.parse_args()
     trained = train(given.game, given.steps)
-    for opponent in ("random", "greedy"):
-        result = cardrl.evaluate(given.game, trained, opponent, given.games)
+    for opponent in ("random", "greedy"):  # Training never saw the deals of this seed.
+        result = cardrl.evaluate(given.game, trained, opponent, given.games, seed=2026)
         print(f"against {opponent}: {result.win_rate:.1%}")

@@ -29,7 +29,7 @@ given = parser.parse_args()
 torch.set_num_threads(1)  # The network is too small to gain from more.
 torch.manual_seed(0)
 np.random.seed(0)
-TABLES = 16
+TABLES, DISCOUNT = 16, 0.8
 
 
 class ForTianshou(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -46,7 +46,8 @@ class ForTianshou(gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> Any:
         observation, reward, over, truncated, info = self.env.step(action)
         before, seen = self.lead, self.observe(observation, info)
-        return seen, (float(reward) + self.lead * (not over) - before) / 10, over, truncated, {}
+        shaping = DISCOUNT * self.lead * (not over) - before
+        return seen, (float(reward) + shaping) / 10, over, truncated, {}
 
     def observe(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
         self.lead = -float(self.layout.read(observation, "players.expected_gap")[0])
@@ -70,7 +71,7 @@ class QNetwork(torch.nn.Module):
 envs, model = DummyVectorEnv([ForTianshou] * TABLES), QNetwork()
 envs.seed(0)
 policy = DiscreteQLearningPolicy(model=model, action_space=envs.action_space[0], eps_training=0.15)
-dqn = DQN(policy=policy, optim=AdamOptimizerFactory(lr=1e-3), gamma=0.8, target_update_freq=50)
+dqn = DQN(policy=policy, optim=AdamOptimizerFactory(lr=1e-3), gamma=DISCOUNT, target_update_freq=50)
 dqn.run_training(
     OffPolicyTrainerParams(
         training_collector=Collector(
@@ -86,6 +87,6 @@ dqn.run_training(
     )
 )
 
-for opponent in ("random", "greedy"):
-    result = cardrl.evaluate(given.game, model, opponent, given.games)
+for opponent in ("random", "greedy"):  # Training never saw the deals of this seed.
+    result = cardrl.evaluate(given.game, model, opponent, given.games, seed=2026)
     print(f"against {opponent}: {result.win_rate:.1%}")

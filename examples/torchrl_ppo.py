@@ -1,8 +1,8 @@
 """Self-play PPO in TorchRL, through its PettingZoo wrapper.
 
 The wrapper makes only some hundred steps a second, too few to learn from one reward a round. So
-each step also pays the change in a seat's expected lead. That is potential-based shaping, which
-leaves the best policy as it is.
+each step also pays the change in a seat's expected lead, with the new lead discounted. That is
+potential-based shaping, which leaves the best policy as it is.
 """
 
 import argparse
@@ -26,6 +26,7 @@ parser.add_argument("--games", type=int, default=1000)
 given = parser.parse_args()
 torch.set_num_threads(1)  # The network is too small to gain from more.
 torch.manual_seed(0)
+DISCOUNT, GAE_LAMBDA = 0.9, 0.5
 
 table = cardrl.env(given.game, reward="score")
 # use_mask=True is required: it marks the one seat that acts at each step.
@@ -86,9 +87,15 @@ for batch in collector:
     with torch.no_grad():
         after = body(batch["next"])
         over = after["seats", "terminated"]
-        rewards = (after["seats", "reward"] + lead(after) * ~over - lead(batch)) / 10
+        rewards = (after["seats", "reward"] + DISCOUNT * lead(after) * ~over - lead(batch)) / 10
         batch["seats", "advantage"], batch["seats", "target"] = generalized_advantage_estimate(
-            0.9, 0.5, batch["seats", "value"], after["seats", "value"], rewards, over, time_dim=0
+            DISCOUNT,
+            GAE_LAMBDA,
+            batch["seats", "value"],
+            after["seats", "value"],
+            rewards,
+            over,
+            time_dim=0,
         )
     decisions = batch["seats"][batch["seats", "mask"]]  # of the acting seats only
     for _ in range(4):
@@ -99,6 +106,6 @@ for batch in collector:
             optimiser.step()
 collector.shutdown()
 
-for opponent in ("random", "greedy"):
-    result = cardrl.evaluate(given.game, shared, opponent, given.games)
+for opponent in ("random", "greedy"):  # Training never saw the deals of this seed.
+    result = cardrl.evaluate(given.game, shared, opponent, given.games, seed=2026)
     print(f"against {opponent}: {result.win_rate:.1%}")

@@ -14,6 +14,7 @@ from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RECIPES = {  # Steps enough to learn something.
     "training": {"skyjo": 150_000, "kaboo": 50_000},
+    "self_play_dqn": {"skyjo": 30_000, "kaboo": 15_000},
     "single_file_ppo": {"skyjo": 100_000, "kaboo": 50_000},
     "sb3_maskable_ppo": {"skyjo": 100_000, "kaboo": 50_000},
     "tianshou_dqn": {"skyjo": 3000, "kaboo": 2000},
@@ -37,7 +38,7 @@ def percent_won(output, opponent):
 
 
 def test_no_example_is_left_out():
-    assert {path.stem for path in EXAMPLES.glob("*.py")} == RECIPES.keys() | SHORT
+    assert {path.stem for path in EXAMPLES.glob("*.py")} == RECIPES.keys() | SHORT | {"own_network"}
 
 
 def test_the_aec_loop_plays_to_the_end(example):
@@ -62,6 +63,10 @@ def test_a_recipe_learns(example, name, game):
     output = example(name, "--game", game, "--steps", RECIPES[name][game], "--games", 60)
     assert percent_won(output, "random") >= 90
     assert game == "kaboo" or percent_won(output, "greedy") >= 25
+
+
+def test_an_own_network_learns(example):
+    assert percent_won(example("own_network", "--steps", 100_000, "--games", 60), "random") >= 90
 
 
 def test_the_sb3_adapter_ends_episodes_and_its_policy_can_be_saved():

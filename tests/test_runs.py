@@ -6,6 +6,7 @@ import os
 import pickle
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -184,16 +185,18 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
     assert cardrl.evaluate("kaboo", "run", "greedy", 2).games == 2
 
 
-def test_two_ranks_keep_equal_weights(policy):
-    launch = (
-        "-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node 2 -m cardrl train kaboo"
-    )
-    command = [sys.executable, *launch.split(), *SMALL_FLAGS, "--out", "run", "--set", "device=cpu"]
+def torchrun(*words):
+    launch = "-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node 2 -m cardrl train"
+    with socket.create_server(("127.0.0.1", 0)) as spare:  # Tests may run side by side.
+        port = {"PET_MASTER_PORT": str(spare.getsockname()[1])}
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    command = [sys.executable, *launch.split(), *map(str, words), "--set", "device=cpu"]
+    subprocess.run(command, check=True, env=os.environ | loopback | port, timeout=300)
+
+
+def test_two_ranks_keep_equal_weights(policy):
     for more in ([f"steps={4 * UPDATE}"], [f"steps={6 * UPDATE}", "--resume"]):
-        subprocess.run(
-            [*command, "--set", *more], check=True, env=os.environ | loopback, timeout=300
-        )
+        torchrun("kaboo", *SMALL_FLAGS, "--out", "run", "--set", *more)
     assert [(row["steps"] // UPDATE, row["rank_drift"]) for row in metrics()] == [
         (2, 0),
         (4, 0),

@@ -63,6 +63,7 @@ class Nfsp(Algorithm):
             self.response, settings.tables, settings.horizon, settings.minibatch
         )
         game = cardrl.SelfPlay(run.config.game, 1, **run.config.rules)
+        run.require_memory(settings.reservoir * 2 * game.layout.size, "nfsp.reservoir")
         self.reservoir = Reservoir(settings.reservoir, game.layout.size, game.num_actions, run)
         self.responding = np.zeros((settings.tables, game.num_players), bool)
 

@@ -27,7 +27,7 @@ class Checkpoint:
 
     @classmethod
     def of(cls, algorithm: object, steps: int, seconds: float, config: dict[str, Any]) -> Self:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, part in vars(algorithm).items():
             if isinstance(part, nn.Module):
                 tensors |= {f"{name}.{key}": value for key, value in part.state_dict().items()}

@@ -58,8 +58,7 @@ class Credit:
 
     def _keep(self, kept: Array) -> None:
         numbers = np.cumsum(kept) - 1
-        self._next, self._rewards, self._times = (
-            array[kept] for array in (self._next, self._rewards, self._times)
-        )
+        self._next, self._times = self._next[kept], self._times[kept]
+        self._rewards = self._rewards[kept]
         for pointers in (self._next, self._latest):
             pointers[pointers >= 0] = numbers[pointers[pointers >= 0]]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections import deque
+from typing import Any
 
 import torch
 
@@ -53,7 +54,9 @@ class Learner:
         return steps, self.run.take_measures()
 
     def policy(self) -> SavedPolicy:
-        facts = {"network": self.config.network.as_dict()} | self.algorithm.policy_facts()
+        facts: dict[str, Any] = {
+            "network": self.config.network.as_dict()
+        } | self.algorithm.policy_facts()
         kind, weights = facts.pop("kind", "network"), as_arrays(self.algorithm.network.state_dict())
         return SavedPolicy(
             get_game(self.config.game), self.config.tables()[0], weights, facts, kind

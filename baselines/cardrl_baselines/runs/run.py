@@ -103,12 +103,16 @@ class Run:
         self._learning_rates[optimiser] = learning_rate
         return optimiser
 
-    def self_play(self, num_envs: int, *, transitions: bool = False) -> list[cardrl.SelfPlay]:
-        """Tables of each size in the config, with its rules, rewards and opponents."""
-        return list(self._new_arenas(num_envs, transitions))
+    def self_play(self, num_envs: int, *, transitions: bool = False) -> cardrl.SelfPlay:
+        """Tables with the config's rules, rewards and opponents."""
+        if len(self.config.table_sizes) > 1:
+            raise CardrlError(
+                "run.self_play makes tables of one size: for table_sizes, use rollouts"
+            )
+        return self._new_arenas(num_envs, transitions)[0]
 
     def rollouts(self, network: nn.Module, tables: int, horizon: int, minibatch: int) -> Rollouts:
-        """Such tables, played by `network`, with each seat's returns worked out."""
+        """Such tables of every size, played by `network`, with each seat's returns worked out."""
         layouts = [self._game.layout(o.num_players, o.memory_mode) for o in self.config.tables()]
         slots = max(np.prod(layout.blocks["slots"].entries) for layout in layouts)
         # A rollout is held twice while it is joined, and a pass keeps some layers' outputs.
@@ -119,6 +123,10 @@ class Run:
         playing = Playing(self.config.reward, self.generator, self.autocast)
         collectors = [Collector(a, network, playing) for a in self._new_arenas(tables, False)]
         return Rollouts(collectors, tables, horizon, minibatch)
+
+    def require_memory(self, num_bytes: float, what: str) -> None:
+        """Refuse a buffer that cannot fit, with its size. A checkpoint makes two more copies."""
+        require_memory(3 * num_bytes, what)
 
     def log(self, **measures: Tensor | float) -> None:
         """The metrics get each measure's mean over one `learn`."""
