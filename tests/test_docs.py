@@ -48,7 +48,12 @@ def options(name):
 
 
 def settings():
-    return table(["Setting", "Default", "Meaning"], setting_rows(Config))
+    """With one row for a setting that several algorithms' tables have alike."""
+    alike = {}
+    for name, *rest in setting_rows(Config):
+        alike.setdefault((name.rpartition(".")[2], *rest), []).append(name)
+    rows = [[", ".join(names), *rest] for (_, *rest), names in alike.items()]
+    return table(["Setting", "Default", "Meaning"], rows)
 
 
 def actions(name):

@@ -117,7 +117,8 @@ def test_classes_from_python_need_no_file():
 
 
 def test_a_script_without_a_main_guard_is_not_trained_again(cli):
-    start = "import cardrl_baselines as b\nb.train(b.load_config('kaboo', {'steps': 1, 'evaluations': 0}), 'run', network=Net)"
+    start = "\nimport cardrl_baselines as b\n"
+    start += "b.train(b.Config(game='kaboo', steps=1, evaluations=0), 'run', network=Net)"
     Path("script.py").write_text(CODE + start)
     subprocess.run([sys.executable, "script.py"], check=True)
     assert "__main__" in cli("eval", "kaboo", "run", "greedy", "--trust-code", status=2).err

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from cardrl.cli import evaluate, exploit, play, replay, review, streams, tournament, train
+from cardrl.cli import compare, evaluate, exploit, play, replay, review, streams, tournament, train
 from cardrl.errors import CardrlError
 from cardrl.version import __version__
 
@@ -13,6 +13,7 @@ COMMANDS = {
     "train": train,
     "eval": evaluate,
     "tournament": tournament,
+    "compare": compare,
     "exploit": exploit,
     "play": play,
     "replay": replay,
