@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import ablation, champions, engines, strength, trainers
+from benchmarks import ablation, champions, engines, learning, strength, trainers
 from cardrl.checks import one_of
 
 SPEED = {
@@ -18,7 +18,8 @@ SPEED = {
     "ranks": trainers.ranks,
 }
 STRENGTH = {
-    "minute": strength.one_minute,
+    "learning": learning.algorithms,
+    "nfsp": learning.nfsp,
     "search": strength.search,
     "coverage": strength.coverage,
     "ablation": ablation.ablation,

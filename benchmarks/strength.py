@@ -1,7 +1,6 @@
 """Strength figures that no single `cardrl` command gives."""
 
 import multiprocessing
-import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +12,6 @@ from benchmarks.timing import table
 from cardrl import GAMES, Result, Seats
 from cardrl.engine.jit import Array
 from cardrl.evaluation.intervals import win_interval
-from cardrl_baselines import load_config, train
 
 SEED = 2026
 """These deals are used for reporting only, never for tuning."""
@@ -28,20 +26,6 @@ def for_each_game(measure: Callable[[str], list[str]]) -> list[list[str]]:
     """Each game in a process of its own, side by side."""
     with ProcessPoolExecutor(len(GAMES), multiprocessing.get_context("spawn")) as pool:
         return list(pool.map(measure, GAMES))
-
-
-def _three_seeds(game: str) -> list[str]:
-    row = [game]
-    for seed in (1, 2, 3):
-        with tempfile.TemporaryDirectory() as folder:
-            policy = train(load_config(game, {"seconds": 60, "seed": seed}), folder)
-            row.append(wins(cardrl.evaluate(game, policy, "greedy", 4000, seed=SEED)))
-    return row
-
-
-def one_minute() -> str:
-    rows = for_each_game(_three_seeds)
-    return table(["Games won against `greedy`", "Seed 1", "Seed 2", "Seed 3"], rows)
 
 
 class _Timed:

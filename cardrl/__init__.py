@@ -9,7 +9,7 @@ from cardrl.envs.registration import register_envs
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.envs.self_play import SelfPlay
 from cardrl.errors import AgentError, CardrlError, IllegalActionError
-from cardrl.evaluation import Result, Standings, evaluate, tournament
+from cardrl.evaluation import Result, Review, Standings, evaluate, review, tournament
 from cardrl.games import NAMES as GAMES
 from cardrl.games.layout import Layout
 from cardrl.games.registry import registered
@@ -31,6 +31,7 @@ __all__ = [
     "Pool",
     "Replay",
     "Result",
+    "Review",
     "Seat",
     "SeatAgent",
     "Seats",
@@ -43,6 +44,7 @@ __all__ = [
     "evaluate",
     "load_agent",
     "load_replay",
+    "review",
     "tournament",
 ]
 
