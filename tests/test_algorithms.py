@@ -105,7 +105,7 @@ def test_a_game_long_episode_pays_the_true_result_with_a_discount():
     assert powers.min() == pytest.approx(0, abs=1e-3) and powers.max() > 4
 
 
-@pytest.mark.parametrize("name", ["ppo", "q", "nfsp"])
+@pytest.mark.parametrize("name", ["ppo", "q", "nfsp", "td"])
 def test_an_algorithm_uses_only_public_names(name):
     source = Path(cardrl_baselines.__file__).with_name("algorithms") / f"{name}.py"
     used = set()

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from cardrl import user_code
 from cardrl.agents.bots import ExpertBot, GameAgent, GreedyBot, RandomBot
+from cardrl.agents.master import load_master, master_policy
 from cardrl.agents.policy_files import SavedPolicy, torch_policies
 from cardrl.agents.protocol import Agent, SeatAgent
 from cardrl.agents.search import SearchAgent
@@ -21,7 +22,7 @@ from cardrl.games.options import Options
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 """An agent, or what `load_agent` makes one from."""
 
-NAMES = ("random", "greedy", "expert", "search", "champion")
+NAMES = ("random", "greedy", "expert", "search", "champion", "master", "master:deep")
 
 _SEARCH = re.compile(r"search:(\d{1,9})", re.IGNORECASE)
 
@@ -105,7 +106,9 @@ def spec_of(path: Path) -> str:
 
 
 def saved_policy(spec: str, game: Game) -> SavedPolicy:
-    """The game's shipped `"champion"`, or the policy at a path."""
+    """The game's shipped `"champion"` or `"master"`, or the policy at a path."""
+    if spec.strip().casefold() == "master":
+        return master_policy(game)
     if spec.strip().casefold() == "champion":
         return torch_policies().champion(game)
     return SavedPolicy.read(as_path(spec))
@@ -146,6 +149,8 @@ def _built_in(name: str, game: Game, seed: int) -> Any:
         return RandomBot(game, seed)
     if name in ("greedy", "expert"):
         return GreedyBot(game) if name == "greedy" else ExpertBot(game)
+    if name.startswith("master"):
+        return load_master(game, deep=name == "master:deep")
     if name == "champion":
         return saved_policy(name, game).agent()
     budget = _SEARCH.fullmatch(name)

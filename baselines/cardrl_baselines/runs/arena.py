@@ -7,6 +7,7 @@ import numpy as np
 
 import cardrl
 from cardrl.engine.jit import Array
+from cardrl.games.game import Game
 from cardrl.games.options import Options
 from cardrl_baselines.runs.config import Config
 
@@ -64,12 +65,12 @@ class Arena(cardrl.SelfPlay):
             after = self._win_probabilities[rows] = self._game.win_probabilities(records)
             rewards = (1 - self.winning) * rewards + self.winning * WIN_SCALE * (after - before)
         if (over := records["over"]).any():
-            self._count(self._tables.copies(rows[over]))
+            self.counts.update(count_habits(self._game, self._tables.copies(rows[over])))
         super()._pay(rows, self._rewards[rows] + rewards)
 
-    def _count(self, games: Array) -> None:
-        self.counts["rounds"] += int(games["rounds_scored"].sum())
-        self.counts["turns"] += int(games["turns_played"].sum())
-        self.counts["turn_limit_hits"] += int(games["limit_hits"].sum())
-        for habit in self._game.habits:
-            self.counts[habit] += int(games["habits"][habit].sum())
+
+def count_habits(game: Game, finished: Array) -> dict[str, int]:
+    """What happened how often, in the table records of some finished games."""
+    fields = {"rounds": "rounds_scored", "turns": "turns_played", "turn_limit_hits": "limit_hits"}
+    counts = {name: int(finished[field].sum()) for name, field in fields.items()}
+    return counts | {habit: int(finished["habits"][habit].sum()) for habit in game.habits}

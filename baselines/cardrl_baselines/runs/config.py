@@ -23,6 +23,7 @@ from cardrl_baselines.runs.settings import (
     PpoSettings,
     QSettings,
     RewardSettings,
+    TdSettings,
     listed,
 )
 
@@ -34,6 +35,7 @@ ALGORITHMS = {
     "ppo": "cardrl_baselines.algorithms.ppo:Ppo",
     "q": "cardrl_baselines.algorithms.q:QLambda",
     "nfsp": "cardrl_baselines.algorithms.nfsp:Nfsp",
+    "td": "cardrl_baselines.algorithms.td:Td",
 }
 """Each has a table of the same name in a config."""
 
@@ -101,6 +103,7 @@ class Config(Settings):
     arguments: dict[str, Any] = setting({}, "Keyword arguments for your own", check=keywords)
     q: QSettings = _section(QSettings)
     nfsp: NfspSettings = _section(NfspSettings)
+    td: TdSettings = _section(TdSettings)
 
     def __post_init__(self) -> None:
         if self.game is None:

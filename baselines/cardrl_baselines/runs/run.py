@@ -59,7 +59,8 @@ class Run:
         """The policy to start from, unless the run is past its start."""
         if config.start_from is not None and steps == 0:
             self.start_from = saved_policy(config.start_from, self._game)
-        self.arenas: list[Arena] = []
+        self.arenas: list[Any] = []
+        """Each has `counts`, `set_past_agents` and room for `winning`, as an `Arena` does."""
         self._learning_rates: dict[Optimiser, float] = {}
         self._logged: dict[str, list[Tensor | float]] = defaultdict(list)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from cardrl.checks import Settings, sequence, setting, text
 from cardrl.errors import CardrlError
+from cardrl_baselines.networks.settings import keywords
 
 
 def listed(each: Callable[[str, Any], Any]) -> Callable[[str, Any], tuple[Any, ...]]:
@@ -74,6 +75,23 @@ class NfspSettings(LearningSettings):
     )
     reservoir: int = setting(
         100_000, "Best-response decisions kept for the average policy", between=(1, 2**26)
+    )
+
+
+@dataclass(frozen=True)
+class TdSettings(LearningSettings):
+    trace_lambda: float = setting(
+        0.7, "How far back a TD error counts: 0 is one step, 1 the whole game", between=(0.0, 1.0)
+    )
+    temperature: float = setting(
+        0.01, "Of Boltzmann exploration, in log-odds of winning", between=(0.0, 100.0)
+    )
+    epsilon: float = setting(0.03, "The share of uniformly random moves", between=(0.0, 1.0))
+    sparsity: float = setting(
+        2e-4, "A penalty on activations, since zeros cost no time in play", between=(0.0, 1.0)
+    )
+    variants: tuple[dict[str, Any], ...] = setting(
+        (), "More tables to train on, each given as changes to `rules`", check=listed(keywords)
     )
 
 

@@ -1,0 +1,27 @@
+"""`master`: the strongest agent for each game. It plays without PyTorch."""
+
+import importlib
+from types import ModuleType
+from typing import Any
+
+from cardrl.agents.policy_files import SavedPolicy
+from cardrl.errors import CardrlError
+from cardrl.games.game import Game
+
+_PACKAGES = {"skyjo-v0": "skyjo", "kaboo-v0": "kaboo"}
+
+
+def load_master(game: Game, deep: bool) -> Any:
+    """The shipped agent. A `deep` one thinks longer."""
+    return _package(game).shipped(deep)
+
+
+def master_policy(game: Game) -> SavedPolicy:
+    """Its weights, for a run to start from."""
+    return SavedPolicy.read(_package(game).WEIGHTS)
+
+
+def _package(game: Game) -> ModuleType:
+    if game.id not in _PACKAGES:
+        raise CardrlError(f"there is no master for {game.id}")
+    return importlib.import_module(f"{__name__}.{_PACKAGES[game.id]}")

@@ -1,0 +1,17 @@
+"""Skyjo by look-ahead: a network values the position after each move.
+
+Read `position`, `inputs`, `network` and `lookahead` in that order. `backups` is for training.
+"""
+
+import dataclasses
+from pathlib import Path
+
+from cardrl.agents.master.skyjo.agent import LookaheadAgent
+from cardrl.agents.policy_files import SavedPolicy
+
+WEIGHTS = Path(__file__).with_name("master.safetensors")
+
+
+def shipped(deep: bool) -> LookaheadAgent:
+    name = "master:deep" if deep else "master"
+    return LookaheadAgent(dataclasses.replace(SavedPolicy.read(WEIGHTS), name=name), deep)
