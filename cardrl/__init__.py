@@ -5,6 +5,7 @@ from cardrl.agents.opponents import Pool
 from cardrl.envs.aec import CardEnv
 from cardrl.envs.batch import Batch, BatchStep
 from cardrl.envs.choose import choose
+from cardrl.envs.from_view import env_from_view
 from cardrl.envs.registration import register_envs
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.envs.self_play import SelfPlay
@@ -41,6 +42,7 @@ __all__ = [
     "batch",
     "choose",
     "env",
+    "env_from_view",
     "evaluate",
     "load_agent",
     "load_replay",

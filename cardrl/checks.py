@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import mmap
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
@@ -65,12 +66,14 @@ def seed_of(value: object) -> int:
 
 def require_memory(num_bytes: float, what: str) -> None:
     """Refuse `what`, a phrase such as `"2,000,000 tables"`, if that much memory is not free."""
+    need = f"{what} would need {num_bytes / 2**30:,.1f} GiB of memory"
     free = psutil.virtual_memory().available
     if num_bytes > free:
-        raise CardrlError(
-            f"{what} would need {num_bytes / 2**30:,.1f} GiB of memory, "
-            f"but only {free / 2**30:,.1f} GiB is free"
-        )
+        raise CardrlError(f"{need}, but only {free / 2**30:,.1f} GiB is free")
+    try:  # Reserving addresses costs nothing, and meets a limit such as `ulimit -v`.
+        mmap.mmap(-1, max(int(num_bytes), 1)).close()
+    except OSError:
+        raise CardrlError(f"{need}, which is more than this process may have") from None
 
 
 def sequence(name: str, value: object) -> list[Any]:

@@ -16,6 +16,10 @@ class AgentError(CardrlError):
     """An agent crashed, or answered with something other than a legal action."""
 
 
+class UnknownArgumentError(CardrlError, TypeError):
+    """A keyword that a Gymnasium env does not take. TorchRL tries some, and expects this."""
+
+
 class MissingExtraError(CardrlError, ImportError):
     """A feature needs an optional dependency that is not installed."""
 

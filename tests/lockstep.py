@@ -81,7 +81,7 @@ def choose(style, env, view, legal, greedy, rng):
 
 
 def check_view(env, reference, seat):
-    view, expected = env.view(f"player_{seat}"), reference.view(seat)
+    view, expected = env.table.view(seat), reference.view(seat)
     for key, value in expected.items():
         assert view[key] == value, (key, seat, view[key], value)
     return view

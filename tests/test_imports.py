@@ -74,3 +74,48 @@ def test_the_cache_serves_a_read_only_install_and_many_processes_and_is_never_st
 
     nowhere = python(SAMPLE, env=options["env"] | {"CARDRL_CACHE_DIR": os.devnull}, check=True)
     assert nowhere.stdout == changed.stdout and "set CARDRL_CACHE_DIR" in nowhere.stderr
+
+
+def test_damaged_cache_files_are_compiled_again():
+    variables = os.environ | {"CARDRL_CACHE_DIR": "cache"}
+    expected = python(SAMPLE, env=variables, check=True).stdout
+    (index,), (code,) = (Path("cache").rglob(pattern) for pattern in ("*.nbi", "*.nbc"))
+    machine_code = code.read_bytes()
+    for file, damaged in (
+        (code, machine_code[:1000] + bytes(4096) + machine_code[5096:]),
+        (index, b""),
+    ):
+        file.write_bytes(damaged)
+        mended = python(SAMPLE, env=variables, check=True)
+        assert mended.stdout == expected and "compiling skyjo" in mended.stderr
+    assert python(SAMPLE, env=variables, check=True).stderr == ""
+
+
+USERS_OWN = """
+import numba
+def own(values):
+    return (values * 2).sum()
+own = numba.njit(own)
+print(own(np.ones(3)), hasattr(own, "py_func"), int(numba.config.OPT), numba.config.LOOP_VECTORIZE)
+"""
+
+
+def test_disabling_numba_affects_only_the_users_own_functions():
+    variables = os.environ | {"CARDRL_CACHE_DIR": "cache", "NUMBA_DISABLE_JIT": "1"}
+    cold, warm = (python(SAMPLE + USERS_OWN, env=variables, check=True).stdout for _ in range(2))
+    usual = cardrl.load_agent("random", "skyjo").act(None, [[1] * 26] * 20).tolist()
+    assert cold == warm == f"{usual}\n6.0 False 3 1\n"
+
+
+def test_the_users_own_code_is_compiled_at_numbas_own_level():
+    """Numba makes one target machine for a process, with the level that is set at that time."""
+    spy = """
+from llvmlite.binding import Target
+make = Target.create_target_machine
+def spy(self, **options):
+    print("level", int(options.get("opt", -1)))
+    return make(self, **options)
+Target.create_target_machine = spy
+"""
+    lines = python(spy + SAMPLE, check=True).stdout.splitlines()
+    assert "level 3" in lines and "level 2" not in lines

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests import lockstep
-from tests.helpers import legal, started
+from tests.helpers import is_over, legal, started
+from tests.reference.chance import Chance
+from tests.reference.skyjo import Skyjo
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())["cases"]
 RARE_STATES = {
@@ -81,3 +83,20 @@ def test_each_round_can_be_stacked():
         ["KB", "JOKER"],
         "player_1",
     )
+
+
+def test_a_game_that_never_reaches_its_target_ends_after_round_1000():
+    """Starting far below zero stands for patient players who drive every total down."""
+    rules, totals = {"target": 10_000, "turn_limit": 1}, [-10_000, -10_000]
+    low = [-2, -1, 0] * 5 + [-1, 0, 0] * 5  # Each round scores below zero, and clears no column.
+    env = started("skyjo", options={"totals": totals, "decks": [low] * 1000}, **rules)
+    chance = Chance(0, lockstep.DECKS["skyjo"], 2)
+    chance.deck = lambda _round: low + [12] * 10
+    reference = Skyjo(chance, totals=totals, **rules)
+    while reference.actor is not None:
+        env.step(action := reference.legal()[0])
+        rewards = reference.step(action)
+    view = env.view("player_0")
+    assert is_over(env) and (view["round"], len(view["round_scores"])) == (1000, 1000)
+    assert view["totals"] == reference.totals and max(view["totals"]) < -10_000
+    assert list(env.rewards.values()) == rewards

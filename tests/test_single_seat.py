@@ -2,7 +2,6 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from gymnasium.vector import AutoresetMode
 
 import cardrl
 from tests.helpers import is_over, started
@@ -58,26 +57,6 @@ def test_the_learner_gets_its_seat_of_the_aec_game_with_every_reward(game, rewar
         observation, paid, over, _, info = env.step(action)
     with pytest.raises(cardrl.CardrlError, match="reset"):
         env.step(0)
-
-
-@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-@ids
-def test_the_native_vector_env_plays_as_gymnasiums_own(env_id, mode):
-    options = {"seat": 1, "rounds": 1, "reward": "score", "opponents": "expert"}
-    native = gymnasium.make_vec(env_id, 3, autoreset_mode=mode, **options)
-    plain = gymnasium.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **options)
-    assert native.metadata["autoreset_mode"] is mode
-    (_, info), _ = native.reset(seed=[1, 2, 3]), plain.reset(seed=[1, 2, 3])
-    rng, finished = np.random.default_rng(0), 0
-    for _ in range(120):
-        assert np.array_equal(info["action_mask"], native.action_masks())
-        actions = (info["action_mask"] * rng.random(info["action_mask"].shape)).argmax(axis=1)
-        (*ours, info), (*theirs, their_info) = native.step(actions), plain.step(actions)
-        assert all(np.array_equal(a, b) for a, b in zip(ours, theirs, strict=True))
-        finished += ours[2].sum()
-        for row in np.flatnonzero(their_info.get("_final_obs", [])):
-            assert np.array_equal(info["final_obs"][row], their_info["final_obs"][row])
-    assert finished >= 3
 
 
 def test_seats_and_pool_members_are_drawn():

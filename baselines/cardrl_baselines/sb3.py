@@ -1,5 +1,6 @@
 """cardrl for sb3-contrib's `MaskablePPO`: a native `VecEnv`, and the slot network as a policy."""
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,9 +8,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
 
+from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array
 from cardrl.envs.vector import SingleSeatVectorEnv
 from cardrl.errors import CardrlError, import_extra
+from cardrl.games.game import View
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
 
@@ -21,49 +24,115 @@ from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 __all__ = ["SeatVecEnv", "SlotPolicy"]
 
 Indices = int | Iterable[int] | None
+Info = dict[str, Any]
 
 
-class SeatVecEnv(VecEnv):
-    """`num_envs` single-seat tables that step in one call. It takes the Gymnasium env's options."""
+class _OneTable:
+    """A table as `get_attr`, `set_attr` and `env_method` reach it: like a single-seat env."""
+
+    spec = None
+
+    def __init__(self, envs: SingleSeatVectorEnv, row: int) -> None:
+        self._envs, self._row = envs, row
+        self.observation_space = envs.single_observation_space
+        self.action_space = envs.single_action_space
+        self.layout, self.metadata, self.render_mode = envs.layout, envs.metadata, envs.render_mode
+        self.set_opponents = envs.set_opponents
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, Info]:
+        chosen = np.arange(self._envs.num_envs) == self._row
+        observations, info = self._envs.reset(
+            seed=[seed] * len(chosen), options=(options or {}) | {"reset_mask": chosen}
+        )
+        return observations[self._row], _info_at(info, self._row)
+
+    def action_masks(self) -> Array:
+        return np.asarray(self._envs.action_masks()[self._row])
+
+    def view(self) -> View:
+        return self._envs.core.view(self._row)
+
+    def render(self) -> str | Array | None:
+        return self._envs.core.render(self._row)
+
+
+def _info_at(info: Info, row: int) -> Info:
+    seat, illegal = int(info["seat"][row]), bool(info["illegal"][row])
+    return {"action_mask": info["action_mask"][row], "seat": seat, "illegal": illegal}
+
+
+class SeatVecEnv(OwnsArrays, VecEnv):
+    """`num_envs` single-seat tables that step in one call. It takes the Gymnasium env's options.
+
+    It reports each finished game in `info["episode"]`, as a `Monitor` would, for the logs.
+    """
 
     def __init__(self, game: str, num_envs: int, **options: Any) -> None:
         self._envs = envs = SingleSeatVectorEnv(game, num_envs, AutoresetMode.SAME_STEP, **options)
+        envs.core.tables.keeps_history = True
+        self._tables = [_OneTable(envs, row) for row in range(num_envs)]
+        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._started = time.time()
         super().__init__(num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Array:
         # Stable-Baselines3 gives table i the seed + i, so nearby seeds would share their games.
-        observations, _ = self._envs.reset(seed=self._seeds[0])
+        seed, usual = self._seeds[0], self._options[0]
+        observations, info = self._envs.reset(seed=seed, options=usual)
+        for row, options in enumerate(self._options):
+            if options != usual:
+                chosen = {"reset_mask": np.arange(self.num_envs) == row}
+                observations, info = self._envs.reset(seed=seed, options=options | chosen)
+        self.reset_infos = [_info_at(info, row) for row in range(self.num_envs)]
+        self._returns[:], self._lengths[:] = 0, 0
         self._reset_seeds()
+        self._reset_options()
         return observations
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        observations, rewards, over, _, info = self._envs.step(self._actions)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for row in np.flatnonzero(over):
-            infos[row]["terminal_observation"] = info["final_obs"][row]
-        for row in np.flatnonzero(info["illegal"]):
-            infos[row]["illegal"] = True
-        return observations, rewards, over, infos
+    def step_wait(self) -> tuple[Array, Array, Array, list[Info]]:
+        observations, rewards, terminated, truncated, info = self._envs.step(self._actions)
+        columns = info["action_mask"], info["seat"].tolist(), info["illegal"].tolist()
+        infos = [
+            {"action_mask": mask, "seat": seat, "illegal": illegal, "TimeLimit.truncated": False}
+            for mask, seat, illegal in zip(*columns, strict=True)
+        ]
+        done = terminated | truncated
+        self._returns += rewards
+        self._lengths += 1
+        for row in done.nonzero()[0].tolist():
+            self.reset_infos[row] = _info_at(info, row)
+            infos[row] = _info_at(info["final_info"], row) | {
+                "TimeLimit.truncated": not terminated[row],
+                "terminal_observation": info["final_obs"][row],
+                "episode": self._end_episode(row),
+            }
+        return observations, rewards, done, infos
 
     def env_method(
         self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
-    ) -> Any:
-        """`action_masks`, or a method that acts on all tables, such as `set_opponents`."""
+    ) -> list[Any]:
+        """`action_masks`, `view`, `render` or `reset` of each table; or `set_opponents` of all."""
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
-            return self._envs.action_masks()[rows]
-        if len(rows) < self.num_envs:
-            raise CardrlError(f"{method_name} acts on all tables at once, so it takes no indices")
-        return [getattr(self._envs, method_name)(*args, **kwargs)] * len(rows)
+            return list(self._envs.action_masks()[rows])
+        if method_name == "set_opponents":
+            if len(set(rows)) < self.num_envs:
+                raise CardrlError("set_opponents acts on all tables, so it takes no indices")
+            self._envs.set_opponents(*args, **kwargs)
+            return [None] * len(rows)
+        if method_name == "reset":
+            self._returns[rows], self._lengths[rows] = 0, 0
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, rows)]
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
-        return [getattr(self._envs, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self._tables[row], attr_name) for row in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
-        self.env_method("__setattr__", attr_name, value, indices=indices)
+        for row in self._get_indices(indices):
+            setattr(self._tables[row], attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Indices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
@@ -73,6 +142,11 @@ class SeatVecEnv(VecEnv):
 
     def close(self) -> None:
         self._envs.close()
+
+    def _end_episode(self, row: int) -> dict[str, float]:
+        earned, length = float(self._returns[row]), int(self._lengths[row])
+        self._returns[row], self._lengths[row] = 0, 0
+        return {"r": earned, "l": length, "t": round(time.time() - self._started, 6)}
 
 
 class _Heads(nn.Module):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.protocol import Stochastic
+from cardrl.core.safety import OwnsArrays
 from cardrl.engine.bot_kernels import SCRATCH, bot_kernels_for
 from cardrl.engine.jit import Array
 from cardrl.engine.records import MAX_ACTIONS
@@ -91,7 +92,7 @@ class GreedyBot(GameAgent):
         return actions
 
 
-class ExpertBot(GameAgent):
+class ExpertBot(GameAgent, OwnsArrays):
     """The hand-written strategy, with its tuned weights unless others are given."""
 
     value_unit = "points"

@@ -57,6 +57,7 @@ class Seats:
         keys: Array,
         new_game: Array,
         source: SeatSource,
+        new_round: Array | None = None,
     ) -> None:
         self.observations = observations
         self.action_masks = action_masks
@@ -64,6 +65,8 @@ class Seats:
         """An integer that stays the same for a table and seat."""
         self.new_game = new_game
         """True at a seat's first decision in a game: forget what was kept under its key."""
+        self.new_round = new_game if new_round is None else new_round
+        """True at a seat's first decision in a round, and so in a game too."""
         self._source: SeatSource | None = source
 
     def __len__(self) -> int:
@@ -90,6 +93,7 @@ class Seat:
         self.action_mask: Array = seats.action_masks[index]
         self.key = int(seats.keys[index])
         self.new_game = bool(seats.new_game[index])
+        self.new_round = bool(seats.new_round[index])
 
     @property
     def legal_actions(self) -> list[int]:

@@ -59,6 +59,8 @@ class SearchAgent(GameAgent, Stochastic):
 
     def _search(self, seat: Seat, candidates: Array) -> int:
         world = seat.resample(0).table.records
+        if not (world["legal"] >> candidates & 1).all():
+            raise CardrlError("search got a mask that allows an action which the rules do not")
         values = self._roll_out(seat, world, candidates, self.budget // 2)
         gains = values[1:] - values[0]
         best = gains.mean(axis=1).argmax()

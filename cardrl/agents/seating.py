@@ -10,6 +10,7 @@ from cardrl.agents.loading import AgentSpec, name_of, offered_to, options_for, r
 from cardrl.agents.protocol import Seats, Stochastic
 from cardrl.checks import seed_of
 from cardrl.core.actions import as_actions, refusal
+from cardrl.core.safety import OwnsArrays
 from cardrl.core.table import Table
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
@@ -58,8 +59,9 @@ class Player:
             if hasattr(self.agent, "decide"):
                 source = _Source(self.options, seating, rows, seats)
                 keys = rows * met.shape[1] + seats
-                given = Seats(observations, masks, keys, ~met[rows, seats], source)
-                met[rows, seats] = True
+                last, now = met[rows, seats], records["round"][rows]
+                given = Seats(observations, masks, keys, last == 0, source, last != now)
+                met[rows, seats] = now
                 try:
                     answer = self.agent.decide(given)
                 finally:
@@ -102,17 +104,18 @@ class _Source:
 
     def view(self, index: int) -> View:
         row, seat = int(self.rows[index]), int(self.seats[index])
-        return self.seating.tables.view(row, seat, self.options.memory_mode)
+        return self.seating.tables.public_view(row, seat, self.options)
 
     def resample(self, index: int, seed: int | None) -> Any:
         row, tables = int(self.rows[index]), self.seating.tables
         records = tables.copies(np.array([row]))
-        table = Table.taken_up(tables.game, self.options, records, tables.scores_at(row))
+        past = tables.scores_at(row), tables.history_at(row)
+        table = Table.taken_up(tables.game, self.options, records, *past)
         table.resample(int(self.seats[index]), seed_of(seed))
         return self.seating.as_env(table)
 
 
-class Seating:
+class Seating(OwnsArrays):
     """Who sits where. `owners[row, seat]` is an index into `players`, or `OUTSIDER`.
 
     `as_env` makes the env that `Seat.resample` returns.
@@ -126,8 +129,9 @@ class Seating:
         self.tables, self.players, self.as_env = tables, list(players), as_env
         shape = (len(tables), tables.options.num_players)
         self.owners = np.full(shape, self.OUTSIDER)
-        self.met = np.zeros(shape, bool)
-        """The seats that have decided in their game."""
+        self.met = np.zeros(shape, np.int16)
+        """The round in which each seat last decided, or 0 if it has not in this game."""
+        self._keep_history_for(players)
 
     def admit(self, players: Sequence[Player]) -> int:
         """Add players, and drop those who sit nowhere. Returns the index of the first new one."""
@@ -135,12 +139,16 @@ class Seating:
         renumbered = np.searchsorted(seated, self.owners)
         self.owners = np.where(self.owners == self.OUTSIDER, self.OUTSIDER, renumbered)
         self.players = [*(self.players[index] for index in seated), *players]
+        self._keep_history_for(players)
         return len(seated)
+
+    def _keep_history_for(self, players: Sequence[Player]) -> None:
+        self.tables.keeps_history |= any(hasattr(player.agent, "decide") for player in players)
 
     def start(self, rows: Array, owners: Array | int) -> None:
         """Begin the next game at `rows`, with these players in its seats."""
         self.tables.start(rows)
-        self.owners[rows], self.met[rows] = owners, False
+        self.owners[rows], self.met[rows] = owners, 0
 
     def choose(self, rows: Array, seats: Array) -> Array:
         """The action of whoever owns each acting seat. None may be an outsider."""

@@ -4,13 +4,16 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
+
 from cardrl.checks import brief, keyed, one_of, sequence, whole
+from cardrl.engine.jit import Array
+from cardrl.engine.kernels import Kernels
 from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
+from cardrl.games.game import Game, card_kind
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,20 @@ class Setup:
             whole("dealer", given["dealer"], 0, num_players - 1) if "dealer" in given else None,
         )
 
+    def arrange(self, kernels: Kernels, records: Array) -> None:
+        """Change the game that has just begun in `records`, an array of one table."""
+        if self.totals is not None:
+            records["totals"][0, : len(self.totals)] = self.totals
+        if self.dealer is not None:
+            records["first_dealer"] = self.dealer
+        if self.decks or self.dealer is not None:
+            kernels.stack(records, np.array(self.decks[0] if self.decks else (), np.int8))
+
+    def stack_next_round(self, kernels: Kernels, records: Array) -> None:
+        """Call it when a round has just been scored."""
+        if self.decks and not records["over"][0] and records["round"][0] <= len(self.decks):
+            kernels.stack(records, np.array(self.decks[records["round"][0] - 1], np.int8))
+
     def as_options(self, game: Game) -> dict[str, Any]:
         options = {
             "decks": [[game.cards[kind] for kind in deck] for deck in self.decks] or None,
@@ -42,7 +59,16 @@ class Setup:
         return {key: value for key, value in options.items() if value is not None}
 
 
-def without_unknown_keys(game: Game, options: object) -> object:
+NO_SETUP = Setup()
+
+
+def setup_for_reset(game: Game, num_players: int, options: object) -> Setup:
+    if options is None:
+        return NO_SETUP
+    return Setup.parse(game, num_players, _without_unknown_keys(game, options))
+
+
+def _without_unknown_keys(game: Game, options: object) -> object:
     """Drop unknown keys with a warning, not an error: PettingZoo's `api_test` passes one."""
     if not isinstance(options, Mapping):
         return options
@@ -52,17 +78,15 @@ def without_unknown_keys(game: Game, options: object) -> object:
             one_of("set-up key", key, game.setup_keys)
             known[key] = value
         except CardrlError as error:
-            warnings.warn(f"reset ignores an {error}", stacklevel=3)
+            warnings.warn(f"reset ignores an {error}", stacklevel=4)
     return known
 
 
 def _deck(game: Game, name: str, cards: object) -> tuple[int, ...]:
-    kinds = {str(card): kind for kind, card in enumerate(game.cards)}
     listed, size = sequence(name, cards), int(game.copies.sum())
     if len(listed) > size:
         raise CardrlError(f"{name} lists {len(listed):,} cards, but the deck has only {size}")
-    spelt = [brief(int(c)) if isinstance(c, Integral) and c is not bool(c) else c for c in listed]
-    deck = tuple(kinds[one_of(f"card in {name}:", card, kinds)] for card in spelt)
+    deck = tuple(card_kind(name, card, game.cards) for card in listed)
     for kind, count in Counter(deck).items():
         if count > game.copies[kind]:
             raise CardrlError(

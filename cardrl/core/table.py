@@ -1,30 +1,33 @@
 """One game in progress."""
 
+from array import array
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 
+from cardrl.core.history import NO_HISTORY, History
 from cardrl.core.record import GameRecord, result_of
-from cardrl.core.setup import Setup
-from cardrl.core.tables import Tables, blank_tables, copy_of, field_reader, view_of
+from cardrl.core.safety import OwnsArrays
+from cardrl.core.setup import NO_SETUP, Setup
+from cardrl.core.tables import Tables, blank_tables, copy_of, field_reader, for_users, view_of
 from cardrl.engine.jit import Array
-from cardrl.engine.kernels import SCORED, kernels_for
+from cardrl.engine.kernels import LOG_FILLING, SCORED, kernels_for
 from cardrl.errors import CardrlError
 from cardrl.games import get_game
 from cardrl.games.game import Game, View
 from cardrl.games.options import Options
 
-NO_SETUP = Setup()
 _ONLY_ROW = np.zeros(1, np.int64)
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
-class Table:
+class Table(OwnsArrays):
     """A table, with all that a replay or a view of it needs. Seats and actions are not checked."""
 
     setup: Setup | None
     """How the seed's deal was changed, or `None` if no seed deals this game."""
+    history: History
 
     def __init__(self, game: Game, options: Options) -> None:
         self.game, self.options, self.memory = game, options, options.memory_mode
@@ -47,11 +50,17 @@ class Table:
 
     @classmethod
     def taken_up(
-        cls, game: Game, options: Options, records: Array, round_scores: Iterable[tuple[int, ...]]
+        cls,
+        game: Game,
+        options: Options,
+        records: Array,
+        round_scores: Iterable[tuple[int, ...]],
+        history: History = NO_HISTORY,
     ) -> Self:
         """A game whose earlier moves are not known."""
         table = cls(game, options)
         table.records, table.round_scores = records, tuple(round_scores)
+        table.history = history
         return table
 
     @property
@@ -62,12 +71,7 @@ class Table:
         self.seed, self.game_number, records = seed, game_number, self.records
         records["seed"], records["game"] = seed, game_number
         self._kernels.start(records, _ONLY_ROW)
-        if setup.totals is not None:
-            records["totals"][0, : len(setup.totals)] = setup.totals
-        if setup.dealer is not None:
-            records["first_dealer"] = setup.dealer
-        if setup.decks or setup.dealer is not None:
-            self._stack(setup.decks[0] if setup.decks else ())
+        setup.arrange(self._kernels, records)
         self._forget(setup)
 
     def move(self, action: int) -> int:
@@ -78,6 +82,10 @@ class Table:
         elif outcome == SCORED:
             self.actions.append(action)
             self._close_round()
+        elif outcome == LOG_FILLING:
+            self.actions.append(action)
+            self.history = self.history.updated(self.records[0])
+            return self.actor
         return outcome
 
     def observe(self, seat: int) -> dict[str, Array]:
@@ -89,6 +97,10 @@ class Table:
         """What `seat` knows under the game's memory or another. `None` sees every card."""
         return view_of(self.game, self.records[0], seat, memory or self.memory, self.round_scores)
 
+    def public_view(self, seat: int) -> View:
+        """That view, with the further keys that users get."""
+        return for_users(self.view(seat), self.game, self.options, self.records[0], self.history)
+
     def read(self, *fields: str) -> tuple[Any, ...]:
         """Fields of the record, in its order. One with an entry a seat gives all of those."""
         return field_reader(self.game, self.options.num_players, *fields)(self.records.tobytes())
@@ -97,6 +109,7 @@ class Table:
         """This very game, as the only one of some tables."""
         tables = Tables(self.game, self.options, self.records)
         tables.round_scores[0] = list(self.round_scores)
+        tables.histories[0] = self.history
         return tables
 
     def clone(self) -> Self:
@@ -114,7 +127,9 @@ class Table:
 
     def record(self) -> GameRecord:
         if self.setup is None:
-            raise CardrlError("a resampled game has no seed that deals it, so it has no replay")
+            raise CardrlError(
+                "no seed deals a game that was resampled or made from a view: it has no replay"
+            )
         return GameRecord(
             game=self.game.full_name,
             rules=self.options.as_dict(),
@@ -129,14 +144,11 @@ class Table:
         self.setup = setup
         self.actions = bytearray()
         self.round_scores: tuple[tuple[int, ...], ...] = ()
-        self.met = bytearray(self.options.num_players)
-        """The seats that `cardrl.choose` has asked in this game."""
+        self.history = NO_HISTORY
+        self.met = array("h", bytes(2 * self.options.num_players))
+        """The round in which `cardrl.choose` last asked each seat, or 0."""
 
     def _close_round(self) -> None:
-        over, *scores = self.read("over", "scores")
-        self.round_scores += (tuple(scores),)
-        if not over and self.setup and len(self.round_scores) < len(self.setup.decks):
-            self._stack(self.setup.decks[len(self.round_scores)])
-
-    def _stack(self, top: tuple[int, ...]) -> None:
-        self._kernels.stack(self.records, np.array(top, np.int8))
+        self.round_scores += (self.read("scores"),)
+        if self.setup is not None:
+            self.setup.stack_next_round(self._kernels, self.records)

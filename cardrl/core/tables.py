@@ -7,14 +7,28 @@ from typing import Any, Self
 
 import numpy as np
 
+from cardrl.checks import require_memory
 from cardrl.core.actions import refusal
+from cardrl.core.history import NO_HISTORY, History
+from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for
+from cardrl.engine.records import LOG_SIZE
 from cardrl.games.game import Game, View
 from cardrl.games.options import Options
 
 MAX_TABLES = 2**21
+_SAVE_EVERY = LOG_SIZE // 4
+"""Moves between saves of the histories. So few log under 96 events, even with a last reveal."""
 _STRUCT_CODES = {"bool": "?", "int8": "b", "int32": "i", "float64": "d"}
+
+
+def require_room(game: Game, options: Options, count: int, observations: int) -> None:
+    """Refuse `count` tables that cannot fit, with that many observations of each at a time."""
+    n = options.num_players
+    observation = 4 * game.layout(n, options.memory_mode).size + game.num_actions(n) + 8 * n
+    each = game.dtype.itemsize + observations * observation
+    require_memory(count * each, f"{count:,} tables of {game.name} for {n} players")
 
 
 def blank_tables(game: Game, options: Options, count: int) -> Array:
@@ -51,13 +65,28 @@ def view_of(
     return view
 
 
-class Tables:
+def for_users(view: View, game: Game, options: Options, table: Record, history: History) -> View:
+    """Add the keys that cardrl itself never reads, and that take time to make."""
+    if options.memory_mode == "none":  # What came before the seat's last decision is its to keep.
+        events = game.text.events(table, int(table["num_events"]) - len(view["events"]))
+    else:
+        events = game.text.decode(history.updated(table).listed())
+    view |= game.text.counts(table, view)
+    view["rules"], view["history"] = dict(vars(options)), events
+    return view
+
+
+class Tables(OwnsArrays):
     def __init__(self, game: Game, options: Options, records: Array) -> None:
         self.game, self.options, self.records = game, options, records
         self.num_actions = game.num_actions(options.num_players)
         self.round_scores: dict[int, list[tuple[int, ...]]] = {}
         self.keeps_scores = True
         """Only views need `round_scores`, and keeping them is slow."""
+        self.histories: dict[int, History] = {}
+        self.keeps_history = False
+        """Only `public_view` needs `histories`."""
+        self._moves = 0
         self._kernels = kernels_for(game, "tracked")
         self._sizes = {mode: game.layout(options.num_players, mode).size for mode in game.observers}
 
@@ -78,6 +107,9 @@ class Tables:
         if self.round_scores:
             for row in rows.tolist():
                 self.round_scores.pop(row, None)
+        if self.histories:
+            for row in rows.tolist():
+                self.histories.pop(row, None)
 
     def copies(self, rows: Array) -> Array:
         as_bytes = self.records.view(np.uint8).reshape(len(self), -1)
@@ -104,6 +136,8 @@ class Tables:
             scores = self.records["scores"][rows[scored], : self.options.num_players].tolist()
             for row, entry in zip(rows[scored].tolist(), scores, strict=True):
                 self.round_scores.setdefault(row, []).append(tuple(entry))
+        if self.keeps_history:
+            self._save_histories()
         return rewards, scored
 
     def scores_at(self, row: int) -> list[tuple[int, ...]]:
@@ -111,3 +145,18 @@ class Tables:
 
     def view(self, row: int, seat: int | None, memory: str) -> View:
         return view_of(self.game, self.records[row], seat, memory, self.scores_at(row))
+
+    def history_at(self, row: int) -> History:
+        return self.histories.get(row, NO_HISTORY)
+
+    def public_view(self, row: int, seat: int, options: Options) -> View:
+        """The view that users get. `options` are the tables' own, but for the memory."""
+        view = self.view(row, seat, options.memory_mode)
+        return for_users(view, self.game, options, self.records[row], self.history_at(row))
+
+    def _save_histories(self) -> None:
+        self._moves += 1
+        if self._moves % _SAVE_EVERY == 0:
+            lengths = self.records["num_events"] - self.records["round_start"]
+            for row in np.flatnonzero(lengths >= _SAVE_EVERY).tolist():
+                self.histories[row] = self.history_at(row).updated(self.records[row])

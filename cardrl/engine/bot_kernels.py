@@ -62,7 +62,12 @@ class BotKernels:
 
         def greedy(rows: Array, masks: Array, actions: Array) -> None:
             for i in range(len(rows)):
-                actions[i] = choose(rows[i], masks[i])
+                action = choose(rows[i], masks[i])
+                if not masks[i, action]:  # The caller has ruled it out: play the first one left.
+                    action = 0
+                    while not masks[i, action]:
+                        action += 1
+                actions[i] = action
 
         return kernel(self.game.sources, "greedy", greedy, GIVEN_ROWS, GIVEN_MASKS, INTS)
 

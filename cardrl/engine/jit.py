@@ -19,7 +19,6 @@ import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
-from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Record: TypeAlias = Any
@@ -69,21 +68,63 @@ def kernel(
     time can only replace a file by an equal one.
     """
     function.__qualname__ = f"{sources.name}_{name}".replace("-", "_")
-    folder = _cache_folder(sources)
-    # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
-    with _compiling, _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)):
-        cached = folder is not None and any(folder.glob(f"*/*.{function.__qualname__}-*.nbc"))
-        if not cached:
-            _announce(sources.name, cached=folder is not None)
+    folder, options = _cache_folder(sources), {"nogil": nogil, **_OPTIONS}
+    # Kernels cannot run as Python, so NUMBA_DISABLE_JIT is left to the user's own functions.
+    with _compiling, _configured(DISABLE_JIT=0):
         if folder is not None:
             # A full disk costs only the caching.
             with contextlib.suppress(OSError), _configured(CACHE_DIR=str(folder)):
-                dispatcher = numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function)
+                files = _CachedFiles(folder, function.__qualname__)
+                if not files.intact():
+                    files.remove()
+                    _announce(sources.name, cached=True)
+                dispatcher = numba.njit(cache=True, **options)(function)
                 _load_lightly(dispatcher)
-                dispatcher.compile(arguments)
-                dispatcher.disable_compile()
+                _compile(dispatcher, arguments)
+                if dispatcher.stats.cache_misses:
+                    files.seal()
                 return dispatcher
-        return numba.njit(arguments, nogil=nogil, **_OPTIONS)(function)
+        _announce(sources.name, cached=False)
+        return _compile(numba.njit(**options)(function), arguments)
+
+
+def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
+    """Making the first dispatcher fixes some of Numba's settings for good, so that comes first."""
+    # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
+    with _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)):
+        dispatcher.compile(arguments)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+class _CachedFiles:
+    """One kernel's files in the cache. Numba would run damaged machine code, so they are sealed.
+
+    A seal is an empty file named after their checksum, which no other process can overwrite.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._name = folder, name
+
+    def intact(self) -> bool:
+        with contextlib.suppress(OSError):
+            return bool(self._files()) and self._seal().exists()
+        return False
+
+    def seal(self) -> None:
+        with contextlib.suppress(OSError):  # Another process may be replacing them.
+            self._seal().touch()
+
+    def remove(self) -> None:
+        for file in self._files():
+            file.unlink(missing_ok=True)
+
+    def _files(self) -> list[Path]:
+        return sorted(self._folder.glob(f"*/*.{self._name}-*.nb[ci]"))
+
+    def _seal(self) -> Path:
+        checksum = hashlib.sha256(b"".join(file.read_bytes() for file in self._files()))
+        return self._folder / f"{self._name}-{checksum.hexdigest()[:32]}.seal"
 
 
 def unchecked(dispatcher: Any) -> Any:
@@ -100,6 +141,8 @@ def _load_lightly(dispatcher: Any) -> None:
     This reaches into Numba, so other versions than the tested one take the slow way.
     """
     if numba.version_info.short == (0, 68):
+        from numba.core.runtime import rtsys
+
         rtsys.initialize(dispatcher.targetctx)
         dispatcher._cache.load_overload = dispatcher._cache._load_overload
 

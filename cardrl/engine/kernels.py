@@ -12,7 +12,7 @@ import numpy as np
 
 from cardrl.engine.intrinsics import prefetch
 from cardrl.engine.jit import Array, Record, Sources, inlined, kernel, unchecked
-from cardrl.engine.records import MAX_ACTIONS
+from cardrl.engine.records import LOG_SIZE, MAX_ACTIONS
 from cardrl.engine.rng import Purpose, derive, game_key, pick_bit
 
 INT, KEY = numba.int64, numba.uint64
@@ -22,8 +22,9 @@ MASK, MASKS = numba.int8[::1], numba.int8[:, ::1]
 
 _FOUR_BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.int8)
 
-REFUSED, SCORED = -1, -2
-"""What `move_one` returns, other than the next actor, for an illegal action and a round's end."""
+REFUSED, SCORED, LOG_FILLING = -1, -2, -3
+"""What `move_one` returns instead of the next actor: for an illegal action, at a round's end, and
+each time that a round has filled another half of the log."""
 
 
 @inlined
@@ -108,11 +109,12 @@ class Kernels:
 
     @cached_property
     def resample(self) -> Any:
-        deal_afresh = self.game.rules.resample
+        deal_afresh, legal = self.game.rules.resample, self.game.rules.legal
 
         def resample(tables: Array, seat: int, seed: np.uint64) -> None:
             reseed(tables[0], seed)
             deal_afresh(tables[0], seat)
+            tables[0].legal = legal(tables[0])
 
         return self.compile(resample, self.tables_type, INT, KEY)
 
@@ -124,7 +126,11 @@ class Kernels:
             table = tables[0]
             if not is_legal(table.legal, action):
                 return REFUSED
-            return SCORED if move(table, action) else table.actor
+            halves = (table.num_events - table.round_start) // (LOG_SIZE // 2)
+            if move(table, action):
+                return SCORED
+            filling = (table.num_events - table.round_start) // (LOG_SIZE // 2) > halves
+            return LOG_FILLING if filling else table.actor
 
         return unchecked(self.compile(move_one, self.tables_type, INT, nogil=False))
 

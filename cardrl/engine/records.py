@@ -10,6 +10,8 @@ from cardrl.engine.rng import game_key
 NOBODY = -1
 NOWHERE = -1
 NO_CARD = -1
+UNTOLD = -2
+"""Fills `last_round` in a position that was given without it."""
 KINDS = 15
 """A card is stored as its kind, counted from 0."""
 

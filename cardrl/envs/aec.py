@@ -1,5 +1,7 @@
 """The PettingZoo AEC environment."""
 
+from __future__ import annotations  # Gymnasium 1.1's `Discrete` takes no subscript.
+
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,8 +13,8 @@ from pettingzoo import AECEnv
 
 from cardrl.checks import brief, one_of, seed_of
 from cardrl.core import actions, global_state
-from cardrl.core.setup import Setup, without_unknown_keys
-from cardrl.core.table import NO_SETUP, Table
+from cardrl.core.setup import setup_for_reset
+from cardrl.core.table import Table
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import REFUSED, SCORED
 from cardrl.errors import CardrlError
@@ -33,6 +35,8 @@ class CardEnv(AECEnv):
 
     # `reset` sets these.
     agent_selection: str
+    terminations: dict[str, bool]
+    truncations: dict[str, bool]
     _cumulative_rewards: dict[str, float]
     _paid: bool
 
@@ -63,7 +67,7 @@ class CardEnv(AECEnv):
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._num_actions = self.table.num_actions
-        self._dealt = self._live = False
+        self._dealt = False
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -100,10 +104,8 @@ class CardEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start the first game of `seed`, or else the next game. `options` sets up a position."""
-        table, setup = self.table, NO_SETUP
-        if options is not None:
-            known = without_unknown_keys(table.game, options)
-            setup = Setup.parse(table.game, table.options.num_players, known)
+        table = self.table
+        setup = setup_for_reset(table.game, table.options.num_players, options)
         if seed is None and self._dealt:
             table.start(table.seed, table.game_number + 1, setup)
         else:
@@ -120,8 +122,13 @@ class CardEnv(AECEnv):
             raise CardrlError("the game is over and every agent has left: call reset()")
         agent = self.agent_selection
         observation = self.observe(agent) if observe else None
-        reward, over = self._cumulative_rewards[agent], not self._live
-        return observation, reward, over, False, self.infos[agent]
+        return (
+            observation,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def observe(self, agent: str) -> dict[str, Array]:
         seat = self._seats.get(agent) if type(agent) is str else None
@@ -131,13 +138,18 @@ class CardEnv(AECEnv):
         return self.table.observe(seat)
 
     def step(self, action: Any) -> None:
-        if not self._live:
+        try:  # A wrapper may have ended the game by setting either.
+            agent = self.agent_selection
+            done = self.terminations[agent] or self.truncations[agent]
+        except (AttributeError, KeyError):  # No game is dealt, or every agent has left.
+            done = True
+        if done:
             return self._retire(action)
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._num_actions:
             action = self._checked(action)
-        agent, outcome = self.agent_selection, self.table.move(action)
+        outcome = self.table.move(action)
         illegal = outcome == REFUSED
         if illegal:
             outcome = self.table.move(self._substitute(action))
@@ -158,7 +170,7 @@ class CardEnv(AECEnv):
     def view(self, agent: str) -> View:
         """What that seat knows, as a JSON-ready dict."""
         self._require_reset()
-        return self.table.view(self._seat(agent))
+        return self.table.public_view(self._seat(agent))
 
     def action_name(self, action: int) -> str:
         """What `action` means in the current phase, in words."""
@@ -227,7 +239,7 @@ class CardEnv(AECEnv):
 
     def _begin_game(self) -> None:
         """Start the PettingZoo bookkeeping for the game at the table."""
-        self._dealt, self._live, self._paid = True, True, False
+        self._dealt, self._paid = True, False
         self.agents = self.possible_agents[:]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
@@ -250,7 +262,7 @@ class CardEnv(AECEnv):
             self.rewards, self._paid = dict(zip(self.agents, rewards, strict=True)), True
             self._accumulate_rewards()
         if over:
-            self._live, self.terminations = False, dict.fromkeys(self.agents, True)
+            self.terminations = dict.fromkeys(self.agents, True)
         self._begin_round()
 
     def _checked(self, action: Any) -> int:
@@ -275,6 +287,8 @@ class CardEnv(AECEnv):
         del self._cumulative_rewards[agent], self.infos[agent]
         del self.terminations[agent], self.truncations[agent]
         self.rewards = dict.fromkeys(self.agents, 0.0)
+        for other in self.agents:  # No game goes on with an empty seat.
+            self.truncations[other] = self.truncations[other] or not self.terminations[other]
         self.agent_selection = self.agents[0] if self.agents else agent
 
 
@@ -283,4 +297,5 @@ def env_at(table: Table, **render: Any) -> CardEnv:
     env = CardEnv(table.game.id, **render, **table.options.as_dict())
     env.table = table
     env._begin_game()
+    env.terminations = dict.fromkeys(env.agents, *table.read("over"))
     return env

@@ -1,15 +1,17 @@
 """Many tables, stepped by one call."""
 
 import itertools
+import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardrl.checks import MAX_SEED, flag, seed_of, sequence, whole
 from cardrl.core.actions import as_actions, refusal
-from cardrl.core.tables import MAX_TABLES, Tables
+from cardrl.core.safety import OwnsArrays, one_caller
+from cardrl.core.tables import MAX_TABLES, Tables, require_room
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import kernels_for
 from cardrl.engine.rng import spread
@@ -51,7 +53,7 @@ def table_seeds(seed: object, count: int) -> Array:
     return np.array([whole("each seed", each, 0, MAX_SEED) for each in seeds], np.uint64)
 
 
-class Batch:
+class Batch(OwnsArrays):
     """`num_envs` tables of one game. A finished table starts its next game in the same step.
 
     With a list of seeds, table `i` plays as `env.reset(seed=seeds[i])` and then `env.reset()`
@@ -79,8 +81,10 @@ class Batch:
             itertools.pairwise(self.num_envs * i // threads for i in range(threads + 1))
         )
         self._copy = flag("copy", copy)
+        require_room(self._game, self._options, self.num_envs, observations=1 + self._copy)
         self._kernels = kernels_for(self._game, self._options.memory_mode)
-        self._pool: ThreadPoolExecutor | None = None
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+        """By process id: a forked child has none of its parent's threads."""
         self._step: BatchStep | None = None
         self._next_sample: Array | None = None
         self._sampling = False
@@ -91,6 +95,7 @@ class Batch:
         """Every option, with the defaults filled in."""
         return self._options.as_dict()
 
+    @one_caller
     def reset(self, seed: int | Sequence[int] | Array | None = None) -> BatchStep:
         """Start each table's next game, or the first game of a new `seed`."""
         if seed is not None:
@@ -103,6 +108,7 @@ class Batch:
         self._kernels.observe_rows(records, rows, step.seat, step.observation, step.action_mask)
         return step
 
+    @one_caller
     def step(self, actions: Any) -> BatchStep:
         """Play one action at every table. If any is illegal, raise before a table moves."""
         self._require_reset()
@@ -125,13 +131,19 @@ class Batch:
             if sample is not None:
                 self._sample(slice(start, stop), sample)
 
-        self._pool = self._pool or ThreadPoolExecutor(len(self._shares) - 1, "cardrl")
-        others = [self._pool.submit(work, *share) for share in self._shares[1:]]
-        work(*self._shares[0])
+        if (process := os.getpid()) not in self._pools:
+            self._pools = {process: ThreadPoolExecutor(len(self._shares) - 1, "cardrl")}
+        others = [self._pools[process].submit(work, *share) for share in self._shares[1:]]
+        try:
+            work(*self._shares[0])
+        except BaseException:  # Such as Ctrl-C: the threads must not outlast the call.
+            wait(others)
+            raise
         for other in others:
             other.result()
         return step
 
+    @one_caller
     def sample_actions(self) -> Array:
         """A uniformly random legal action for each table."""
         self._require_reset()
@@ -141,14 +153,14 @@ class Batch:
         self._samples += 1
         return actions
 
+    @one_caller
     def close(self) -> None:
         """Stop the worker threads, if there are any."""
-        if self._pool is not None:
-            self._pool.shutdown()
-            self._pool = None
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.shutdown()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_pool": None}
+        return self.__dict__ | {"_pools": {}}
 
     def _seed(self, seed: object) -> None:
         self._seeds = table_seeds(seed, self.num_envs)

@@ -14,12 +14,12 @@ def choose(agent: Any, env: Any) -> int:
     bare = getattr(env, "unwrapped", None)
     if not isinstance(bare, CardEnv):
         raise CardrlError(f"choose needs an env from cardrl.env, not {type(env).__name__}")
-    _, _, over, _, _ = bare.last(observe=False)
-    if over:
+    _, _, terminated, truncated, _ = bare.last(observe=False)
+    if terminated or truncated:
         raise CardrlError("the game is over, so there is nothing to choose: step with None")
     table = bare.table
     moment = np.random.SeedSequence([table.seed, table.game_number, len(table.actions)])
     player = Player(agent, table.game, table.options, int(moment.generate_state(1)[0]))
     seating = Seating(table.as_tables(), [player], env_at)
-    seating.met = np.frombuffer(table.met, bool)[None]
+    seating.met = np.frombuffer(table.met, np.int16)[None]
     return int(seating.choose(np.array([0]), np.array([table.actor]))[0])

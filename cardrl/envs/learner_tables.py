@@ -11,8 +11,11 @@ from cardrl.agents.opponents import Opponents, load_opponents
 from cardrl.agents.seating import Player, Seating
 from cardrl.checks import number, whole
 from cardrl.core.actions import IllegalActions
-from cardrl.core.tables import MAX_TABLES, Tables
+from cardrl.core.safety import OwnsArrays
+from cardrl.core.setup import NO_SETUP, Setup
+from cardrl.core.tables import MAX_TABLES, Tables, require_room
 from cardrl.engine.jit import Array
+from cardrl.engine.kernels import kernels_for
 from cardrl.engine.rng import spread
 from cardrl.envs.aec import env_at
 from cardrl.errors import CardrlError
@@ -22,10 +25,11 @@ from cardrl.games.options import Options
 LEARNER = Seating.OUTSIDER
 
 
-class LearnerTables:
+class LearnerTables(OwnsArrays):
     """In `opponent_share` of the games the learner has one seat, and in the rest all of them.
 
     `on_round_end(rows, rewards)` hears of each round as it is scored, whoever moved last.
+    `observations` is how many of each table the caller holds at a time, for the memory check.
     """
 
     def __init__(
@@ -39,17 +43,23 @@ class LearnerTables:
         opponent_share: float = 1.0,
         seat: int | None = None,
         illegal: str = "raise",
+        observations: int = 2,
     ) -> None:
         self.game, self.options, self._on_round_end = game, options, on_round_end
         self.rows = np.arange(whole("num_envs", count, 1, MAX_TABLES))
         self._share = number("opponent_share", opponent_share, 0, 1)
         self._fixed_seat = None if seat is None else whole("seat", seat, 0, options.num_players - 1)
         self._illegal = IllegalActions(illegal)
+        require_room(game, options, len(self.rows), observations + 1)  # The opponents' too.
         self.tables = Tables.seeded(game, options, np.zeros(count, np.uint64))
         self.seats = np.zeros(count, np.int64)
         """The learner's seat, at tables where it has only one."""
         self.rng: np.random.Generator | None = None
         """Draws seats and opponents. `seed` makes it."""
+        self._own_rngs: dict[int, np.random.Generator] = {}
+        self._setups: dict[int, Setup] = {}
+        self.interrupted = False
+        """An opponent raised, and left some tables at a move that is not the learner's."""
         self._seating = Seating(self.tables, [], env_at)
         self.set_opponents(opponents)
 
@@ -68,11 +78,21 @@ class LearnerTables:
         self.tables.records["seed"], self.tables.records["game"] = seeds, -1
         self.rng = np.random.default_rng(seeds[:4].tolist())
         self._seed_opponents(self.rng)
+        self._own_rngs = {}
 
-    def restart(self, rows: Array) -> None:
+    def seed_apart(self, row: int, seed: int) -> None:
+        """Give one table the games, seats and opponents that it would have alone, from `seed`."""
+        self.tables.records["seed"][row], self.tables.records["game"][row] = seed, -1
+        self._own_rngs[row] = rng = np.random.default_rng(seed)
+        _opponents_seed(rng)
+
+    def restart(self, rows: Array, setup: Setup = NO_SETUP) -> None:
         """Deal the next game at `rows`, and play until the learner must decide."""
-        rng = self.require_reset()
+        self.interrupted &= len(rows) < len(self.rows)
+        rng = self.require_ready()
         self._seating.start(rows, self._draw_owners(rows, rng) if self._players else LEARNER)
+        if self._setups or setup is not NO_SETUP:
+            self._set_up(rows, setup)
         self._let_others_play(rows)
 
     def step(self, rows: Array, actions: Array) -> Array:
@@ -80,7 +100,7 @@ class LearnerTables:
 
         Returns which actions were illegal, and so replaced.
         """
-        self.require_reset()
+        self.require_ready()
         actions, illegal = self._illegal.made_legal(self.game, self.tables.records, rows, actions)
         self._move(rows, actions)
         self._let_others_play(rows)
@@ -91,8 +111,20 @@ class LearnerTables:
             raise CardrlError("call reset() first: no game has been dealt yet")
         return self.rng
 
+    def require_ready(self) -> np.random.Generator:
+        if self.interrupted:
+            raise CardrlError("an opponent failed in the middle of a step: reset() every table")
+        return self.require_reset()
+
+    def _set_up(self, rows: Array, setup: Setup) -> None:
+        for row in rows.tolist():
+            self._setups.pop(row, None)
+            setup.arrange(kernels_for(self.game, "tracked"), self.tables.records[row : row + 1])
+            if len(setup.decks) > 1:
+                self._setups[row] = setup
+
     def _seed_opponents(self, rng: np.random.Generator) -> None:
-        seeds = spread(int(rng.integers(2**63)), len(self._players)).tolist()
+        seeds = spread(_opponents_seed(rng), len(self._players)).tolist()
         for player, seed in zip(self._players, seeds, strict=True):
             player.reseed(seed)
 
@@ -102,6 +134,8 @@ class LearnerTables:
         drawn: Array = np.arange(len(self._players))
         if self._probabilities is not None:
             drawn = rng.choice(drawn, (count, n - 1), p=self._probabilities)
+        if self._own_rngs:
+            self._draw_apart(rows, drawn)
         owners = np.full((count, n), LEARNER)
         others = (self.seats[rows, None] + np.arange(1, n)) % n
         np.put_along_axis(owners, others, self._first_owner + drawn, 1)
@@ -109,15 +143,36 @@ class LearnerTables:
             owners[rng.random(count) >= self._share] = LEARNER
         return owners
 
+    def _draw_apart(self, rows: Array, drawn: Array) -> None:
+        """Draw again, in the same order, for each table that has a generator of its own."""
+        n = self.options.num_players
+        for index, row in enumerate(rows.tolist()):
+            if (rng := self._own_rngs.get(row)) is not None:
+                if self._fixed_seat is None:
+                    self.seats[row] = rng.integers(n)
+                if self._probabilities is not None:
+                    drawn[index] = rng.choice(len(self._players), n - 1, p=self._probabilities)
+
     def _move(self, rows: Array, actions: Array) -> None:
         rewards, scored = self.tables.move(rows, actions)
         if len(ended := scored.nonzero()[0]):
             self._on_round_end(rows[ended], rewards[ended])
+            if self._setups:
+                for row in self._setups.keys() & rows[ended].tolist():
+                    table = self.tables.records[row : row + 1]
+                    self._setups[row].stack_next_round(kernels_for(self.game, "tracked"), table)
 
     def _let_others_play(self, rows: Array) -> None:
+        self.interrupted = True
         while self._seating.players and len(rows):
             seats = self.tables.actors(rows)
             theirs = self._seating.owners[rows, seats] != LEARNER
             theirs &= ~self.tables.records["over"][rows]
             if len(rows := rows[theirs]):
                 self._move(rows, self._seating.choose(rows, seats[theirs]))
+        self.interrupted = False
+
+
+def _opponents_seed(rng: np.random.Generator) -> int:
+    """The first thing that is drawn from a new generator."""
+    return int(rng.integers(2**63))

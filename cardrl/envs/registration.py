@@ -6,7 +6,8 @@ import pettingzoo
 
 def register_envs(name: str, version: int) -> None:
     arguments = {"game": f"{name}-v{version}"}
-    pettingzoo.register("aec", f"cardrl/{name}-v{version}", "cardrl:env", kwargs=arguments)
+    if hasattr(pettingzoo, "register"):  # Older releases have no `make`.
+        pettingzoo.register("aec", f"cardrl/{name}-v{version}", "cardrl:env", kwargs=arguments)
     gymnasium.register(
         f"cardrl/{name.capitalize()}-v{version}",
         entry_point="cardrl.envs.single_seat:SingleSeatEnv",

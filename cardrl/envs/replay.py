@@ -1,9 +1,10 @@
 """Saved games, played back exactly."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from cardrl.checks import brief
+from cardrl.checks import brief, flag
 from cardrl.core.record import RESULT_KEYS, GameRecord, read_record, result_of
 from cardrl.core.table import Table
 from cardrl.envs.aec import CardEnv, env_at
@@ -14,20 +15,23 @@ from cardrl.files import PathLike
 class Replay(GameRecord):
     """A game: how it was dealt, what was played, and the result it had."""
 
-    def steps(self, **render: Any) -> Iterator[CardEnv]:
-        """One env, yielded as dealt and again after each action. `render` goes to the env."""
-        env = env_at(Table.dealt_as(self), **render)
-        yield env
+    def steps(self, *, copy: bool = False, **render: Any) -> Iterator[CardEnv]:
+        """The env as dealt and after each action. `render` goes to the env.
+
+        It is one object that moves on, unless `copy=True`: use that to keep them in a list.
+        """
+        copy, env = flag("copy", copy), env_at(Table.dealt_as(self), **render)
+        yield env.clone() if copy else env
         for move, action in enumerate(self.actions, 1):
             try:
                 env.step(action)
             except CardrlError as error:
                 raise CardrlError(f"move {move} of the replay cannot be played: {error}") from None
-            yield env
+            yield env.clone() if copy else env
 
     def play(self, **render: Any) -> CardEnv:
         """The env after the last action. Raises if the result is not the recorded one."""
-        *_, env = self.steps(**render)
+        (env,) = deque(self.steps(**render), maxlen=1)
         self.check(env)
         return env
 

@@ -9,6 +9,7 @@ from cardrl.agents.opponents import Opponents
 from cardrl.checks import flag
 from cardrl.core.actions import as_actions
 from cardrl.core.global_state import global_state
+from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.engine.jit import Array
 from cardrl.envs.batch import count_tables, table_seeds
 from cardrl.envs.learner_tables import LearnerTables
@@ -36,7 +37,7 @@ class SelfPlayStep(NamedTuple):
     """If asked for: the learner's decisions that this step completed."""
 
 
-class SelfPlay:
+class SelfPlay(OwnsArrays):
     """`num_envs` tables of one game. A finished table starts its next game in the same step.
 
     In `opponent_share` of the games, `opponents` hold all seats but one and move between steps.
@@ -60,13 +61,18 @@ class SelfPlay:
         self.num_players = options.num_players
         self.num_actions = self._game.num_actions(self.num_players)
         self.layout = self._game.layout(self.num_players, options.memory_mode)
-        self._open = None
-        if flag("transitions", transitions):
-            sizes = self.num_envs, self.num_players, self.layout.size, self.num_actions
-            self._open = OpenDecisions(*sizes)
+        transitions = flag("transitions", transitions)
         self._learner = LearnerTables(
-            self._game, options, self.num_envs, self._pay, opponents, opponent_share=opponent_share
+            self._game,
+            options,
+            self.num_envs,
+            self._pay,
+            opponents,
+            opponent_share=opponent_share,
+            observations=2 + transitions * (self.num_players + 6),
         )
+        sizes = self.num_envs, self.num_players, self.layout.size, self.num_actions
+        self._open = OpenDecisions(*sizes) if transitions else None
         self._tables, self._rows = self._learner.tables, self._learner.rows
         self._learner.seed(table_seeds(seed, self.num_envs))
         self._seats: Array | None = None
@@ -76,6 +82,7 @@ class SelfPlay:
         """Every option, with the defaults filled in."""
         return self._options.as_dict()
 
+    @one_caller
     def reset(self, seed: int | Sequence[int] | Array | None = None) -> SelfPlayStep:
         """Start each table's next game, or the first game of a new `seed`."""
         if seed is not None:
@@ -86,6 +93,7 @@ class SelfPlay:
         self._learner.restart(self._rows)
         return self._end_step(np.zeros(self.num_envs, bool), [])
 
+    @one_caller
     def step(self, actions: Any) -> SelfPlayStep:
         """Play one action at every table. If any is illegal, raise before a table moves."""
         seats, actions = self._require_reset(), as_actions(actions, self.num_envs)

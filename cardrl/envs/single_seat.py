@@ -6,16 +6,17 @@ import gymnasium
 import numpy as np
 
 from cardrl.agents.opponents import Opponents
-from cardrl.checks import seed_of
 from cardrl.core.actions import as_action
+from cardrl.core.safety import one_caller
 from cardrl.engine.jit import Array
 from cardrl.envs.one_seat import OneSeatTables
+from cardrl.envs.seeding import Seeding
 from cardrl.errors import CardrlError
 from cardrl.games.game import View
 from cardrl.render import RENDER_FPS, RENDER_MODES
 
 
-class SingleSeatEnv(gymnasium.Env[Array, Any]):
+class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
     """One seat of a game. A step lasts until the learner must decide again, or the game ends.
 
     It takes the game's rules, `opponents`, `seat`, `illegal`, `render_mode` and `render_seat`.
@@ -24,31 +25,36 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, game: str, **options: Any) -> None:
-        self._core = core = OneSeatTables(game, 1, **options)
+        self._core = core = OneSeatTables(game, 1, 1, **options)
+        core.tables.keeps_history = True
         self.observation_space, self.action_space = core.observation_space, core.action_space
         self.layout, self.render_mode = core.layout, core.renderer.mode
         self._ended = False
 
+    @one_caller
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        seed = None if seed is None else seed_of(seed)
-        super().reset(seed=seed)
-        self._core.reset(None if seed is None else np.array([seed], np.uint64), options)
+        """Start the first game of `seed`, or else the next game. `options` sets up a position."""
+        setup = self._core.setup(options)
+        if (seed := self._seed_for_reset(seed)) is not None:
+            self._core.learner.seed(np.array([seed], np.uint64))
         self._ended = False
+        self._core.restart(self._core.rows, setup)
         return self._observe(illegal=False)
 
+    @one_caller
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._ended:
             raise CardrlError("the game is over: call reset()")
         actions = np.array([as_action(action, self._core.tables.num_actions)], np.int64)
         rewards, over, illegal = self._core.step(actions, self._core.rows)
-        observation, info = self._observe(bool(illegal[0]))
         self._ended = bool(over[0])
+        observation, info = self._observe(bool(illegal[0]))
         return observation, float(rewards[0]), self._ended, False, info
 
     def action_masks(self) -> Array:
-        """Which actions are legal now, as booleans."""
+        """Which actions are legal now, as booleans. Once the game is over it allows all."""
         return np.asarray(self._core.masks()[0])
 
     def view(self) -> View:
@@ -67,6 +73,8 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
 
     def _observe(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
         observations, masks = self._core.observe(self._core.rows)
+        if self._ended:
+            masks[:] = 1
         if self.render_mode == "human":
             self.render()
         seat = int(self._core.seats[0])

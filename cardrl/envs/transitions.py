@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array
 
 
@@ -23,7 +24,7 @@ class Transitions(NamedTuple):
     """The game ended, and `next_observation` is the seat's last sight of it."""
 
 
-class OpenDecisions:
+class OpenDecisions(OwnsArrays):
     """Each seat's latest decision, until it decides again or its game ends."""
 
     def __init__(self, tables: int, seats: int, observation_size: int, num_actions: int) -> None:

@@ -1,15 +1,17 @@
 """What a game provides. Nothing outside a game's own folder knows more about it than this."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from cardrl.checks import brief, one_of
 from cardrl.engine.jit import Array, Record, Sources
-from cardrl.engine.records import LOG_SIZE
+from cardrl.engine.records import LOG_SIZE, UNTOLD
 from cardrl.errors import CardrlError
 from cardrl.games import registry
 from cardrl.games.guide import Guide
@@ -20,6 +22,9 @@ from cardrl.games.scene import Scene
 View: TypeAlias = dict[str, Any]
 """What one seat knows, ready for JSON."""
 
+RawEvent: TypeAlias = tuple[int, int, int, int, int]
+"""An event as the log holds it: kind, seat, place, other and card."""
+
 LOGISTIC_PER_NORMAL = 1.7
 
 
@@ -28,6 +33,7 @@ class Rules(Protocol):
 
     def begin(self, table: Record, /) -> None: ...
     def deal(self, table: Record, top: Array, /) -> None: ...
+    def legal(self, table: Record, /) -> int: ...
     def move(self, table: Record, action: int, /) -> bool: ...
     def resample(self, table: Record, seat: int, /) -> None: ...
 
@@ -45,10 +51,27 @@ class Text(Protocol):
     """The game in Python values and in words. A `seat` of `None` sees every card."""
 
     def view(self, table: Record, seat: int | None, memory: str, /) -> View: ...
+    def counts(self, table: Record, view: View, /) -> View: ...
     def events(self, table: Record, start: int, /) -> list[View]: ...
+    def decode(self, events: Iterable[RawEvent], /) -> list[View]: ...
     def action_name(self, phase: str, actor: int, num_players: int, action: int, /) -> str: ...
     def tell(self, event: View, witness: Witness | None, /) -> str: ...
     def secrets(self, tables: Array, /) -> Array: ...
+
+
+class Positions(Protocol):
+    """A table from a view, given as a `cardrl.games.position.Position`."""
+
+    CARDS: str
+    """The key of the view that lists each seat's cards."""
+    EVENTS: tuple[str, ...]
+
+    @property
+    def PLACE_KEYS(self) -> tuple[str, ...]:
+        """The keys of an event that `places` reads."""
+
+    def places(self, position: Any, event: View, /) -> tuple[int, int]: ...
+    def arrange(self, table: Record, position: Any, /) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -109,6 +132,7 @@ class Game:
     rules: Rules
     text: Text
     judging: Judging
+    positions: Positions
     scene: Callable[[View, View | None], Scene]
     """Lays out a view for drawing; a second view that sees everything shows all cards."""
     guide: Guide
@@ -181,13 +205,33 @@ def player_name(seat: int) -> str:
     return f"player_{seat}"
 
 
-def logged(table: Record, start: int) -> list[tuple[int, int, int, int, int]]:
+def card_kind(name: str, card: object, cards: Sequence[object], **others: int) -> int:
+    """The kind of a card that a user listed in `name`, or what `others` gives for another word."""
+    kinds = {str(each): kind for kind, each in enumerate(cards)} | others
+    spelt = brief(int(card)) if isinstance(card, Integral) and not isinstance(card, bool) else card
+    return kinds[one_of(f"card in {name}:", spelt, kinds)]
+
+
+def unseen(cards: Sequence[object], copies: Array, visible: Iterable[object]) -> dict[str, int]:
+    """The deck less the `visible` entries of a view that are cards."""
+    counts = dict(zip(cards, copies.tolist(), strict=True))
+    for card in visible:
+        if card in counts:
+            counts[card] -= 1
+    return {str(card): count for card, count in counts.items()}
+
+
+def logged(table: Record, start: int) -> list[RawEvent]:
     """The raw events from number `start` on, as far as the log reaches back."""
     stop, ring = int(table["num_events"]), table["events"]
     start = max(start, stop - LOG_SIZE)
     first, count = start % LOG_SIZE, stop - start
     events: list[Any] = ring[first : first + count].tolist()
     return events if len(events) == count else events + ring[: count - len(events)].tolist()
+
+
+def has_last_round(table: Record) -> bool:
+    return bool(table["rounds_scored"] and table["last_round"].item(0) != UNTOLD)
 
 
 def shared_view(table: Record, seat: int | None, phases: Sequence[str], cards: Any) -> View:
@@ -197,6 +241,7 @@ def shared_view(table: Record, seat: int | None, phases: Sequence[str], cards: A
         "phase": phases[table["phase"]],
         "round": int(table["round"]),
         "turn": int(table["turn"]),
+        "turns_played": int(table["turns"]),
         "turns_left": int(table["last_turn"]) - int(table["turns"]),
         "totals": table["totals"][: table["num_players"]].tolist(),
         "discards": [cards[kind] for kind in table["discards"][: table["num_discards"]].tolist()],

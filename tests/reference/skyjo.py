@@ -6,6 +6,7 @@ DECK = {-2: 5, -1: 10, 0: 15, **dict.fromkeys(range(1, 13), 10)}
 SLOTS = range(12)
 FLIP, DRAW, TAKE = 12, 24, 25  # Actions below FLIP place the held card.
 HIDDEN, CLEARED = "hidden", "cleared"
+ROUND_LIMIT = 1000
 
 
 class Skyjo:
@@ -234,7 +235,7 @@ class Skyjo:
         if self.rounds is not None:
             over = self.round == self.rounds
         else:
-            over = self.target_reached and len(winners) == 1
+            over = (self.target_reached and len(winners) == 1) or self.round == ROUND_LIMIT
             if self.target_reached and not over:
                 self.reached["tie-break round"] += 1
         if over:

@@ -13,6 +13,7 @@ from cardrl.games.kaboo import (
     guide,
     judging,
     observation,
+    position,
     rules,
     scene,
     state,
@@ -48,6 +49,7 @@ GAME = Game(
     rules=rules,
     text=text,
     judging=judging,
+    positions=position,
     scene=scene.scene,
     guide=guide,
     observers={

@@ -100,14 +100,17 @@ def rate(row: Array, mask: Array, weight_row: Array, ratings: Array, scratch: Ar
 
 @compiled
 def rate_claims(row: Array, mask: Array, weights: Record, ratings: Array) -> None:
-    n = seats_in(row)
+    n, table = seats_in(row), table_part(row)
     ratings[PASS] = 0
+    penalty = (2 - table.mild_penalty) * max(table.unseen_mean * CARD_UNIT, GOOD_CARD)
     for index in range(n * SLOTS):
         card = slot_part(row, n, index // SLOTS, index % SLOTS)
         if card.matches_top and mask[POINT + index]:
             ratings[POINT + index] = snapping(
                 row, weights, card, index < SLOTS, worst(row, weights)
             )
+        elif mask[POINT + index]:
+            ratings[POINT + index] = -penalty
 
 
 @inlined

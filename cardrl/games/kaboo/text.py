@@ -1,14 +1,26 @@
 """Kaboo in Python values and in words."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
-from cardrl.games.game import View, Witness, logged, player_name, shared_view
-from cardrl.games.kaboo.state import HELD, NAMES, PASS, POINT, SLOTS, Event, Phase
+from cardrl.games.game import (
+    RawEvent,
+    View,
+    Witness,
+    has_last_round,
+    logged,
+    player_name,
+    shared_view,
+    unseen,
+)
+from cardrl.games.kaboo.state import COPIES, HELD, NAMES, PASS, POINT, POWERS, SLOTS, Event, Phase
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
-_EVENTS = tuple(event.name.lower() for event in Event)
+EVENTS = tuple(event.name.lower() for event in Event)
 _NAMES = {**dict(enumerate(NAMES)), NO_CARD: None}
 
 _VERBS = {
@@ -57,17 +69,32 @@ def view(table: Record, seat: int | None, memory: str) -> View:
         for kind, seers in zip(kinds, seen_by, strict=False)
     ]
     sees_held = kinds[HELD] == NO_CARD or seat is None or seen_at[HELD, seat] >= since
-    last_round = [_NAMES[kind] for kind in table["last_round"][:size].tolist()]
+    revealed = table["last_round"][:size].tolist() if has_last_round(table) else []
     return shared_view(table, seat, PHASES, NAMES) | {
         "hands": _by_seat(hands),
         "seen_by": _by_seat(seen_by),
         "held": _NAMES[kinds[HELD]] if sees_held else "hidden",
         "caller": None if caller == NOBODY else caller,
         "dealer": int(table["dealer"]),
+        "power": _power(table),
         "target": _place(int(table["target"])),
-        "last_round": _by_seat(last_round) if table["rounds_scored"] else None,
+        "last_round": _by_seat([_NAMES[kind] for kind in revealed]) or None,
         "events": events(table, since if forgetful else int(table["move_start"])),
     }
+
+
+def counts(table: Record, view: View) -> View:
+    """Each card's points, and its copies that the view does not show."""
+    visible = chain(view["discards"], [view["held"]], *view["hands"])
+    points = dict(zip(NAMES, table["points"].tolist(), strict=True))
+    return {"card_points": points, "unseen": unseen(NAMES, COPIES, visible)}
+
+
+def _power(table: Record) -> str | None:
+    """The power in use, by its first phase. Its card is still the top discard."""
+    if not Phase.PEEK_OWN <= int(table["phase"]) <= Phase.SWAP_OWN:
+        return None
+    return PHASES[int(POWERS[table["discards"][table["num_discards"] - 1]])]
 
 
 def _by_seat(places: list[object] | list[str | None] | list[list[int]]) -> list[object]:
@@ -79,15 +106,19 @@ def _place(place: int) -> list[int] | None:
 
 
 def events(table: Record, start: int) -> list[View]:
+    return decode(logged(table, start))
+
+
+def decode(events: Iterable[RawEvent]) -> list[View]:
     return [
         {
-            "event": _EVENTS[kind],
+            "event": EVENTS[kind],
             "seat": None if seat == NOBODY else seat,
             "place": _place(place),
             "other": _place(other),
             "card": _NAMES[card],
         }
-        for kind, seat, place, other, card in logged(table, start)
+        for kind, seat, place, other, card in events
     ]
 
 

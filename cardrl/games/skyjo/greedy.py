@@ -20,7 +20,7 @@ def greedy(row: Array, mask: Array) -> int:
             worst, worst_value = slot, value
         if card.hidden and first_hidden < 0:
             first_hidden = slot
-    if mask[DRAW]:
+    if mask[DRAW] or mask[TAKE]:
         return TAKE if offer <= TAKES_UP_TO and offer < worst_value else DRAW
     may_flip = first_hidden >= 0 and mask[FLIP + first_hidden]
     if mask[PLACE + worst] and (offer < worst_value or not may_flip):

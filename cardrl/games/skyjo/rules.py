@@ -5,6 +5,7 @@ from cardrl.engine.intrinsics import signed
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import (
     KINDS,
+    MAX_ROUNDS,
     NO_CARD,
     NOBODY,
     NOWHERE,
@@ -272,7 +273,7 @@ def is_decided(table: Record) -> bool:
     for seat in range(table.num_players):
         table.target_reached |= table.totals[seat] >= table.target
     _, tied = leaders(table)
-    return table.target_reached and tied == 1
+    return (table.target_reached and tied == 1) or table.round == MAX_ROUNDS
 
 
 @compiled

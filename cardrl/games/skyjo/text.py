@@ -1,12 +1,25 @@
 """Skyjo in Python values and in words."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
-from cardrl.games.game import View, Witness, logged, player_name, shared_view
+from cardrl.games.game import (
+    RawEvent,
+    View,
+    Witness,
+    has_last_round,
+    logged,
+    player_name,
+    shared_view,
+    unseen,
+)
 from cardrl.games.skyjo.state import (
     CLEARED,
+    COPIES,
     DRAW,
     FLIP,
     HIDDEN,
@@ -19,7 +32,8 @@ from cardrl.games.skyjo.state import (
 )
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
-_EVENTS = tuple(event.name.lower() for event in Event)
+EVENTS = tuple(event.name.lower() for event in Event)
+_POINTS = {str(value): value for value in VALUES}
 _SHOWN = {**dict(enumerate(VALUES)), HIDDEN: "hidden", CLEARED: "cleared", NO_CARD: None}
 
 _SENTENCES = {
@@ -38,7 +52,7 @@ _SENTENCES = {
 
 
 def view(table: Record, seat: int | None, _memory: str) -> View:
-    n, ender = table["num_players"], int(table["ender"])
+    n, ender, last_ender = table["num_players"], int(table["ender"]), int(table["last_ender"])
     shown = table["shown"][:n]
     if seat is None:
         shown = np.where(shown == HIDDEN, table["cards"][:n], shown)
@@ -46,9 +60,16 @@ def view(table: Record, seat: int | None, _memory: str) -> View:
         "grids": _grids(shown.tolist()),
         "held": _SHOWN[int(table["held"])],
         "ender": None if ender == NOBODY else ender,
-        "last_round": _grids(table["last_round"][:n].tolist()) if table["rounds_scored"] else None,
+        "last_ender": None if last_ender == NOBODY else last_ender,
+        "last_round": _grids(table["last_round"][:n].tolist()) if has_last_round(table) else None,
         "events": events(table, int(table["move_start"])),
     }
+
+
+def counts(_table: Record, view: View) -> View:
+    """Each card's points, and its copies that the view does not show."""
+    visible = chain(view["discards"], [view["held"]], *view["grids"])
+    return {"card_points": _POINTS.copy(), "unseen": unseen(VALUES, COPIES, visible)}
 
 
 def _grids(rows: list[list[int]]) -> list[list[object]]:
@@ -56,14 +77,18 @@ def _grids(rows: list[list[int]]) -> list[list[object]]:
 
 
 def events(table: Record, start: int) -> list[View]:
+    return decode(logged(table, start))
+
+
+def decode(events: Iterable[RawEvent]) -> list[View]:
     return [
         {
-            "event": _EVENTS[kind],
+            "event": EVENTS[kind],
             "seat": None if seat == NOBODY else seat,
             "slot": None if place == NOWHERE else place % SLOTS,
             "card": _SHOWN[card],
         }
-        for kind, seat, place, _, card in logged(table, start)
+        for kind, seat, place, _, card in events
     ]
 
 
