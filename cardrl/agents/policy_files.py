@@ -18,7 +18,10 @@ from cardrl.games.options import Options
 from cardrl.version import __version__
 
 POLICY_FILE = "policy.safetensors"
-_TORCH_FREE_PLAYERS = {"afterstates": "cardrl.agents.master.skyjo:LookaheadAgent"}
+_TORCH_FREE_PLAYERS = {
+    "afterstates": "cardrl.agents.master.skyjo:LookaheadAgent",
+    "oracle": "cardrl.agents.master.kaboo:from_file",
+}
 """By a file's `kind`, what makes its agent. The usual kind, `network`, is played by PyTorch."""
 _HEADER = ("format", "format_version", "game", "env_version", "rules", "cardrl_version", "kind")
 

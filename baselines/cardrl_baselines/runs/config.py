@@ -20,6 +20,7 @@ from cardrl_baselines.networks.settings import NetworkSettings, keywords
 from cardrl_baselines.runs.settings import (
     NfspSettings,
     OpponentSettings,
+    OracleSettings,
     PpoSettings,
     QSettings,
     RewardSettings,
@@ -36,6 +37,7 @@ ALGORITHMS = {
     "q": "cardrl_baselines.algorithms.q:QLambda",
     "nfsp": "cardrl_baselines.algorithms.nfsp:Nfsp",
     "td": "cardrl_baselines.algorithms.td:Td",
+    "oracle": "cardrl_baselines.algorithms.oracle:Oracle",
 }
 """Each has a table of the same name in a config."""
 
@@ -104,6 +106,7 @@ class Config(Settings):
     q: QSettings = _section(QSettings)
     nfsp: NfspSettings = _section(NfspSettings)
     td: TdSettings = _section(TdSettings)
+    oracle: OracleSettings = _section(OracleSettings)
 
     def __post_init__(self) -> None:
         if self.game is None:

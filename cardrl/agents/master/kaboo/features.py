@@ -1,0 +1,319 @@
+"""The inputs of Kaboo's master: a row for the table, for each seat and for each query.
+
+A query is a legal action to value, or a hidden card to guess. The player's rows hold what one seat
+knows. The critic's have the same fields, with `ALL_CARDS` seen. Neither reads the deck's order.
+Numbers are scaled to lie mostly between -1 and 1.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cardrl.engine import piles
+from cardrl.engine.intrinsics import lowest_bit, record_at
+from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
+from cardrl.games.kaboo.hands import hand_size, knows
+from cardrl.games.kaboo.state import (
+    CALL_STAKE,
+    COPIES,
+    HELD,
+    MAX_PLAYERS,
+    NEVER,
+    POINT,
+    SLOTS,
+    Phase,
+)
+
+ALL_CARDS = -1
+HIDDEN = KINDS
+CARD, HAND = 6.0, 12.0
+"""The points of a usual card and hand."""
+UNIT = 6.5
+"""The points in one unit of a network's output, and about those in one of log-odds."""
+HAND_WEIGHT = 0.6
+"""How much of a lead in the hands the prior expects to last."""
+
+
+def _floats(names: str, **arrays: Any) -> np.dtype[Any]:
+    fields = [(name, np.float32, shape) for name, shape in arrays.items()]
+    return np.dtype([*fields, *((name, np.float32, ()) for name in names.split())], align=True)
+
+
+TABLE = _floats(
+    "offer_points unseen_mean deck_size turns first_turn early near_limit closing last_round "
+    "urgency odd_rounds crowd duel tens no_snapping mild_penalty matches_points",
+    phase=len(Phase),
+    offer=KINDS,
+    unseen=KINDS,
+)
+SEAT = _floats(
+    "cards empty unknown hidden points believed worst best draw_gain chosen replaced has_rejected "
+    "rejected spied lowest_spied pairs own_outs own_out_points rival_outs own_match "
+    "own_match_points rival_match exposed target target_points target_known claim acts moves "
+    "moves_next wait plays_again caller next_wait gap lowest standing lead ahead ahead_if_calls",
+    kinds=(4, KINDS + 1),  # by whether the owner, and whether a rival, has seen the card
+)
+QUERY = _floats(
+    "own points above_offer above_target seen_by_owner seen_by_rival chosen replaced "
+    "matches_offer own_twins rival_twins copies_unseen worst best",
+    action=POINT,
+    phase=len(Phase),
+    kind=KINDS + 1,
+)
+PRIOR = _floats("scale first", logits=MAX_PLAYERS)
+"""Not an input: a seat's logit is the prior's, plus `scale` times a network's output.
+
+Rows and logits are in seat order from the `first`.
+"""
+SURVEY = np.dtype(
+    [
+        ("kinds", np.int32, HELD + 1),  # of the card in each place, or HIDDEN
+        ("seers", np.int32, HELD + 1),  # one bit for each seat that has seen it
+        ("offer", np.int32),  # the held card, or else the top discard
+        ("unseen", np.float32, KINDS),  # the share of each kind among the unseen cards
+        ("outs", np.float32, KINDS + 1),  # likewise, of each class of matching cards
+        ("mean", np.float32),
+        ("hands", np.float32, MAX_PLAYERS),  # points, with hidden cards at the mean
+        ("finals", np.float32, MAX_PLAYERS),  # totals, if the round ended now
+    ],
+    align=True,
+)
+"""What is worked out once for all the rows of a position."""
+
+
+@compiled
+def describe(
+    table: Record, viewer: int, dealt: bool, seen: Record, row: Array, seats: Array, prior: Record
+) -> None:
+    """Fill in one position. Unless `dealt`, it is the moment before this round's deal."""
+    n, first = table.num_players, table.actor if dealt else table.turn
+    row[:], seats[:], seen.hands[:] = 0, 0, 0
+    out = record_at(row, 0, TABLE)
+    describe_rules(table, out)
+    if dealt:
+        survey(table, viewer, seen, out)
+        describe_round(table, seen, out)
+    else:
+        out.phase[Phase.OVER.value] = 1
+    for k in range(n):
+        seat, part = seat_after(table, first, k), record_at(seats[k], 0, SEAT)
+        wait = (seat - table.dealer - 1 - table.turns) % n
+        part.moves, part.moves_next, part.wait = wait == 0, wait == 1, wait / n
+        if dealt:
+            part.plays_again = wait < table.last_turn - table.turns
+            describe_hand(table, seat, seen, part)
+            describe_knowledge(table, seat, seen, part)
+            describe_role(table, seat, viewer, seen, part)
+    describe_standings(table, first, seen, seats, prior)
+
+
+@inlined
+def filled_places(table: Record) -> int:
+    places = 0
+    for seat in range(table.num_players):
+        places |= table.filled[seat] << seat * SLOTS
+    return places
+
+
+@inlined
+def match_class(table: Record, kind: int) -> int:
+    return table.match[kind] + 1
+
+
+@inlined
+def matches(table: Record, one: int, other: int) -> bool:
+    return one != HIDDEN and other != HIDDEN and table.match[one] == table.match[other]
+
+
+@inlined
+def points_at(table: Record, seen: Record, place: int) -> Any:
+    kind = seen.kinds[place]
+    return seen.mean if kind == HIDDEN else np.float32(table.points[kind])
+
+
+@inlined
+def clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@compiled
+def survey(table: Record, viewer: int, seen: Record, out: Record) -> None:
+    held = table.cards[HELD].kind
+    seen.offer = piles.top_discard(table) if held == NO_CARD else held
+    for kind in range(KINDS):
+        seen.unseen[kind] = COPIES[kind] - table.piled[kind]
+    places = filled_places(table) | (held != NO_CARD) << HELD
+    while places:
+        place, places, seers = lowest_bit(places), places & (places - 1), 0
+        for seat in range(table.num_players):
+            seers |= knows(table, seat, place) << seat
+        seen.seers[place], seen.kinds[place] = seers, HIDDEN
+        if viewer == ALL_CARDS or seers >> viewer & 1:
+            seen.kinds[place] = table.cards[place].kind
+            seen.unseen[table.cards[place].kind] -= 1
+    count = 0.0
+    for kind in range(KINDS):
+        count += seen.unseen[kind]
+    seen.outs[:], seen.mean, share = 0, 0 if count else CARD, 1 / max(count, 1)
+    for kind in range(KINDS):
+        out.unseen[kind] = seen.unseen[kind] / 4 - 0.5
+        seen.unseen[kind] *= share
+        seen.outs[match_class(table, kind)] += seen.unseen[kind]
+        seen.mean += seen.unseen[kind] * table.points[kind]
+
+
+@compiled
+def describe_rules(table: Record, out: Record) -> None:
+    left = table.rounds - table.round
+    out.last_round, out.urgency = left == 0, 1 / (1 + left)
+    out.odd_rounds = 2 * (left % 2) * out.urgency
+    out.crowd, out.duel = (table.num_players - 2) / 2, table.num_players == 2
+    out.tens, out.no_snapping = table.tens, not table.snapping
+    out.mild_penalty, out.matches_points = table.snap_penalty == 1, table.matches_points
+
+
+@compiled
+def describe_round(table: Record, seen: Record, out: Record) -> None:
+    out.phase[table.phase] = 1
+    out.offer[seen.offer], out.offer_points = 1, table.points[seen.offer] / CARD - 1
+    out.unseen_mean, out.deck_size = (seen.mean - CARD) / 2, table.deck_size / 32 - 1
+    turns = table.turns / table.num_players
+    out.turns, out.first_turn, out.early = min(turns, 16) / 6, turns < 1, 2 / (1 + turns)
+    out.closing = table.caller != NOBODY
+    if table.caller == NOBODY:
+        out.near_limit = max(1 - (table.last_turn - table.turns) / table.num_players / 8, 0)
+
+
+@compiled
+def describe_hand(table: Record, seat: int, seen: Record, out: Record) -> None:
+    total, believed, worst, best = 0.0, 0.0, -1.0, 13.0
+    places = table.filled[seat] << seat * SLOTS
+    while places:
+        place, places = lowest_bit(places), places & (places - 1)
+        kind, points = seen.kinds[place], points_at(table, seen, place)
+        known, spied = seen.seers[place] >> seat & 1, seen.seers[place] & ~(1 << seat) != 0
+        out.kinds[known + 2 * spied, kind] += 0.5 if kind == HIDDEN else 1
+        out.unknown += (1 - known) / 2
+        out.hidden += (kind == HIDDEN) / 2
+        seems = points if known else seen.mean
+        total, believed = total + points, believed + seems
+        worst, best = max(worst, seems), min(best, points)
+        if spied and table.snapping and matches(table, kind, seen.offer):
+            out.exposed = 1
+        if table.cards[place].replaced != NO_CARD and (kind == HIDDEN or not spied):
+            out.chosen += 0.5
+            out.replaced += table.points[table.cards[place].replaced] / HAND
+    seen.hands[seat] = total
+    out.cards, out.empty = hand_size(table, seat) / 2 - 1.5, table.filled[seat] == 0
+    out.points, out.believed = total / HAND - 1, believed / HAND - 1
+    out.worst, out.best = worst / CARD - 1, best / CARD - 0.5
+    gain = 0.0
+    for kind in range(KINDS):
+        gain += seen.unseen[kind] * max(worst - table.points[kind], 0)
+    out.draw_gain = gain / 3
+
+
+@compiled
+def describe_knowledge(table: Record, seat: int, seen: Record, out: Record) -> None:
+    """What the seat could snap or steal. An out is an unseen card that would allow a snap."""
+    own_classes = rival_classes = 0
+    places = filled_places(table)
+    while places:
+        place, places = lowest_bit(places), places & (places - 1)
+        owner, kind, points = place // SLOTS, seen.kinds[place], points_at(table, seen, place)
+        if not seen.seers[place] >> seat & 1 or owner == table.caller:
+            continue
+        if owner != seat:
+            out.spied += 0.5
+            out.lowest_spied = max(out.lowest_spied, (13 - points) / HAND)
+        if kind == HIDDEN or not table.snapping:
+            continue
+        bit, outs = 1 << match_class(table, kind), 8 * seen.outs[match_class(table, kind)]
+        if owner != seat:
+            out.rival_outs += 0 if rival_classes & bit else outs
+            out.rival_match = max(out.rival_match, matches(table, kind, seen.offer))
+            rival_classes |= bit
+        elif own_classes & bit:
+            out.pairs += (points + 2) / CARD
+        else:
+            out.own_outs += outs / 2
+            out.own_out_points += outs * points / HAND
+            if matches(table, kind, seen.offer):
+                out.own_match, out.own_match_points = 1, points / CARD
+            own_classes |= bit
+
+
+@compiled
+def describe_role(table: Record, seat: int, viewer: int, seen: Record, out: Record) -> None:
+    out.acts, out.caller = seat == table.actor, seat == table.caller
+    out.next_wait = (seat - table.dealer - 2) % table.num_players / (table.num_players - 1)
+    if table.rejected_at[seat] != NEVER:
+        out.has_rejected, out.rejected = 1, table.points[table.rejected[seat]] / CARD - 1
+    if table.target != NOWHERE and table.target // SLOTS == seat:
+        out.target = 1
+        if table.phase == Phase.SWAP_OWN:
+            seers = seen.seers[table.target]
+            out.target_points = points_at(table, seen, table.target) / CARD - 1
+            out.target_known = (seers >> table.actor & 1) + (seers >> seat & 1) / 2
+    if viewer == ALL_CARDS and table.claims[seat] != NOWHERE:
+        out.claim = 1 if matches(table, seen.kinds[table.claims[seat]], seen.offer) else -2
+
+
+@inlined
+def lead_of(table: Record, points: Array, seat: int) -> float:
+    lowest = np.inf
+    for k in range(1, table.num_players):
+        lowest = min(lowest, points[seat_after(table, seat, k)])
+    return lowest - points[seat]
+
+
+@compiled
+def describe_standings(
+    table: Record, first: int, seen: Record, seats: Array, prior: Record
+) -> None:
+    n, spread = table.num_players, UNIT * math.sqrt(table.rounds - table.round + 0.5)
+    prior.scale, prior.first = UNIT / spread, first
+    for seat in range(n):
+        seen.finals[seat] = table.totals[seat] - table.totals[first] + seen.hands[seat]
+        if seat == table.caller:
+            seen.finals[seat] += -CALL_STAKE if lead_of(table, seen.hands, seat) > 0 else CALL_STAKE
+    for k in range(n):
+        seat, out = seat_after(table, first, k), record_at(seats[k], 0, SEAT)
+        gap, lead = lead_of(table, seen.hands, seat), lead_of(table, seen.finals, seat)
+        out.gap, out.lowest = clip(gap / HAND, 3), clip(gap / 2, 1)
+        out.standing = clip(lead_of(table, table.totals, seat) / spread, 6) / 2
+        out.lead = clip(lead / spread, 6) / 2
+        if table.round == table.rounds:
+            out.ahead = clip(lead / 2, 1)
+            if table.caller == NOBODY:
+                out.ahead_if_calls = clip((lead + (CALL_STAKE if gap > 0 else -CALL_STAKE)) / 4, 1)
+        behind = table.totals[seat] - table.totals[first] + HAND_WEIGHT * seen.hands[seat]
+        prior.logits[k] = -behind / spread
+
+
+@compiled
+def describe_card(table: Record, place: int, seen: Record, out: Record) -> None:
+    owner, kind, points = place // SLOTS, seen.kinds[place], points_at(table, seen, place)
+    out.kind[kind], out.own, out.points = 1, owner == table.actor, points / CARD - 1
+    out.above_offer = (points - table.points[seen.offer]) / CARD
+    if table.phase == Phase.SWAP_OWN:
+        out.above_target = (points - points_at(table, seen, table.target)) / CARD
+    out.seen_by_owner = seen.seers[place] >> owner & 1
+    out.seen_by_rival = seen.seers[place] & ~(1 << owner | 1 << table.actor) != 0
+    if table.cards[place].replaced != NO_CARD:
+        out.chosen, out.replaced = 1, table.points[table.cards[place].replaced] / CARD - 1
+    out.matches_offer = matches(table, kind, seen.offer)
+    out.copies_unseen = 0 if kind == HIDDEN else 12 * seen.outs[match_class(table, kind)]
+    out.worst = out.best = 1
+    others = filled_places(table) & ~(1 << place)
+    while others:
+        other, others = lowest_bit(others), others & (others - 1)
+        holder = other // SLOTS
+        if holder == owner:
+            out.worst *= points_at(table, seen, other) <= points
+            out.best *= points_at(table, seen, other) >= points
+        if table.snapping and holder != table.caller and matches(table, kind, seen.kinds[other]):
+            out.own_twins += holder == table.actor
+            out.rival_twins += holder != table.actor
