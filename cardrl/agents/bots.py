@@ -35,7 +35,7 @@ class GameAgent:
         num_players = self.game.table_size_of(rows.shape[1], self.memory)
         if masks.shape[1] != (actions := self.game.num_actions(num_players)):
             raise CardrlError(f"a mask at this table has {actions} actions, not {masks.shape[1]}")
-        if not np.isfinite(rows).all():
+        if np.count_nonzero(np.isfinite(rows)) < rows.size:
             raise CardrlError("observations must be finite, but these hold NaN or infinity")
         return rows, masks, num_players
 
@@ -54,8 +54,9 @@ def as_masks(action_masks: Any) -> Array:
     masks = _as_matrix("action masks", action_masks, np.int8)
     if masks.shape[1] > MAX_ACTIONS:
         raise CardrlError(f"action masks of {masks.shape[1]} actions are from no game of cardrl's")
-    if not (playable := masks.any(axis=1)).all():
-        raise CardrlError(f"row {playable.argmin()} has no legal action: that seat is not to act")
+    if np.count_nonzero(playable := np.bitwise_or.reduce(masks, axis=1)) < len(masks):
+        row = (playable == 0).argmax()
+        raise CardrlError(f"row {row} has no legal action: that seat is not to act")
     return masks
 
 
@@ -109,20 +110,20 @@ class ExpertBot(GameAgent, OwnsArrays):
         return self._weights[weights_key(num_players)]
 
     def act(self, observations: Any, action_masks: Any) -> Array:
-        return self.rate(observations, action_masks)[0]
+        return self._rate(observations, action_masks)[0]
 
     def action_values(self, observations: Any, action_masks: Any) -> Array:
         """The points that each action is expected to save, and `-inf` where it is illegal."""
-        return self.rate(observations, action_masks)[1]
+        _, ratings = self._rate(observations, action_masks)
+        return np.where(as_masks(action_masks), ratings, -np.inf)
 
-    def rate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
-        """The best actions, and the points that each legal action is expected to save."""
+    def _rate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
+        """The best actions, and the points that each action is expected to save, legal or not."""
         rows, masks, num_players = self.checked(observations, action_masks)
         best, ratings = np.empty(len(rows), np.int64), np.empty(masks.shape, np.float32)
         scratch = np.zeros(SCRATCH, np.float32)
         expert = bot_kernels_for(self.game).expert
         expert(rows, masks, self.weights(num_players), scratch, ratings, best)
-        ratings[masks == 0] = -np.inf
         return best, ratings
 
 

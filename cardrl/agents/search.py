@@ -47,7 +47,8 @@ class SearchAgent(GameAgent, Stochastic):
         raise CardrlError("search needs more than an observation: use cardrl.choose(agent, env)")
 
     def decide(self, seats: Seats) -> Array:
-        actions, ratings = self._expert.rate(seats.observations, seats.action_masks)
+        ratings = self._expert.action_values(seats.observations, seats.action_masks)
+        actions: Array = ratings.argmax(axis=1)
         close = ratings >= ratings.max(axis=1, keepdims=True) - WINDOW
         for index in np.flatnonzero(close.sum(axis=1) > 1).tolist():
             # Equal ratings mark slots that are alike, so one of them is enough.

@@ -12,6 +12,7 @@ from cardrl.engine.kernels import kernels_for
 from cardrl.errors import IllegalActionError
 from cardrl.games.game import Game, player_name
 
+_INT64 = np.dtype(np.int64)
 _SUBSTITUTE_WARNING = (
     'an illegal action was replaced by a random legal one, as illegal="substitute" asks. '
     'Use the action mask; info["illegal"] marks each case, and this warning is not repeated'
@@ -49,7 +50,7 @@ def as_actions(actions: Any, count: int) -> Array:
         )
     if array.dtype.kind not in "iu":
         raise IllegalActionError(f"actions must be integers, not {array.dtype}")
-    if array.dtype == np.int64 and array.flags.carray:
+    if array.dtype is _INT64 and array.flags.carray:
         return array
     return array.astype(np.int64, order="C")
 
@@ -92,11 +93,11 @@ class IllegalActions:
             return actions, np.zeros(len(rows), bool)
         num_actions = game.num_actions(int(records["num_players"][0]))
         in_space = (actions >= 0) & (actions < num_actions)
-        if not in_space.all():
+        if np.count_nonzero(in_space) < len(rows):
             as_action(int(actions[in_space.argmin()]), num_actions)  # raises
         legal = records["legal"][rows]
         masked = legal >> actions & 1 == 0
-        if not masked.any():
+        if not np.count_nonzero(masked):
             return actions, masked
         if not self._warned:
             warnings.warn(_SUBSTITUTE_WARNING, stacklevel=4)

@@ -19,7 +19,8 @@ from cardrl.games.game import Game, View
 from cardrl.games.options import Options
 
 _ONLY_ROW = np.zeros(1, np.int64)
-_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+# Looking these up in NumPy at each step would cost a twentieth of the speed.
+_empty, _FLOAT32, _INT8 = np.empty, np.dtype(np.float32), np.dtype(np.int8)
 
 
 class Table(OwnsArrays):
@@ -89,7 +90,7 @@ class Table(OwnsArrays):
         return outcome
 
     def observe(self, seat: int) -> dict[str, Array]:
-        row, mask = np.empty(self._size, _FLOAT32), np.empty(self.num_actions, _INT8)
+        row, mask = _empty(self._size, _FLOAT32), _empty(self.num_actions, _INT8)
         self._kernels.observe_one(self.records, seat, row, mask)
         return {"observation": row, "action_mask": mask}
 

@@ -132,7 +132,7 @@ class Tables(OwnsArrays):
         if illegal >= 0:
             row = rows[illegal]
             raise refusal(self.game, self.records[row], int(actions[illegal]), f" at table {row}")
-        if self.keeps_scores and scored.any():
+        if self.keeps_scores and np.count_nonzero(scored):
             scores = self.records["scores"][rows[scored], : self.options.num_players].tolist()
             for row, entry in zip(rows[scored].tolist(), scores, strict=True):
                 self.round_scores.setdefault(row, []).append(tuple(entry))

@@ -5,6 +5,7 @@ from __future__ import annotations  # Gymnasium 1.1's `Discrete` takes no subscr
 import os
 from collections.abc import Iterator
 from functools import cached_property
+from operator import index
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from cardrl.games import get_game
 from cardrl.games.game import View, player_name
 from cardrl.render import RENDER_FPS, RENDER_MODES, Renderer
 
+_INT64 = np.int64
 _NOTHING_ILLEGAL = {"illegal": False}
 _PER_AGENT = ("rewards", "_cumulative_rewards", "terminations", "truncations")
 
@@ -145,14 +147,13 @@ class CardEnv(AECEnv):
             done = True
         if done:
             return self._retire(action)
-        if type(action) is np.int64:
-            action = int(action)
+        if type(action) is _INT64:
+            action = index(action)
         if type(action) is not int or not 0 <= action < self._num_actions:
             action = self._checked(action)
-        outcome = self.table.move(action)
-        illegal = outcome == REFUSED
-        if illegal:
-            outcome = self.table.move(self._substitute(action))
+        outcome, illegal = self.table.move(action), False
+        if outcome == REFUSED:
+            outcome, illegal = self.table.move(self._substitute(action)), True
         if illegal or self.infos[agent]["illegal"]:
             self.infos[agent] = self.infos[agent] | {"illegal": illegal}
         self._cumulative_rewards[agent] = 0.0

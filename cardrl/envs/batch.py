@@ -124,12 +124,13 @@ class Batch(OwnsArrays):
             return step
 
         # A caller who sampled for this step will for the next, so the threads share that work too.
-        sample = self._next_sample = np.empty_like(actions) if sampling else None
+        sample = np.empty_like(actions) if sampling else None
 
         def work(start: int, stop: int) -> None:
             run(start, stop, *arrays)
             if sample is not None:
-                self._sample(slice(start, stop), sample)
+                own = slice(start, stop)
+                self._kernels.sample(self._legal[own], self._seeds[own], self._samples, sample[own])
 
         if (process := os.getpid()) not in self._pools:
             self._pools = {process: ThreadPoolExecutor(len(self._shares) - 1, "cardrl")}
@@ -141,15 +142,16 @@ class Batch(OwnsArrays):
             raise
         for other in others:
             other.result()
+        self._next_sample = sample
         return step
 
-    @one_caller
     def sample_actions(self) -> Array:
         """A uniformly random legal action for each table."""
         self._require_reset()
         actions, self._next_sample, self._sampling = self._next_sample, None, True
         if actions is None:
-            self._sample(slice(None), actions := np.empty(self.num_envs, np.int64))
+            actions = np.empty(self.num_envs, np.int64)
+            self._kernels.sample(self._legal, self._seeds, self._samples, actions)
         self._samples += 1
         return actions
 
@@ -166,9 +168,6 @@ class Batch(OwnsArrays):
         self._seeds = table_seeds(seed, self.num_envs)
         self._tables = Tables.seeded(self._game, self._options, self._seeds)
         self._samples = 0
-
-    def _sample(self, rows: slice, actions: Array) -> None:
-        self._kernels.sample(self._legal[rows], self._seeds[rows], self._samples, actions[rows])
 
     def _require_reset(self) -> None:
         if self._step is None:

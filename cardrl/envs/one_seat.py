@@ -72,7 +72,7 @@ class OneSeatTables(OwnsArrays):
 
     def step(self, actions: Array, rows: Array) -> tuple[Array, Array, Array]:
         """Play `actions` at `rows`. Returns, for every table: reward, game over, and illegal."""
-        illegal, rewards = np.zeros(len(self.rows), bool), np.zeros_like(self._owed)
+        illegal, rewards = np.zeros(len(self.rows), bool), np.zeros(len(self.rows), np.float32)
         illegal[rows] = self.learner.step(rows, actions)
         rewards[rows], self._owed[rows] = self._owed[rows], 0
         return rewards, self.tables.records["over"].copy(), illegal
