@@ -38,6 +38,8 @@ def test_playing_loads_neither_torch_nor_a_renderer():
     ],
 )
 def test_a_missing_extra_says_what_to_install(missing, use, extra):
+    if extra == "sb3":
+        pytest.importorskip("torch")
     run = python(
         f"import sys, cardrl; from cardrl.cli import main; sys.modules[{missing!r}] = None; {use}"
     )
