@@ -22,6 +22,8 @@ from cardrl.games.kaboo.state import HELD, SLOTS
 from cardrl.progress import progress_bar
 
 SHORT_MATCH = 200
+GAIN_MATCHES = (("champion", 2), ("champion", 4), ("expert", 2))
+GAIN_GAMES = {"skyjo": (1000, 400, 600), "kaboo": (4000, 1000, 2000)}
 LADDER = ("random", "greedy", "expert", "champion")
 
 
@@ -96,25 +98,27 @@ def bad(game: str, games: int = 100_000) -> str:
 
 
 def bias(game: str, games: int = 100_000) -> str:
-    return table(_LUCK, [_luck_row(game, "master", games)])
+    """Short games, since `master` takes several times as long as the bad judge."""
+    return table(_LUCK, [_luck_row(game, "master", games, rounds=1)])
 
 
-def gain(game: str, games: int = 2000) -> str:
+def gain(game: str, games: int = 0) -> str:
     rows = []
-    for opponent, n in (("champion", 2), ("champion", 4), ("expert", 2)):
+    for (opponent, n), usual in zip(GAIN_MATCHES, GAIN_GAMES[game], strict=True):
         cardrl.evaluate(game, "master", opponent, 1, judge="master", rounds=1)  # Compile first.
         costs = []
         for judge in (None, "master"):
             started = time.process_time()
             result = cardrl.evaluate(
-                game, "master", opponent, games, seed=SEED, judge=judge, num_players=n
+                game, "master", opponent, games or usual, seed=SEED, judge=judge, num_players=n
             )
-            costs.append(1000 * (time.process_time() - started) / games)
+            costs.append(1000 * (time.process_time() - started) / result.games)
         low, high = np.multiply(result.adjusted_win_rate_ci or (), 100)
         rows.append(
             [
                 f"{game}, `{opponent}`",
                 str(n),
+                f"{result.games:,}",
                 wins(result),
                 f"{result.adjusted_win_rate:.1%} ({low:.1f} to {high:.1f})",
                 "{:.1f} ({:.1f} to {:.1f})".format(result.luck_gain, *_gain_interval(result)),
@@ -122,8 +126,8 @@ def gain(game: str, games: int = 2000) -> str:
                 f"{costs[1] - costs[0]:.1f} ms",
             ]
         )
-    header = ["`master` against", "Players", "Won", "Adjusted", "Gain", "A game", "Its judging"]
-    return table(header, rows)
+    header = ["`master` against", "Players", "Games", "Won", "Adjusted", "Gain"]
+    return table([*header, "A game", "Its judging"], rows)
 
 
 def _gain_interval(result: cardrl.Result) -> Array:

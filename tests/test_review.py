@@ -88,6 +88,63 @@ def test_a_folders_error_rates_are_those_of_its_match():
     assert rates["random"] > rates["greedy"] > rates["expert"] == 0
 
 
+def hand(view):
+    return view["hands"][view["seat"]]
+
+
+def bury_a_low_card(view):
+    """Skyjo: put a high card that was drawn on a low one, instead of throwing it away."""
+    grid = view["grids"][view["seat"]]
+    if view["phase"] == "drawn" and view["held"] >= 11 and (low := {-2, -1, 0} & set(grid)):
+        return grid.index(min(low))
+
+
+def call_on_a_high_hand(view):
+    if view["phase"] == "turn" and view["caller"] is None and {"J", "Q"} & set(hand(view)):
+        return KABOO_CALL
+
+
+def snap_a_card_that_does_not_match(view):
+    if view["phase"] == "snap" and hand(view)[0] not in (view["discards"][-1], "hidden", None):
+        return None if view["discards"][-1].startswith("K") else 4
+
+
+@pytest.mark.parametrize(
+    ("game", "blunder", "kind"),
+    [
+        ("skyjo", bury_a_low_card, "kept a card not worth keeping|placed in the wrong slot"),
+    ],
+)
+def test_a_planted_blunder_is_the_costliest_move(game, blunder, kind):
+    found = 0
+    for seed in range(6):
+        env, planted = started(game, seed, rounds=1), None
+        while not is_over(env):
+            action = blunder(env.view(env.agent_selection)) if planted is None else None
+            if action is not None:
+                planted = len(env.table.actions)
+            env.step(cardrl.choose("master", env) if action is None else action)
+        if planted is not None:
+            worst = max(review(env.table.record()).moves, key=lambda move: move.loss)
+            assert worst.index == planted and worst.loss > 0.02 and worst.kind in kind.split("|")
+            found += 1
+    assert found >= 2
+
+
+@pytest.mark.parametrize("game", ["skyjo"])
+def test_error_rates_order_the_bots_as_their_wins_do(game):
+    rates = []
+    for agent in ("random", "greedy", "expert"):
+        cardrl.evaluate(game, agent, agent, 20, rounds=1, replays=agent)
+        rates.append(review(agent).players[agent].error_rate)
+    assert rates[0] > rates[1] > rates[2] > 0
+
+
+def test_ending_a_lost_round_is_named():
+    cardrl.evaluate("skyjo", "greedy", "expert", 10, rounds=2, replays="games")
+    assert "ended the round too early" in review("games").players["greedy"].by_kind
+
+
 def test_chances_to_win_end_at_the_result():
     env = played(started("skyjo", rounds=1))
     judged, totals = review(env.table.record(), ByExpert("skyjo")), env.view("player_0")["totals"]
