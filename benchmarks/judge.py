@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 import time
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -113,14 +114,14 @@ def gain(game: str, games: int = 0) -> str:
                 game, "master", opponent, games or usual, seed=SEED, judge=judge, num_players=n
             )
             costs.append(1000 * (time.process_time() - started) / result.games)
-        low, high = np.multiply(result.adjusted_win_rate_ci or (), 100)
+        assert result.deal_adjusted_win_rates is not None
         rows.append(
             [
                 f"{game}, `{opponent}`",
                 str(n),
                 f"{result.games:,}",
                 wins(result),
-                f"{result.adjusted_win_rate:.1%} ({low:.1f} to {high:.1f})",
+                _percent(result.deal_adjusted_win_rates, 1),
                 "{:.1f} ({:.1f} to {:.1f})".format(result.luck_gain, *_gain_interval(result)),
                 f"{costs[0]:.1f} ms",
                 f"{costs[1] - costs[0]:.1f} ms",
@@ -143,13 +144,22 @@ def errors(game: str, games: int = 20) -> str:
     for agent in LADDER:
         with tempfile.TemporaryDirectory() as folder:
             cardrl.evaluate(game, agent, agent, 2 * games, seed=SEED, replays=folder)
-            reviews = [review(f"{folder}/deal{deal:05}-seat0.json") for deal in range(games)]
-        rates = np.array([each.players[agent].error_rate for each in reviews])
-        low, high = np.multiply(mean_interval(rates) or (), 100)
-        kinds = {kind for each in reviews for kind in each.players[agent].by_kind}
-        worst = max(kinds, key=lambda k: sum(r.players[agent].by_kind.get(k, 0) for r in reviews))
-        rows.append([f"`{agent}`", f"{rates.mean():.1%} ({low:.1f} to {high:.1f})", worst])
-    return table([game, "Error rate", "Costliest kind of mistake"], rows)
+            files = (f"{folder}/deal{deal:05}-seat0.json" for deal in range(games))
+            each = [review(file).players[agent] for file in files]
+        rates = np.array([one.error_rate for one in each])
+        decisions = np.array([one.decisions / one.games for one in each])
+        ratio = rates.sum() / decisions.sum()
+        by_game = ratio + (rates - ratio * decisions) / decisions.mean()  # The delta method.
+        kinds = sum((Counter(one.by_kind) for one in each), Counter[str]())
+        figures = [_percent(rates, 0), f"{decisions.mean():.0f}", _percent(by_game, 2)]
+        rows.append([f"`{agent}`", *figures, kinds.most_common(1)[0][0]])
+    header = ["Error rate", "Decisions", "Loss per decision", "Costliest kind of mistake"]
+    return table([game, *header], rows)
+
+
+def _percent(samples: Array, digits: int) -> str:
+    low, high = np.multiply(mean_interval(samples) or (), 100)
+    return f"{samples.mean():.{digits}%} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 PARTS = {part.__name__: part for part in (bad, bias, gain, errors)}

@@ -6,7 +6,7 @@ import pytest
 
 import cardrl
 from cardrl.evaluation import review
-from tests.helpers import legal, played, started
+from tests.helpers import KABOO_CALL, is_over, legal, played, started
 
 STORED = Path(__file__).with_name("stored")
 
@@ -104,7 +104,7 @@ def call_on_a_high_hand(view):
         return KABOO_CALL
 
 
-def snap_a_card_that_does_not_match(view):
+def snap_a_wrong_card(view):
     if view["phase"] == "snap" and hand(view)[0] not in (view["discards"][-1], "hidden", None):
         return None if view["discards"][-1].startswith("K") else 4
 
@@ -113,6 +113,12 @@ def snap_a_card_that_does_not_match(view):
     ("game", "blunder", "kind"),
     [
         ("skyjo", bury_a_low_card, "kept a card not worth keeping|placed in the wrong slot"),
+        ("kaboo", call_on_a_high_hand, "called too early"),
+        (
+            "kaboo",
+            snap_a_wrong_card,
+            "snapped instead of passing|snapped the wrong card",
+        ),
     ],
 )
 def test_a_planted_blunder_is_the_costliest_move(game, blunder, kind):
@@ -131,12 +137,14 @@ def test_a_planted_blunder_is_the_costliest_move(game, blunder, kind):
     assert found >= 2
 
 
-@pytest.mark.parametrize("game", ["skyjo"])
-def test_error_rates_order_the_bots_as_their_wins_do(game):
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_losses_order_the_bots_as_their_wins_do(game):
     rates = []
     for agent in ("random", "greedy", "expert"):
-        cardrl.evaluate(game, agent, agent, 20, rounds=1, replays=agent)
-        rates.append(review(agent).players[agent].error_rate)
+        cardrl.evaluate(game, agent, agent, 12, replays=agent)
+        for twin in Path(agent).glob("*-seat1.json"):
+            twin.unlink()
+        rates.append(review(agent).players[agent].loss_per_decision)
     assert rates[0] > rates[1] > rates[2] > 0
 
 

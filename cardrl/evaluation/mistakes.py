@@ -57,6 +57,8 @@ class Errors:
     """One for each seat that it held in each game."""
     decisions: int
     error_rate: float
+    loss_per_decision: float
+    """The fairer figure where one player's games are much longer than another's."""
     by_phase: dict[str, float]
     by_kind: dict[str, float]
     costliest: list[Move]
@@ -71,10 +73,12 @@ class Errors:
                 sums[getattr(move, name)] += move.loss / games
             return dict(sorted(sums.items(), key=lambda item: -item[1]))
 
+        total = sum(move.loss for move in mistakes)
         return cls(
             games=games,
             decisions=len(moves),
-            error_rate=sum(move.loss for move in mistakes) / games,
+            error_rate=total / games,
+            loss_per_decision=total / max(len(moves), 1),
             by_phase=summed_by("phase"),
             by_kind=summed_by("kind"),
             costliest=heapq.nlargest(COSTLIEST, mistakes, key=lambda move: move.loss),

@@ -98,7 +98,8 @@ class Review:
             "on what the seat knew. The figures are sums over a game, and can pass 100%.",
         ]
         for name, errors in self.players.items():
-            lines += ["", f"{printable(name)}: {errors.error_rate:.1%} a game"]
+            rates = f"{errors.error_rate:.1%} a game, {errors.loss_per_decision:.2%} a decision"
+            lines += ["", f"{printable(name)}: {rates}"]
             if errors.costliest:
                 lines += self._account(errors)
         return "\n".join(lines)
