@@ -1,6 +1,7 @@
 import dataclasses
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,8 @@ def test_a_tournament_writes_its_reports(cli):
         ("train skyjo --resume", "no run"),
         ("exploit skyjo nobody", "unknown agent"),
         ("play kaboo --seat 2", "--seat"),
+        ("play kaboo --port 8000", "needs --web"),
+        ("play kaboo --web --port 65536", "--port"),
         ("play kaboo --save .", "it is a folder"),
         ("play kaboo --opponent nobody", "unknown agent"),
         ("replay .", "cannot read"),
@@ -132,7 +135,7 @@ def test_a_person_plays_a_whole_game_by_following_hints(game, capsys, monkeypatc
 
     def person(_prompt):
         screens.append(screen := capsys.readouterr().out)
-        hint = screen.partition("The expert would ")[2].rstrip(".\n")
+        hint = screen.partition("master would ")[2].partition(".\n")[0]
         return next(typed, None) or hint or "hint"
 
     monkeypatch.setattr("builtins.input", person)
@@ -141,6 +144,7 @@ def test_a_person_plays_a_whole_game_by_following_hints(game, capsys, monkeypatc
     )
     assert main(words.split()) == 0
     assert "'dance' is not a move" in screens[1]
+    assert re.search(r"Your chance to win:\n +\d+\.\d%  \w", screens[4])
     assert "The game is over" in capsys.readouterr().out
     view = cardrl.load_replay("g.json").play().view("player_0")
     assert (view["phase"], len(view["totals"])) == ("over", 3)

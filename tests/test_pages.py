@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cardrl.evaluation.reviewing import review, review_page
 from cardrl.render.page import replay_page
 from tests.helpers import EVERY_TABLE, KABOO_PASS, played, started
 
@@ -62,6 +63,7 @@ def test_a_seats_page_is_the_same_whatever_it_could_not_know(memory):
             env.step(action)
         records.append(env.table.record())
     assert len({replay_page(record, 0) for record in records}) == 1
+    assert len({review_page(review(record, seat=0)) for record in records}) == 1
     assert len({replay_page(record, 1) for record in records}) == 2
 
 

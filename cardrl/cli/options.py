@@ -10,6 +10,7 @@ from typing import Any
 from cardrl.agents.loading import NAMES as AGENTS
 from cardrl.checks import brief
 from cardrl.errors import CardrlError
+from cardrl.files import as_path
 from cardrl.games import NAMES as GAMES
 from cardrl.games import get_game
 
@@ -86,6 +87,13 @@ def _value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         return text
+
+
+def require_different(what: str, *paths: str | None) -> None:
+    """So that no output is written over an input, or over another output."""
+    files = [os.path.realpath(as_path(path)) for path in paths if path]
+    if len(set(files)) < len(files):
+        raise CardrlError(f"{what} must be different files")
 
 
 def agents_aside() -> contextlib.AbstractContextManager[Any]:

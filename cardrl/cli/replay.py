@@ -11,7 +11,7 @@ from cardrl.cli import options
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.errors import CardrlError, import_extra
 from cardrl.evaluation.probabilities import probabilities_in
-from cardrl.files import as_path, writable_file, write_whole
+from cardrl.files import writable_file, write_whole
 from cardrl.render import ansi
 from cardrl.render.page import replay_page
 from cardrl.render.story import Beat, retell
@@ -64,9 +64,9 @@ def _check(replay: Replay, given: argparse.Namespace) -> None:
     last_round = replay.play().table.view(0)["round"]
     if given.round is not None:
         whole("--round", given.round, 1, last_round)
-    paths = [as_path(path).resolve() for path in (given.file, given.gif, given.html) if path]
-    if len(set(paths)) < len(paths):
-        raise CardrlError("the replay itself, --gif and --html must be different files")
+    options.require_different(
+        "the replay itself, --gif and --html", given.file, given.gif, given.html
+    )
     if given.gif and _count(replay, given) > MAX_FRAMES:
         raise CardrlError(f"a GIF holds at most {MAX_FRAMES:,} moves: choose a --round")
     if given.agent and not given.html:

@@ -4,18 +4,20 @@ import sys
 import textwrap
 
 from cardrl.cli import moves, options, streams
-from cardrl.evaluation.human import HumanGame
+from cardrl.errors import CardrlError
+from cardrl.evaluation.human import JUDGE, HumanGame
 from cardrl.games.game import player_name
 from cardrl.render import ansi
 from cardrl.render.story import Narrator, frame_of
 
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
 WIDTH = 79
-HELP = """\
+HINTED_MOVES = 5
+HELP = f"""\
 Type a move from the list. Short forms work: "d" for draw, "f 3" for flip
 slot 3, and "snap 1 3" for player_1's slot 3. Enter alone passes. [###] is face
 down, ( 7 ) is a face-down card that you know, and * marks the last move.
-  hint    what the expert would do
+  hint    what {JUDGE} would do, and your chance to win after each move
   cards   the table, with every card that you have seen
   quit    leave, and save the game so far"""
 
@@ -61,7 +63,7 @@ class Terminal:
             if typed in ("help", "?"):
                 print(self.help())
             elif typed == "hint":
-                print(f"The expert would {names[self.game.hint()]}.")
+                print(self.hint())
             elif typed == "cards":
                 self.draw("tracked")
             elif len(meant := moves.understood(typed or "pass", names)) == 1:
@@ -70,6 +72,14 @@ class Terminal:
                 trouble = "could mean more than one move" if meant else "is not a move you can make"
                 choices = {action: names[action] for action in meant} or names
                 print(f"{typed!r} {trouble}. Choose from:\n{moves.menu(choices)}")
+
+    def hint(self) -> str:
+        try:
+            names, odds = self.game.moves(), list(self.game.odds().items())[:HINTED_MOVES]
+        except CardrlError as error:  # It is no reason to end the game.
+            return f"There is no hint: {error}"
+        lines = [f"{chance:8.1%}  {names[action]}" for action, chance in odds]
+        return "\n".join([f"{JUDGE} would {names[odds[0][0]]}.", "Your chance to win:", *lines])
 
     def help(self) -> str:
         guide, chosen = self.game.table.game.guide, self.game.table.options

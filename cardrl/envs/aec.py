@@ -22,6 +22,7 @@ from cardrl.errors import CardrlError
 from cardrl.games import get_game
 from cardrl.games.game import View, player_name
 from cardrl.render import RENDER_FPS, RENDER_MODES, Renderer
+from cardrl.render.notebook import short_repr
 
 _INT64 = np.int64
 _NOTHING_ILLEGAL = {"illegal": False}
@@ -291,6 +292,12 @@ class CardEnv(AECEnv):
         for other in self.agents:  # No game goes on with an empty seat.
             self.truncations[other] = self.truncations[other] or not self.terminations[other]
         self.agent_selection = self.agents[0] if self.agents else agent
+
+    def __repr__(self) -> str:
+        return short_repr(self, self.table.game, self.table.options)
+
+    def _repr_html_(self) -> str | None:
+        return self._renderer.as_html(self.table, self.table.actor) if self._dealt else None
 
 
 def env_at(table: Table, **render: Any) -> CardEnv:

@@ -17,6 +17,7 @@ from cardrl.engine.kernels import kernels_for
 from cardrl.engine.rng import spread
 from cardrl.errors import CardrlError
 from cardrl.games import get_game
+from cardrl.render.notebook import short_repr
 
 MAX_THREADS = 256
 DEFAULT_TABLES = 1024
@@ -184,3 +185,6 @@ class Batch(OwnsArrays):
                 np.empty(count, bool),
             )
         return self._step
+
+    def __repr__(self) -> str:
+        return short_repr(self, self._game, self._options, num_envs=self.num_envs)

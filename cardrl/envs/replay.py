@@ -10,6 +10,8 @@ from cardrl.core.table import Table
 from cardrl.envs.aec import CardEnv, env_at
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike
+from cardrl.render.notebook import framed
+from cardrl.render.page import MAX_MOVES, replay_page
 
 
 class Replay(GameRecord):
@@ -44,6 +46,15 @@ class Replay(GameRecord):
                     f"the result does not match: the replay records {key} "
                     f"{brief(self.result[key])}, but its moves give {brief(result[key])}"
                 )
+
+    def __repr__(self) -> str:
+        return f"Replay({self.game!r}, moves={len(self.actions)}, totals={self.result['totals']})"
+
+    def _repr_html_(self) -> str | None:
+        if len(self.actions) > MAX_MOVES:
+            return None
+        self.play()
+        return framed(replay_page(self))
 
 
 def load_replay(path: PathLike) -> Replay:

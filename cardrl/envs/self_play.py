@@ -16,6 +16,7 @@ from cardrl.envs.learner_tables import LearnerTables
 from cardrl.envs.transitions import OpenDecisions, Transitions
 from cardrl.errors import CardrlError, IllegalActionError
 from cardrl.games import get_game
+from cardrl.render.notebook import short_repr
 
 DEFAULT_TABLES = 256
 
@@ -152,3 +153,6 @@ class SelfPlay(OwnsArrays):
             self._open.see(seats, observations, masks)
         outcome = self._rewards, self._round_over, terminated
         return SelfPlayStep(observations, masks, seats.copy(), *outcome, transitions)
+
+    def __repr__(self) -> str:
+        return short_repr(self, self._game, self._options, num_envs=self.num_envs)

@@ -8,12 +8,14 @@ import numpy as np
 from cardrl.agents.opponents import Opponents
 from cardrl.core.actions import as_action
 from cardrl.core.safety import one_caller
+from cardrl.core.table import Table
 from cardrl.engine.jit import Array
 from cardrl.envs.one_seat import OneSeatTables
 from cardrl.envs.seeding import Seeding
 from cardrl.errors import CardrlError
 from cardrl.games.game import View
 from cardrl.render import RENDER_FPS, RENDER_MODES
+from cardrl.render.notebook import short_repr
 
 
 class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
@@ -79,3 +81,15 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
             self.render()
         seat = int(self._core.seats[0])
         return observations[0], {"action_mask": masks[0], "seat": seat, "illegal": illegal}
+
+    def __repr__(self) -> str:
+        return short_repr(self, self._core.game, self._core.tables.options)
+
+    def _repr_html_(self) -> str | None:
+        core, tables = self._core, self._core.tables
+        try:
+            core.learner.require_reset()
+        except CardrlError:
+            return None
+        table = Table.taken_up(core.game, tables.options, tables.records, tables.scores_at(0))
+        return core.renderer.as_html(table, int(core.seats[0]))

@@ -1,7 +1,6 @@
 """A tournament's standings as a terminal table, JSON, CSV and a page."""
 
 import csv
-import dataclasses
 import html
 import io
 import json
@@ -11,11 +10,10 @@ from string import Template
 
 from cardrl.evaluation.intervals import Interval
 from cardrl.evaluation.text import columns, printable
-from cardrl.evaluation.tournament import Standings
+from cardrl.evaluation.tournament import Standings, parts, rating_in_words
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _WIN, _LOSS = (33, 102, 172), (190, 64, 38)
-_FIGURES = ("ratings", "rating_cis", "win_rates", "win_rate_cis")
 _CSV_FIGURES = [f"{name}{end}" for name in ("win_rate", "rating") for end in ("", "_low", "_high")]
 
 
@@ -73,27 +71,6 @@ def as_html(standings: Standings) -> str:
         rules=html.escape(", ".join(f"{key}={value}" for key, value in standings.rules.items())),
         seed=standings.seed,
     )
-
-
-def parts(standings: Standings) -> list[tuple[str, Standings]]:
-    """The plain figures and any adjusted ones, each as standings of their own, with a heading."""
-    if standings.judge is None:
-        return [("Cross-play", standings)]
-    adjusted = {name: getattr(standings, f"adjusted_{name}") for name in _FIGURES}
-    heading = f"With the luck taken out by {printable(standings.judge)}"
-    return [("As played", standings), (heading, dataclasses.replace(standings, **adjusted))]
-
-
-def rating_in_words(standings: Standings, index: int) -> tuple[str, str]:
-    """A rating and its interval. After a clean sweep there is only a bound."""
-    rating, (low, high) = standings.ratings[index], standings.rating_cis[index]
-    if standings.anchors == [standings.agents[index]]:
-        return "0", "anchor"
-    if math.isinf(low):
-        return f"< {round(high):+}", "a bound"
-    if math.isinf(high):
-        return f"> {round(low):+}", "a bound"
-    return f"{round(rating):+}", f"{round(low):+} to {round(high):+}"
 
 
 def _html_rows(standings: Standings) -> dict[str, str]:

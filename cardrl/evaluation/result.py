@@ -16,6 +16,7 @@ from cardrl.evaluation.intervals import (
 )
 from cardrl.games.game import Game
 from cardrl.games.options import Options
+from cardrl.render import notebook
 
 
 class Tally:
@@ -43,7 +44,7 @@ class Tally:
         self.limit_hits += int(tables["limit_hits"].sum())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     """One agent against the opponents in all other seats. Intervals are 95%."""
 
@@ -143,16 +144,45 @@ class Result:
         kept = names if self.judge is not None else names[: names.index("judge")]
         return {name: getattr(self, name) for name in kept}
 
+    def __repr__(self) -> str:
+        names = f"{self.game!r}, {self.agent!r}, {self.opponent!r}"
+        return f"Result({names}, games={self.games}, win_rate={self.win_rate:.3f})"
+
+    def _repr_html_(self) -> str:
+        def figure(name: str, form: str, value: float | None, ci: Interval | None) -> list[str]:
+            return [name, format(value, form), " to ".join(format(end, form) for end in ci or ())]
+
+        figures = [
+            figure("games won", ".1%", self.win_rate, self.win_rate_ci),
+            figure("score margin", "+.1f", self.score_margin, self.score_margin_ci),
+        ]
+        sides = [[f"{name} a round", f"{a:.2f}", f"{b:.2f}"] for name, (a, b) in self._per_round()]
+        if self.judge is not None:
+            adjusted = self.adjusted_win_rate, self.adjusted_win_rate_ci
+            figures.insert(1, figure("won, without luck", ".1%", *adjusted))
+            errors = f"{self.error_rate:.1%}", f"{self.opponent_error_rate:.1%}"
+            sides.append([f"errors a game, says {self.judge}", *errors])
+        return notebook.table(
+            f"{self._title()}, {self.games:,} games", ["", "", "95% interval"], figures
+        ) + notebook.table("", ["", "agent", "opponent"], sides)
+
+    def _title(self) -> str:
+        n = self.rules["num_players"]
+        return f"{self.game}, {n} players: {self.agent} against {self.opponent}"
+
+    def _per_round(self) -> list[tuple[str, tuple[float, float]]]:
+        rows = {"score": (self.mean_round_score, self.opponent_mean_round_score)}
+        rows |= {name: (own, self.opponent_habits[name]) for name, own in self.habits.items()}
+        return [(name.replace("_", " "), both) for name, both in rows.items()]
+
     def __str__(self) -> str:
         n, (low, high) = self.rules["num_players"], self.win_rate_ci
         margin_ci = (
             "  (95%: {:+.1f} to {:+.1f})".format(*ci) if (ci := self.score_margin_ci) else ""
         )
-        rows = {"score": (self.mean_round_score, self.opponent_mean_round_score)}
-        rows |= {name: (own, self.opponent_habits[name]) for name, own in self.habits.items()}
         return "\n".join(
             [
-                f"{self.game}, {n} players: {self.agent} against {self.opponent}",
+                self._title(),
                 f"{self.games:,} games: {self.deals:,} deals, each played from every seat",
                 "",
                 f"games won          {self.win_rate:7.1%}  (95%: {low:.1%} to {high:.1%}; "
@@ -163,7 +193,7 @@ class Result:
                 f"turn-limit hits    {self.turn_limit_rate:7.1%}",
                 "",
                 "per round            agent  opponent",
-                *(f"{k.replace('_', ' '):18} {a:7.2f}   {b:7.2f}" for k, (a, b) in rows.items()),
+                *(f"{name:18} {a:7.2f}   {b:7.2f}" for name, (a, b) in self._per_round()),
                 *self._judgement(),
             ]
         )

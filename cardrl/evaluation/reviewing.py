@@ -25,6 +25,8 @@ from cardrl.evaluation.text import columns, printable
 from cardrl.files import PathLike, as_path
 from cardrl.games.game import player_name
 from cardrl.progress import progress_bar
+from cardrl.render import notebook
+from cardrl.render.page import replay_page
 
 MOVES_AT_ONCE = 1024
 BYTES_A_MOVE = 800
@@ -90,6 +92,15 @@ class Review:
         rates = {name: round(errors.error_rate, 3) for name, errors in self.players.items()}
         return f"Review(judge={self.judge!r}, games={len(self.replays)}, error_rates={rates})"
 
+    def _repr_html_(self) -> str:
+        rows = [
+            [name, f"{errors.error_rate:.1%}", next(iter(errors.by_kind), "")]
+            for name, errors in self.players.items()
+        ]
+        caption = f"The chance to win given away, in the opinion of {self.judge}"
+        summary = notebook.table(caption, ["", "a game", "costliest kind of mistake"], rows)
+        return summary + ("" if self.replays[1:] else notebook.framed(review_page(self)))
+
     def __str__(self) -> str:
         games, judge = len(self.replays), printable(self.judge)
         lines = [
@@ -152,6 +163,12 @@ def review(
                 raise CardrlError(f"{files[number]}: {error}") from None
             bar.update()
     return Review(judges[rules].name, seat, replays, [*map(str, files)], moves)
+
+
+def review_page(judged: Review) -> str:
+    """The review of one game, as an HTML file."""
+    (replay,) = judged.replays
+    return replay_page(replay, judged.seat, moves=judged.moves, judge=judged.judge)
 
 
 def replay_files(file_or_folder: PathLike) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,17 +20,20 @@ from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.match import Match, blind_snappers, count_deals, warn_of_blind_snaps
 from cardrl.evaluation.ratings import RESAMPLES, CrossPlay
 from cardrl.evaluation.result import Result
+from cardrl.evaluation.text import printable
 from cardrl.games import get_game
 from cardrl.progress import progress_bar
+from cardrl.render import notebook
 
 MAX_AGENTS = 64
 MAX_GAMES_IN_ALL = 10_000_000_000
 MIN_DEALS = 2
 BYTES_A_PAIR = 120 * RESAMPLES
 """What resampling the ratings takes for each cell of the matrix."""
+_FIGURES = ("ratings", "rating_cis", "win_rates", "win_rate_cis")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Standings:
     """Lists follow `agents`, best first. In a matrix, the row played alone against the column."""
 
@@ -52,6 +56,46 @@ class Standings:
     adjusted_rating_cis: list[Interval] | None = None
     adjusted_win_rates: list[list[float | None]] | None = None
     adjusted_win_rate_cis: list[list[Interval | None]] | None = None
+
+    def __repr__(self) -> str:
+        best = ", ".join(map(repr, self.agents[:4])) + (", ..." if self.agents[4:] else "")
+        return f"Standings({self.game!r}, [{best}], games={self.games})"
+
+    def _repr_html_(self) -> str:
+        header = ["", "rating", "95% interval", *(f"won against {name}" for name in self.agents)]
+        return "".join(
+            notebook.table(
+                f"{heading}: {self.game}, {self.games:,} games a match",
+                header,
+                (
+                    [name, *rating_in_words(part, i)]
+                    + ["" if rate is None else f"{rate:.1%}" for rate in part.win_rates[i]]
+                    for i, name in enumerate(self.agents)
+                ),
+            )
+            for heading, part in parts(self)
+        )
+
+
+def parts(standings: Standings) -> list[tuple[str, Standings]]:
+    """The plain figures and any adjusted ones, each as standings of their own, with a heading."""
+    if standings.judge is None:
+        return [("Cross-play", standings)]
+    adjusted = {name: getattr(standings, f"adjusted_{name}") for name in _FIGURES}
+    heading = f"With the luck taken out by {printable(standings.judge)}"
+    return [("As played", standings), (heading, dataclasses.replace(standings, **adjusted))]
+
+
+def rating_in_words(standings: Standings, index: int) -> tuple[str, str]:
+    """A rating and its interval. After a clean sweep there is only a bound."""
+    rating, (low, high) = standings.ratings[index], standings.rating_cis[index]
+    if standings.anchors == [standings.agents[index]]:
+        return "0", "anchor"
+    if math.isinf(low):
+        return f"< {round(high):+}", "a bound"
+    if math.isinf(high):
+        return f"> {round(low):+}", "a bound"
+    return f"{round(rating):+}", f"{round(low):+} to {round(high):+}"
 
 
 def tournament(

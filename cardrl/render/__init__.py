@@ -50,11 +50,12 @@ class Renderer:
         self._window.show(pixels)
         return None
 
-    def as_html(self, table: Table) -> str:
+    def as_html(self, table: Table, actor: int) -> str:
         """For a notebook, whatever the mode."""
-        from cardrl.render.page import framed, table_page
+        from cardrl.render.notebook import framed
+        from cardrl.render.page import table_page
 
-        seat = table.actor if self._seat is None else self._seat
+        seat = actor if self._seat is None else self._seat
         return framed(table_page(table, seat if isinstance(seat, int) else None), height=520)
 
     def twin(self) -> Self:

@@ -1,6 +1,5 @@
 """A game as one HTML file, which needs nothing from the network."""
 
-import html
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -96,14 +95,6 @@ def replay_page(
             "decisions": overlay.decisions,
             "shares": table.read("shares") if whole else None,
         }
-    )
-
-
-def framed(document: str, height: int = 640) -> str:
-    """A page inside a notebook, whose styles and keys it leaves alone."""
-    return (
-        f'<iframe title="cardrl" sandbox="allow-scripts" srcdoc="{html.escape(document)}" '
-        f'style="width: 100%; height: {height}px; border: 0; border-radius: 8px"></iframe>'
     )
 
 

@@ -143,7 +143,8 @@ function explain() {
     el(
       "ul.samples",
       {},
-      sample([label, 0, ""], "Face down, but known in this view"),
+      (data.secrets || data.views?.[1]) &&
+        sample([label, 0, ""], "Face down, but known in this view"),
       data.secrets && sample(["", 0, "01"], "Seen by player_0 and player_1"),
       el("li", {}, el("span.sample.marked", {}, card(["", 0, ""])), "Part of the last move"),
     ),
