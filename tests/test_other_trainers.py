@@ -7,12 +7,10 @@ import pytest
 import cardrl
 
 pytest.importorskip("sb3_contrib")
-pytest.importorskip("torchrl")
 
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
-from torchrl.envs import GymEnv, GymWrapper
 
 from cardrl_baselines.sb3 import SeatVecEnv, SlotPolicy
 
@@ -65,11 +63,12 @@ def test_sb3_logs_episode_rewards():
 
 @pytest.mark.parametrize("mode", [None, "SameStep", "Disabled"])
 def test_torchrl_takes_the_gymnasium_envs(mode):
+    torchrl = pytest.importorskip("torchrl.envs")
     if mode is None:
-        env = GymEnv("cardrl/Skyjo-v0", categorical_action_encoding=True, **SHORT)
+        env = torchrl.GymEnv("cardrl/Skyjo-v0", categorical_action_encoding=True, **SHORT)
     else:
         envs = gymnasium.make_vec("cardrl/Skyjo-v0", 3, autoreset_mode=mode, **SHORT)
-        env = GymWrapper(envs, categorical_action_encoding=True)
+        env = torchrl.GymWrapper(envs, categorical_action_encoding=True)
     env.set_seed(0)
     rollout = env.rollout(20, break_when_any_done=False)
     done = rollout["next", "done"].reshape(-1, 20)
