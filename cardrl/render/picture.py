@@ -27,6 +27,8 @@ MIN_WIDTH = 704
 FOOTER_LINES = 3
 LAST_FRAME_SECONDS = 4
 _GIF_TRAILER = b";"
+_CLEAR = 127
+"""In a GIF's palette, the entry after the colours. It leaves a pixel as it was."""
 FINER = 2
 """Shapes are drawn this much larger and then shrunk, to smooth their edges."""
 
@@ -127,6 +129,13 @@ def _draw_piles(canvas: _Canvas, frame: Frame, middle: float, y: float) -> None:
         canvas.text(x, y + CARD_HEIGHT + 14, name, 13, FAINT)
 
 
+def _changed(before: Image.Image | None, after: Image.Image) -> Image.Image:
+    if before is None:
+        return Image.new("1", after.size, 1)
+    red, green, blue = ImageChops.difference(before, after).split()
+    return ImageChops.add(ImageChops.add(red, green), blue).point([0, *[255] * 255], "1")
+
+
 def animate(frames: Iterable[Frame], seconds_a_frame: float) -> bytes:
     """A looping GIF that rests on its last frame.
 
@@ -136,14 +145,19 @@ def animate(frames: Iterable[Frame], seconds_a_frame: float) -> bytes:
     for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
         assert frame is not None
         image = draw(frame)
-        changed = ImageChops.difference(before, image).getbbox() if before else image.getbbox()
-        box = changed or (0, 0, 1, 1)
-        patch = image.crop(box).quantize(128, Image.Quantize.FASTOCTREE)
+        mask = _changed(before, image)
+        box = mask.getbbox() or (0, 0, 1, 1)
+        colours = image.crop(box).quantize(_CLEAR, Image.Quantize.FASTOCTREE)
+        patch = Image.new("P", colours.size, _CLEAR)
+        patch.putpalette(bytes(colours.getpalette() or []).ljust(3 * (_CLEAR + 1), b"\0"))
+        patch.paste(colours, mask=mask.crop(box))
         if before is None:
             gif += b"".join(GifImagePlugin.getheader(patch, info={"loop": 0})[0])
         pause = 1000 * (seconds_a_frame if following else LAST_FRAME_SECONDS)
         gif += b"".join(
-            GifImagePlugin.getdata(patch, box[:2], duration=pause, include_color_table=True)
+            GifImagePlugin.getdata(
+                patch, box[:2], duration=pause, transparency=_CLEAR, include_color_table=True
+            )
         )
         before = image
     return bytes(gif + _GIF_TRAILER)
