@@ -32,7 +32,7 @@ def test_seeds_are_trained_resumed_and_compared(cli):
     shutil.copytree("a/seed-1", "_$b$")
 
     compare = ("compare", "a", "_$b$", "--opponent", "random", "--games", 40)
-    report = json.loads(cli(*compare, "--json", "--judge", "expert", "--out", "report").out)
+    report = json.loads(cli(*compare, "--json", "--judge", "master", "--out", "report").out)
     many, one = report["groups"]
     rates = [cardrl.evaluate("kaboo", f"a/seed-{s}", "random", 40).win_rate for s in (1, 2, 3)]
     assert (many["runs"], many["win_rates"], one["win_rate"]) == (3, rates, rates[0])

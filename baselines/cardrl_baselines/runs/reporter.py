@@ -22,7 +22,8 @@ def try_opponents(config: Config) -> None:
     for spec in (*monitors, *config.opponents.agents):
         agent = cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)
         cardrl.evaluate(config.game, agent, agent, 1, **rules)
-    cardrl.SelfPlay(config.game, 1, **rules).reset()
+    play = cardrl.SelfPlay(config.game, 1, **rules)
+    play.step(play.reset().action_mask.argmax(axis=1))
 
 
 class Reporter:
