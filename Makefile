@@ -18,13 +18,14 @@ demo: .venv/.train
 
 test: .venv/.dev
 	$(BIN)/python -m tests.warm_up
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/python -m pytest -rsfE --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
+	npx --yes @biomejs/biome@2.6.11 ci
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(PARTS)
