@@ -20,7 +20,7 @@ RECIPES = {  # Steps enough to learn something.
     "tianshou_dqn": {"skyjo": 3000, "kaboo": 2000},
     "torchrl_ppo": {"skyjo": 1500, "kaboo": 1500},
 }
-SHORT = {"aec_loop", "evaluation", "view_agent", "memory_agent"}
+SHORT = {"aec_loop", "evaluation", "view_agent", "memory_agent", "real_table"}
 
 
 @pytest.fixture
