@@ -1,6 +1,5 @@
 # Each target builds what it needs in .venv, with the tested versions.
 PYTHON ?= python3
-SECONDS_A_GAME ?= 60
 BIN := .venv/bin
 # Installing is quicker without compiling every module, as long as those in use are cached.
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
@@ -8,12 +7,12 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench
 
+# Each game's best quick learner, for a fixed number of steps. SECONDS_A_GAME sets a time instead.
 demo: .venv/.train
-	@set -e; for game in skyjo kaboo; do \
-		run=runs/demo-$$game-$$(date +%Y%m%d-%H%M%S); \
-		$(BIN)/cardrl train $$game --seconds $(SECONDS_A_GAME) --out $$run; \
-		$(BIN)/cardrl eval $$game $$run greedy --games 2000; \
-		echo; \
+	@set -e; for lesson in "skyjo skyjo-td 600000" "kaboo kaboo 1500000"; do \
+		set -- $$lesson; run=runs/demo-$$1-$$(date +%Y%m%d-%H%M%S); \
+		$(BIN)/cardrl train $$2 --out $$run --set $(if $(SECONDS_A_GAME),seconds=$(SECONDS_A_GAME),steps=$$3); \
+		for bot in greedy expert; do $(BIN)/cardrl eval $$1 $$run $$bot --games 1000; echo; done; \
 	done
 
 test: .venv/.dev

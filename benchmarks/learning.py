@@ -14,7 +14,7 @@ from cardrl_baselines import load_config, train
 from cardrl_baselines.exploit import exploit
 
 STEPS, GAMES_A_MATCH, SEEDS = 1_500_000, 4000, (1, 2, 3)
-LONG_STEPS, RESPONSE_STEPS = 6_000_000, 3_000_000
+LONG_STEPS, RESPONSE_STEPS = 4_500_000, 1_500_000
 MLP = {"network.factory": f"{Path(__file__).parents[1] / 'examples/own_network.py'}:Mlp"}
 RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
     "`kaboo-q`": ("kaboo-q", {}, ("greedy", "expert")),
