@@ -24,7 +24,7 @@ from cardrl.progress import progress_bar
 
 SHORT_MATCH = 200
 GAIN_MATCHES = (("champion", 2), ("champion", 4), ("expert", 2))
-GAIN_GAMES = {"skyjo": (1000, 400, 600), "kaboo": (4000, 1000, 2000)}
+GAIN_GAMES = {"skyjo": (800, 240, 400), "kaboo": (3000, 1000, 1000)}
 LADDER = ("random", "greedy", "expert", "champion")
 
 
