@@ -91,18 +91,18 @@ class IllegalActions:
         """
         if not self.substitutes:
             return actions, np.zeros(len(rows), bool)
+        kernels, legal = kernels_for(game, "tracked"), records["legal"][rows]
+        if kernels.first_illegal(legal, actions) < 0:
+            return actions, np.zeros(len(rows), bool)
         num_actions = game.num_actions(int(records["num_players"][0]))
         in_space = (actions >= 0) & (actions < num_actions)
-        if np.count_nonzero(in_space) < len(rows):
+        if not in_space.all():
             as_action(int(actions[in_space.argmin()]), num_actions)  # raises
-        legal = records["legal"][rows]
         masked = legal >> actions & 1 == 0
-        if not np.count_nonzero(masked):
-            return actions, masked
         if not self._warned:
             warnings.warn(_SUBSTITUTE_WARNING, stacklevel=4)
             self._warned = True
         moment = records["num_events"][rows] * records.dtype["totals"].shape[0]
         keys = records["key"][rows] + (moment + records["actor"][rows]).astype(np.uint64)
-        kernels_for(game, "tracked").sample(legal, keys, 0, drawn := np.empty_like(actions))
+        kernels.sample(legal, keys, 0, drawn := np.empty_like(actions))
         return np.where(masked, drawn, actions), masked

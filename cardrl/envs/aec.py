@@ -2,7 +2,9 @@
 
 from __future__ import annotations  # Gymnasium 1.1's `Discrete` takes no subscript.
 
+import itertools
 import os
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from operator import index
@@ -134,9 +136,11 @@ class CardEnv(AECEnv):
         )
 
     def observe(self, agent: str) -> dict[str, Array]:
-        seat = self._seats.get(agent) if type(agent) is str else None
-        if seat is None or not self._dealt:
+        try:
+            seat = self._seats[agent]
+        except (KeyError, TypeError):
             seat = self._seat(agent)
+        if not self._dealt:
             self._require_reset()
         return self.table.observe(seat)
 
@@ -235,8 +239,9 @@ class CardEnv(AECEnv):
             raise CardrlError("call reset() first: no game has been dealt yet")
 
     def _turns(self, limit: int) -> Iterator[str]:
-        while self.agents and limit > 0:
-            limit -= 1
+        for _ in itertools.repeat(None, int(min(limit, sys.maxsize))):
+            if not self.agents:
+                return
             yield self.agent_selection
 
     def _begin_game(self) -> None:
