@@ -7,9 +7,8 @@ from pathlib import Path
 
 from cardrl.cli import options
 from cardrl.errors import CardrlError
-from cardrl.evaluation.reviewing import replay_files, review
+from cardrl.evaluation.reviewing import replay_files, review, review_page
 from cardrl.files import writable_file, write_whole
-from cardrl.render.page import replay_page
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,9 +32,7 @@ def run(given: argparse.Namespace) -> None:
         )
     try:
         if page is not None:
-            (replay,) = judged.replays
-            html = replay_page(replay, judged.seat, moves=judged.moves, judge=judged.judge)
-            write_whole(page, html)
+            write_whole(page, review_page(judged))
     finally:  # If the page cannot be made, the review is at least printed.
         print(json.dumps(judged.as_dict()) if given.json else judged)
     if page is not None:

@@ -132,6 +132,7 @@ class Match:
                 tally.add(playing[free], tables.copies(free))
                 rows = np.setdiff1d(rows, free, assume_unique=True)
             bar.update(len(free))
+        tally.count()
         return tally
 
     def _copy(self, tables: Tables, rows: Array) -> Tables:

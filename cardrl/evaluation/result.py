@@ -18,6 +18,8 @@ from cardrl.games.game import Game
 from cardrl.games.options import Options
 from cardrl.render import notebook
 
+COUNTED_AT_ONCE = 256
+
 
 class Tally:
     """What a match keeps: three numbers a game, and sums by seat, counted from the agent's."""
@@ -28,9 +30,20 @@ class Tally:
         self.totals, self.errors = np.zeros(num_players), np.zeros(num_players)
         self.habits = {habit: np.zeros(num_players) for habit in game.habits}
         self.rounds = self.turns = self.limit_hits = 0
+        self._games: list[int] = []
+        self._tables, self._dtype = bytearray(), game.dtype
 
     def add(self, games: Array, tables: Array) -> None:
-        """Count the finished `tables`. In game `i` the agent had seat `i % num_players`."""
+        """Take finished `tables`. Counting a few at a time is slow, so they wait for `count`."""
+        self._games += games.tolist()
+        self._tables += tables.tobytes()
+        if len(self._games) >= COUNTED_AT_ONCE:
+            self.count()
+
+    def count(self) -> None:
+        """Count the games that wait. In game `i` the agent had seat `i % num_players`."""
+        games, tables = np.array(self._games, np.int64), np.frombuffer(self._tables, self._dtype)
+        self._games, self._tables = [], bytearray()
         seats = (games[:, None] + np.arange(self.num_players)) % self.num_players
         order = np.arange(len(games))[:, None], seats
         totals = tables["totals"][order]
