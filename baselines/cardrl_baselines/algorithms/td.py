@@ -31,11 +31,7 @@ def lambda_returns(backups: np.ndarray, trace_lambda: float) -> np.ndarray:
 
 class Td(Algorithm):
     network: AfterstateNetwork
-    unread = (
-        "reward",
-        "precision",
-        *(f"network.{name}" for name in ("seat_width", "critic_width", "factory", "arguments")),
-    )
+    unread = ("reward", "precision")
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.td)

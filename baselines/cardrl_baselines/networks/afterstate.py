@@ -23,13 +23,12 @@ from cardrl_baselines.networks.making import as_arrays, load_weights
 from cardrl_baselines.networks.settings import NetworkSettings
 
 ABSENT = -1e4
+SIZES = ("slot_width", "width", "blocks")
+"""The settings that it reads: a column's embedding, the hidden layer, and residual layers."""
 
 
 class AfterstateNetwork(nn.Module):
-    """Each seat's logit of winning the game, as a correction to what the points suggest.
-
-    Of the settings it reads `slot_width`, for a column's embedding, `width` and `blocks`.
-    """
+    """Each seat's logit of winning the game, as a correction to what the points suggest."""
 
     kind = KIND
     column_features: Tensor
@@ -40,6 +39,9 @@ class AfterstateNetwork(nn.Module):
             raise CardrlError(
                 f"td can start from its own policies or master, not {start_from.name}"
             )
+        read = NetworkSettings.parse({name: getattr(settings, name) for name in SIZES}).as_dict()
+        if unread := [name for name, value in settings.as_dict().items() if value != read[name]]:
+            raise CardrlError(f"network.{unread[0]} is set, but algorithm 'td' does not read it")
         width = whole("for td, network.width", settings.width, 1, MAX_WIDTH)
         depth = whole("for td, network.blocks", settings.blocks, 0, MAX_DEPTH)
         column_width = settings.slot_width
