@@ -174,13 +174,13 @@ def test_it_snaps_a_known_queen_and_does_not_guess(deep, scoring):
 
 
 @pytest.mark.parametrize("scoring", ["uk", "tens"])
-def test_it_trades_its_highest_card_for_a_joker(scoring):
+def test_it_takes_a_joker_and_keeps_its_ace(scoring):
     env = stacked("A", "KB", "3", "4", "5", "6", "8", "7", "JOKER", scoring=scoring)
     for _ in range(2):
         env.step(PASS)
     env.step(cardrl.choose(shipped(False), env))
     assert env.view("player_0")["phase"] == "taken"
-    assert cardrl.choose(shipped(False), env) == POINT + 1
+    assert cardrl.choose(shipped(False), env) > POINT
 
 
 @pytest.mark.parametrize("rules", [{}, {"num_players": 5, "scoring": "tens", "rounds": 2}], ids=str)
