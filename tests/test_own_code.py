@@ -153,7 +153,7 @@ def test_an_own_algorithm_gets_its_arguments_and_is_checkpointed(cli, project):
 def test_bad_own_code_is_refused_before_the_run_is_made(project, changes, message):
     with pytest.raises(cardrl.CardrlError, match=message):
         train(load_config(project, changes), "run")
-    assert not list(Path("run").glob("[!.]*"))
+    assert not Path("run").exists()
 
 
 class Misshapen(torch.nn.Module):

@@ -71,7 +71,7 @@ def test_runs_started_together_get_folders_of_their_own(monkeypatch):
     monkeypatch.setattr("cardrl_baselines.runs.folder._numbers", lambda _name: [])
     with new_run_path("a") as first, new_run_path("a") as second:
         assert (first.name, second.name) == ("a-1", "a-2")
-    assert not list(Path("runs").iterdir())
+    assert not Path("runs").exists()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -59,11 +59,11 @@ def train_in(
         stack.enter_context(torch.random.fork_rng(devices=[]))
         ranks = stack.enter_context(contextlib.closing(Ranks(config.device)))
         config = _with_adopted_network(config, folder if resume else None)
-        if ranks.leads:
-            check = folder.config if resume else folder.require_empty
-            check()  # First without the lock, which would leave its file in a stranger's folder.
+        if ranks.leads and resume:
+            folder.config()  # The lock must not leave its file in a folder that holds no run.
             stack.enter_context(folder.locked())
-            check()
+        elif ranks.leads:
+            folder.require_empty()
         checkpoint = _checkpoint_to_resume(folder, config, ranks) if resume else None
         if checkpoint and config.progress(checkpoint.steps, checkpoint.seconds) == 1:
             warnings.warn(
@@ -75,6 +75,9 @@ def train_in(
             return False
         learner, reporter = Learner(config, ranks, checkpoint), None
         try_opponents(config)
+        if ranks.leads and not resume:  # Only now, so that a bad setting leaves nothing behind.
+            stack.enter_context(folder.locked())
+            folder.require_empty()
         if ranks.leads:
             folder.keep_policy()
             folder.save_config(config, source)

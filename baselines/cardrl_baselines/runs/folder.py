@@ -29,20 +29,21 @@ def _numbers(name: str) -> list[int]:
 @contextlib.contextmanager
 def new_run_path(name: str) -> Iterator[Path]:
     """`runs/NAME-N`, numbered after the last. Making the folder claims it; if unused, it goes."""
-    make_folder(RUNS)
+    had_runs = RUNS.exists()
     for number in itertools.count(max(_numbers(name), default=0) + 1):
         try:
-            (path := RUNS / f"{name}-{number}").mkdir()
+            (path := RUNS / f"{name}-{number}").mkdir(parents=True)
             break
-        except FileExistsError:
-            continue
         except OSError as error:
-            raise CardrlError(f"cannot make the folder {path}: {error.strerror}") from None
+            if not path.exists():
+                raise CardrlError(f"cannot make the folder {path}: {error.strerror}") from None
     try:
         yield path
     finally:
         with contextlib.suppress(OSError):
             path.rmdir()
+            if not had_runs:
+                RUNS.rmdir()
 
 
 def latest_run_path(name: str) -> Path:
