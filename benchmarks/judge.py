@@ -122,7 +122,7 @@ def gain(game: str, games: int = 0) -> str:
                 f"{result.games:,}",
                 wins(result),
                 _percent(result.deal_adjusted_win_rates, 1),
-                "{:.1f} ({:.1f} to {:.1f})".format(result.luck_gain, *_gain_interval(result)),
+                f"{result.luck_gain:.1f} " + "({:.1f} to {:.1f})".format(*_gain_interval(result)),
                 f"{costs[0]:.1f} ms",
                 f"{costs[1] - costs[0]:.1f} ms",
             ]

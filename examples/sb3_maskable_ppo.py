@@ -1,6 +1,7 @@
 """sb3-contrib's MaskablePPO against `greedy`, with the slot-sharing network as its policy."""
 
 import argparse
+from typing import Any
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -17,7 +18,7 @@ given = parser.parse_args()
 torch.set_num_threads(1)  # The network is too small to gain from more.
 
 tables = SeatVecEnv(given.game, 256, opponents="greedy", reward="score")
-model = MaskablePPO(
+model: Any = MaskablePPO(
     SlotPolicy,
     VecNormalize(tables, norm_obs=False),
     policy_kwargs={"game": given.game},

@@ -91,7 +91,7 @@ def with_facts(data, **changes):
         (lambda data: data.replace(b'width\\": 32', b'width\\": 33'), "damaged"),
         (lambda data: with_facts(data, network={"width": 5}), "do not fit"),
         (lambda data: with_facts(data, network=3), "not a policy that"),
-        (lambda data: with_facts(data, kind="oracle"), "newer"),
+        (lambda data: with_facts(data, kind="future"), "newer"),
     ],
 )
 def test_a_spoilt_policy_is_refused(policy, cli, spoil, message):

@@ -14,7 +14,9 @@ def compile_game(game):
         env.step(env.resample("player_0").last()[0]["action_mask"].argmax())
         batch.reset()
         batch.step(batch.sample_actions())
-    cardrl.tournament(game, ["random", "greedy", "search:16", "master:deep"], 2, rounds=1, judge="master")
+    cardrl.tournament(
+        game, ["random", "greedy", "search:16", "master:deep"], 2, rounds=1, judge="master"
+    )
 
 
 if __name__ == "__main__":

@@ -70,9 +70,12 @@ def compare(
     game, rules = table_of(groups)
     for run in (run for group in groups for run in group.runs):  # Refuse before any game is played.
         cardrl.load_agent(run.policy, game, trust_code=trust_code, **rules)
-    settings = {"seed": seed, "judge": judge, "trust_code": trust_code, "progress": True} | rules
+    settings: dict[str, Any] = {"seed": seed, "judge": judge, "trust_code": trust_code, **rules}
     results = [
-        [cardrl.evaluate(game, run.policy, opponent, games, **settings) for run in group.runs]
+        [
+            cardrl.evaluate(game, run.policy, opponent, games, progress=True, **settings)
+            for run in group.runs
+        ]
         for group in groups
     ]
     report: dict[str, Any] = {

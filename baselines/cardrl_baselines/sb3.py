@@ -113,11 +113,11 @@ class SeatVecEnv(OwnsArrays, VecEnv):
 
     def env_method(
         self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
-    ) -> list[Any]:
+    ) -> Any:
         """`action_masks`, `view`, `render` or `reset` of each table; or `set_opponents` of all."""
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
-            return list(self._envs.action_masks()[rows])
+            return self._envs.action_masks()[rows]
         if method_name == "set_opponents":
             if len(set(rows)) < self.num_envs:
                 raise CardrlError("set_opponents acts on all tables, so it takes no indices")

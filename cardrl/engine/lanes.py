@@ -21,14 +21,14 @@ def records_of(dtype: Any) -> Any:
     return numba.from_dtype(dtype)[::1]
 
 
-class Lanes(numba.types.Type):  # type: ignore[misc]
+class Lanes(numba.types.Type):
     def __init__(self, count: int) -> None:
         super().__init__(f"Lanes{count}")
         self.count, self.vector = count, ir.VectorType(ir.FloatType(), count)
 
 
 @register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, lanes.vector)
 

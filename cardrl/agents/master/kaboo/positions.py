@@ -19,7 +19,7 @@ from cardrl.agents.master.kaboo.features import (
 )
 from cardrl.core.tables import blank_tables
 from cardrl.engine.bot_kernels import GIVEN_MASKS, GIVEN_ROWS
-from cardrl.engine.intrinsics import lowest_bit, record_at
+from cardrl.engine.intrinsics import lowest_bit, record_at, signed
 from cardrl.engine.jit import Array, Record, Sources, compiled, kernel
 from cardrl.engine.kernels import FLAGS, INT, INTS, ROW, ROWS, kernels_for, reseed
 from cardrl.engine.records import KINDS, NOWHERE
@@ -132,7 +132,7 @@ def as_dealt(tables: Array, settled: bool = False) -> Positions:
 def look_ahead(tables: Array, draws: int) -> Outcomes:
     """Play each legal action on a copy, and a draw with each of the deck's top `draws` cards."""
     starts = np.empty(count_actions(tables).sum(), np.int64)
-    room = len(starts) + min(draws, KINDS) * np.count_nonzero(tables["phase"] == Phase.TURN)
+    room = len(starts) + min(draws, KINDS) * int(np.sum(tables["phase"] == Phase.TURN))
     positions, chances = Positions.empty(room, _size(tables)), np.empty(room, np.float32)
     spare = np.empty(1, tables.dtype)
     count = _kernel(_look_ahead)(tables, draws, spare, _survey(), *positions, chances, starts)
@@ -189,7 +189,7 @@ def describe_truth(
     table: Record, dealt: bool, survey: Array, row: Array, seats: Array, prior_row: Array
 ) -> None:
     seen, prior = record_at(survey, 0, SURVEY), record_at(prior_row, 0, PRIOR)
-    describe(table, np.int64(ALL_CARDS), dealt, seen, row, seats, prior)
+    describe(table, signed(ALL_CARDS), dealt, seen, row, seats, prior)
     if table.over:
         prior.scale = prior.first = 0
         for seat in range(table.num_players):
@@ -220,7 +220,8 @@ def _as_known(
     for i in range(len(tables)):
         table, prior = tables[i], record_at(priors[i], 0, PRIOR)
         n, actions = table.num_players, table.legal
-        describe(table, np.int64(table.actor), np.bool_(True), seen, rows[i], seats[i], prior)
+        dealt: Any = np.bool_(True)  # A literal would have `describe` compiled a second time.
+        describe(table, signed(table.actor), dealt, seen, rows[i], seats[i], prior)
         while actions:
             action, actions = lowest_bit(actions), actions & (actions - 1)
             describe_query(table, action, seen, features[query])
@@ -230,7 +231,7 @@ def _as_known(
             index[3, query] = action if action < POINT else POINT + table.phase
             query += 1
         for action in range(POINT, POINT + n * SLOTS * guessing[i]):
-            if worlds.is_guessed(table, np.int64(table.actor), pointed_at(table, action)):
+            if worlds.is_guessed(table, signed(table.actor), pointed_at(table, action)):
                 describe_query(table, action, seen, features[guess])
                 index[0, guess], index[1, guess] = i, i * n + (action - POINT) // SLOTS
                 index[2, guess], index[3, guess] = action, 0
