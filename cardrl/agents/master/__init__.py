@@ -1,4 +1,4 @@
-"""`master`: the strongest agent for each game. It plays without PyTorch."""
+"""`master`: an agent that plays without PyTorch. It beats `champion` only at two-seat Skyjo."""
 
 import importlib
 from types import ModuleType
