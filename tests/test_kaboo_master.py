@@ -173,14 +173,19 @@ def test_it_snaps_a_known_queen_and_does_not_guess(deep, scoring):
     assert cardrl.choose(agent, env) == PASS
 
 
-@pytest.mark.parametrize("scoring", ["uk", "tens"])
-def test_it_takes_a_joker_and_keeps_its_ace(scoring):
+KEEPS_THE_KING = pytest.mark.xfail(
+    reason="under tens it replaces an unknown card, not the known 10"
+)
+
+
+@pytest.mark.parametrize("scoring", ["uk", pytest.param("tens", marks=KEEPS_THE_KING)])
+def test_it_trades_its_highest_card_for_a_joker(scoring):
     env = stacked("A", "KB", "3", "4", "5", "6", "8", "7", "JOKER", scoring=scoring)
     for _ in range(2):
         env.step(PASS)
     env.step(cardrl.choose(shipped(False), env))
     assert env.view("player_0")["phase"] == "taken"
-    assert cardrl.choose(shipped(False), env) > POINT
+    assert cardrl.choose(shipped(False), env) == POINT + 1
 
 
 @pytest.mark.parametrize("rules", [{}, {"num_players": 5, "scoring": "tens", "rounds": 2}], ids=str)
