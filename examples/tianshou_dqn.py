@@ -2,7 +2,8 @@
 
 Tianshou's multi-agent wrapper pays the final reward to the last mover only, so it is not used.
 Of its algorithms, only the DQN family reads action masks. Each step also pays the change in the
-learner's expected lead: potential-based shaping, which speeds learning up.
+learner's expected lead. That change is not discounted, so it is a short-sighted goal of its own
+and not potential-based shaping: a round's score is too far off for this short run's discount.
 """
 
 import argparse
@@ -46,7 +47,7 @@ class ForTianshou(gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> Any:
         observation, reward, over, truncated, info = self.env.step(action)
         before, seen = self.lead, self.observe(observation, info)
-        shaping = DISCOUNT * self.lead * (not over) - before
+        shaping = self.lead * (not over) - before
         return seen, (float(reward) + shaping) / 10, over, truncated, {}
 
     def observe(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
