@@ -135,6 +135,7 @@ def test_a_person_plays_a_whole_game_by_following_hints(game, capsys, monkeypatc
 
     def person(_prompt):
         screens.append(screen := capsys.readouterr().out)
+        assert "There is no hint" not in screen, screen
         hint = screen.partition("master would ")[2].partition(".\n")[0]
         return next(typed, None) or hint or "hint"
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cardrl.engine import piles
-from cardrl.engine.intrinsics import lowest_bit, record_at
+from cardrl.engine.intrinsics import lowest_bit, one_if, record_at
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import hand_size, knows
@@ -233,7 +233,7 @@ def describe_knowledge(table: Record, seat: int, seen: Record, out: Record) -> N
         bit, outs = 1 << match_class(table, kind), 8 * seen.outs[match_class(table, kind)]
         if owner != seat:
             out.rival_outs += 0 if rival_classes & bit else outs
-            out.rival_match = max(out.rival_match, matches(table, kind, seen.offer))
+            out.rival_match = max(out.rival_match, one_if(matches(table, kind, seen.offer)))
             rival_classes |= bit
         elif own_classes & bit:
             out.pairs += (points + 2) / CARD
