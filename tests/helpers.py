@@ -6,6 +6,14 @@ import cardrl
 
 SIZES = {"skyjo": range(2, 9), "kaboo": range(2, 7)}
 EVERY_TABLE = [(game, n) for game, sizes in SIZES.items() for n in sizes]
+HOUSE_RULES = {
+    "rounds": None,
+    "target": 60,
+    "points": {"KR": -5, "KB": 30, "JOKER": 0},
+    "call_bonus": 0,
+    "call_penalty": 20,
+    "take_discard": False,
+}
 VARIANTS = [
     ("skyjo", {"rounds": 2, "reward": "score"}),
     ("skyjo", {"num_players": 3, "opening_flips": "first_round"}),
@@ -14,6 +22,7 @@ VARIANTS = [
     ("kaboo", {"num_players": 3, "memory": "none"}),
     ("kaboo", {"num_players": 4, "snapping": False}),
     ("kaboo", {"num_players": 6, "rounds": 2, "snap_penalty": 1, "turn_limit": 12}),
+    ("kaboo", HOUSE_RULES),
 ]
 KABOO_CALL, KABOO_PASS = 2, 3
 

@@ -33,8 +33,13 @@ OPTIONS = {
     },
     "kaboo": {
         "num_players": [2, 2, 3, 4, 5, 6],
-        "rounds": [4, 1, 2],
+        "rounds": [4, 1, 2, None],
+        "target": [100, 30, 1],
         "scoring": ["uk", "tens"],
+        "points": [{}, {}, {"JOKER": 0}, {"KR": -5, "KB": 30}, "any", "few"],
+        "call_bonus": [5, 5, 0, 10, 50],
+        "call_penalty": [5, 5, 0, 10, 50],
+        "take_discard": [True, True, False],
         "snapping": [True, True, True, False],
         "snap_penalty": [2, 1],
         "snap_match": ["rank", "points"],
@@ -47,7 +52,16 @@ DRAW, CALL, PASS, POINT = 0, 2, 3, 4
 
 
 def random_rules(game, rng):
-    return {option: rng.choice(values) for option, values in OPTIONS[game].items()}
+    rules = {option: rng.choice(values) for option, values in OPTIONS[game].items()}
+    if game == "kaboo":
+        if rules["points"] in ("any", "few"):  # With few values, most cards match, and seats tie.
+            values = range(-5, 31) if rules["points"] == "any" else (0, 6, 6)
+            rules["points"] = {card: rng.choice(values) for card in KABOO_NAMES}
+        if rules["rounds"]:
+            del rules["target"]
+        else:  # A large bonus drives the totals down, and the game would last 1,000 rounds.
+            rules["call_bonus"] = min(rules["call_bonus"], 10)
+    return rules
 
 
 def stall(game, view, legal, rng):
@@ -98,7 +112,7 @@ def play_game(game, seed, all_views_every):
     engine = Skyjo if game == "skyjo" else Kaboo
     reference = engine(Chance(seed, DECKS[game], n), totals=totals, **rules)
     styles = rng.sample(["random", "greedy", "sloppy", "stall", "cheat"], rng.choice([1, 1, 2]))
-    rows, masks, greedy_actions, unseen = [], [], [], []
+    rows, masks, greedy_actions, unseen, twins = [], [], [], [], []
     while (seat := reference.actor) is not None:
         assert env.agent_selection == f"player_{seat}"
         observation, legal = env.observe(env.agent_selection), reference.legal()
@@ -111,6 +125,8 @@ def play_game(game, seed, all_views_every):
         masks.append(observation["action_mask"])
         greedy_actions.append(reference.greedy())
         unseen.append(list(map(reference.unseen(seat).get, KINDS[game])))
+        if game == "kaboo":
+            twins.append(reference.twins(seat))
         action = choose(styles[seat % len(styles)], env, view, legal, greedy_actions[-1], rng)
         env.step(action)
         for ours, theirs in zip(env.rewards.values(), reference.step(action), strict=True):
@@ -120,6 +136,10 @@ def play_game(game, seed, all_views_every):
         check_view(env, reference, seat)
     assert bot.act(np.array(rows), np.array(masks)).tolist() == greedy_actions
     assert env.layout.read(np.array(rows), "table.unseen").tolist() == unseen
+    if game == "kaboo":
+        assert env.layout.read(np.array(rows), "slots.twins").reshape(-1, 8 * n).tolist() == twins
+    space = env.observation_space("player_0")["observation"]
+    assert ((space.low <= rows) & (rows <= space.high)).all()
     return reference.reached + Counter(steps=len(rows), games=1)
 
 

@@ -35,6 +35,7 @@ RARE_STATES = {
         "wrong snap",
         "give",
         "skipped power",
+        "tie-break round",
         "shared win",
     ],
 }

@@ -1,7 +1,8 @@
 """The compiled bots. They decide from the observation and the mask alone."""
 
+import copy
 import json
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class GameAgent:
     def check_table(self, game: Game, options: Options) -> None:
         if game is not self.game:
             raise CardrlError(f"{self.name} plays {self.game.full_name}, not {game.full_name}")
+
+    def under(self, _options: Options) -> Self:
+        """The agent to seat under these rules: a copy, if it must be told of them."""
+        return self
 
     def checked(self, observations: Any, action_masks: Any) -> tuple[Array, Array, int]:
         """Both as arrays that a kernel may read, and the table size that they are for."""
@@ -100,11 +105,27 @@ class ExpertBot(GameAgent, OwnsArrays):
 
     def __init__(self, game: Game, weights: dict[str, dict[str, float]] | None = None) -> None:
         super().__init__(game, "expert")
-        tuned = weights or json.loads(game.bots.weights_file.read_text(encoding="utf-8"))
-        self._weights = {
-            size: np.array([values[name] for name in game.bots.weights], np.float32)
-            for size, values in tuned.items()
-        }
+        self._tuned = weights or json.loads(game.bots.weights_file.read_text(encoding="utf-8"))
+        self._weights = self._adapted(game.options.parse({}))
+
+    def under(self, options: Options) -> Self:
+        weights = self._adapted(options)
+        if all(np.array_equal(weights[size], self._weights[size]) for size in weights):
+            return self
+        told = copy.copy(self)
+        told._weights = weights
+        return told
+
+    def _adapted(self, options: Options) -> dict[str, Array]:
+        bots, weights = self.game.bots, {}
+        for size, tuned in self._tuned.items():
+            listed = (
+                bots.adapted(tuned, options)
+                if bots.adapted
+                else [tuned[name] for name in bots.weights]
+            )
+            weights[size] = np.array(listed, np.float32)
+        return weights
 
     def weights(self, num_players: int) -> Array:
         return self._weights[weights_key(num_players)]

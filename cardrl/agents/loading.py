@@ -54,7 +54,8 @@ def load_agent(
 def resolve(
     spec: AgentSpec, game: Game, options: Options, seed: int, trust_code: bool = False
 ) -> Any:
-    agent, trust_code = spec, flag("trust_code", trust_code)
+    agent: Any = spec
+    trust_code = flag("trust_code", trust_code)
     if isinstance(spec, str):
         agent = _find(spec, game, seed, trust_code)
     elif isinstance(spec, os.PathLike):
@@ -69,6 +70,8 @@ def resolve(
         )
     if isinstance(inner := agent.agent if isinstance(agent, Sampling) else agent, GameAgent):
         inner.check_table(game, options)
+        told = inner.under(options)
+        agent = agent.around(told) if isinstance(agent, Sampling) else told
     offered_to(agent, options_for(agent, game, options))
     return agent
 

@@ -1,6 +1,7 @@
 """Information-set Monte Carlo search, with `expert` rollouts on common random numbers."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -42,6 +43,13 @@ class SearchAgent(GameAgent, Stochastic):
             options.check_resample()
         except CardrlError as error:
             raise CardrlError(f"search cannot play under these rules. {error}") from None
+
+    def under(self, options: Options) -> Self:
+        if (expert := self._expert.under(options)) is self._expert:
+            return self
+        told = copy.copy(self)
+        told._expert = expert
+        return told
 
     def act(self, _observations: Any, _action_masks: Any) -> Array:
         raise CardrlError("search needs more than an observation: use cardrl.choose(agent, env)")

@@ -1,7 +1,8 @@
 """Agents made from other things: a sampling version of an agent, and an SB3 model."""
 
+import copy
 import inspect
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,7 +24,19 @@ class Sampling(Stochastic):
                 "nor action_values, so it cannot sample at a temperature"
             )
         super().__init__(seed)
-        self.agent, self.temperature = agent, temperature
+        self.temperature = temperature
+        self._wrap(agent)
+
+    def around(self, agent: Any) -> Self:
+        """The same sampling, on the same random numbers, of another agent."""
+        if agent is self.agent:
+            return self
+        other = copy.copy(self)
+        other._wrap(agent)
+        return other
+
+    def _wrap(self, agent: Any) -> None:
+        self.agent = agent
         vars(self).update(
             {key: getattr(agent, key) for key in _DECLARATIONS if hasattr(agent, key)}
         )

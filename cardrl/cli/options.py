@@ -26,7 +26,7 @@ def add_table(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="an option of the game, such as rounds=1; may be repeated",
+        help="an option of the game, such as rounds=1 or points.JOKER=0; may be repeated",
     )
 
 
@@ -60,7 +60,7 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
 
 def rules_of(given: argparse.Namespace) -> dict[str, Any]:
     """Every option of the game, checked."""
-    rules = assignments("--rule", given.rule)
+    rules = _nested(assignments("--rule", given.rule))
     if (
         given.players is not None
         and rules.setdefault("num_players", given.players) != given.players
@@ -77,6 +77,18 @@ def assignments(flag: str, texts: list[str]) -> dict[str, Any]:
             raise CardrlError(f"{flag} needs KEY=VALUE, not {brief(text)}")
         values[key.strip().lower()] = _value(value.strip())
     return values
+
+
+def _nested(rules: dict[str, Any]) -> dict[str, Any]:
+    """With a key such as `points.joker` moved into the table that it names."""
+    nested = {key: value for key, value in rules.items() if "." not in key}
+    for key, value in rules.items():
+        name, dot, inner = key.partition(".")
+        if dot:
+            if not isinstance(table := nested.get(name, {}), dict):
+                raise CardrlError(f"{brief(name)} is not a table, so there is no {brief(key)}")
+            nested[name] = table | {inner: value}
+    return nested
 
 
 def _value(text: str) -> Any:

@@ -21,7 +21,7 @@ def global_state(tables: Tables) -> Array:
 
 def bounds(game: Game, options: Options) -> tuple[Array, Array]:
     size = _hidden(game, blank_tables(game, options, 1)).shape[1]
-    low, high = game.layout(options.num_players).bounds()
+    low, high = game.layout(options.num_players).bounds(options.ranges())
     return np.pad(low, (0, size)), np.pad(high, (0, size), constant_values=HIGHEST / UNIT)
 
 

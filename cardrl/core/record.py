@@ -14,7 +14,8 @@ from cardrl.games.game import View
 
 FORMAT = "cardrl-replay"
 FORMAT_VERSION = 2
-"""Version 2 adds `players`. A game without them is saved as version 1, which any cardrl reads."""
+"""Version 2 adds `players` and Kaboo's house rules. A game with neither is saved as version 1,
+which any cardrl reads."""
 MAX_BYTES = 16 << 20
 
 RESULT_KEYS = ("finished", "totals", "round_scores")
@@ -52,8 +53,9 @@ class GameRecord:
         header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": game.version}
         entries = header | dataclasses.asdict(self) | {"game": game.name}
         if self.players is None:
-            entries["version"] = 1
             del entries["players"]
+            if (rules := game.options.parse(self.rules).as_first_released()) is not None:
+                entries |= {"version": 1, "rules": rules}
         lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
         content = "{\n" + ",\n".join(lines) + "\n}\n"
         if len(content) > MAX_BYTES:

@@ -72,7 +72,7 @@ def for_users(view: View, game: Game, options: Options, table: Record, history: 
     else:
         events = game.text.decode(history.updated(table).listed())
     view |= game.text.counts(table, view)
-    view["rules"], view["history"] = dict(vars(options)), events
+    view["rules"], view["history"] = options.as_dict(), events
     return view
 
 

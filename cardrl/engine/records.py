@@ -141,6 +141,17 @@ def leaders(table: Record) -> tuple[int, int]:
 
 
 @inlined
+def is_decided(table: Record, target: int) -> bool:
+    """Whether the round just scored was the last. It keeps the game's own `target_reached`."""
+    if table.rounds:
+        return table.round == table.rounds
+    for seat in range(table.num_players):
+        table.target_reached |= table.totals[seat] >= target
+    _, tied = leaders(table)
+    return (table.target_reached and tied == 1) or table.round == MAX_ROUNDS
+
+
+@inlined
 def end_game(table: Record) -> None:
     n = table.num_players
     lowest, winners = leaders(table)

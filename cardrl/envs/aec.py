@@ -85,7 +85,7 @@ class CardEnv(AECEnv):
     def observation_spaces(self) -> dict[str, spaces.Dict]:
         return {
             agent: spaces.Dict(
-                observation=spaces.Box(*self.layout.bounds()),
+                observation=spaces.Box(*self.layout.bounds(self.table.options.ranges())),
                 action_mask=spaces.Box(0, 1, (self._num_actions,), np.int8),
             )
             for agent in self.possible_agents

@@ -37,7 +37,7 @@ class OneSeatTables(OwnsArrays):
         options = self.game.options.parse(_known(self.game, rules))
         n, self._memory = options.num_players, options.memory_mode
         self.layout = self.game.layout(n, self._memory)
-        self.observation_space = spaces.Box(*self.layout.bounds())
+        self.observation_space = spaces.Box(*self.layout.bounds(options.ranges()))
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(self.game.num_actions(n))
         self.renderer = Renderer(render_mode, render_seat, n)
         self.learner = LearnerTables(

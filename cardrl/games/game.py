@@ -115,6 +115,8 @@ class Bots:
     weights_file: Path
     imagine: Callable[[Record, int], None]
     """`imagine(table, seat)` makes a resampled table fit how sensible rivals have played."""
+    adapted: Callable[[Mapping[str, float], Any], list[float]] | None = None
+    """`adapted(weights, options)` is what `rate` reads, if observations do not show all rules."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ Every observation is three blocks in a row: `table`, then `players` with one ent
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -99,13 +99,16 @@ class Layout:
         values = self.split(observations)[block][..., self.blocks[block].columns[field.name]]
         return (values[..., 0] if field.size == 1 else values) * field.unit
 
-    def bounds(self) -> tuple[Array, Array]:
-        """The lowest and the highest observation."""
+    def bounds(
+        self, ranges: Mapping[str, tuple[float, float]] | None = None
+    ) -> tuple[Array, Array]:
+        """The lowest and the highest observation. `ranges` widen the fields that they name."""
         low, high = np.zeros((2, self.size), np.float32)
         for name, block in self.blocks.items():
             for field in block.fields:
-                self.split(low)[name][..., block.columns[field.name]] = field.low / field.unit
-                self.split(high)[name][..., block.columns[field.name]] = field.high / field.unit
+                ends = (field.low, field.high, *(ranges or {}).get(f"{name}.{field.name}", ()))
+                self.split(low)[name][..., block.columns[field.name]] = min(ends) / field.unit
+                self.split(high)[name][..., block.columns[field.name]] = max(ends) / field.unit
         return low, high
 
 

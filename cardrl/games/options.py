@@ -1,6 +1,7 @@
 """The options that every game has."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cardrl.checks import Settings, setting
 from cardrl.engine.jit import Array, Record
@@ -24,6 +25,17 @@ class Options(Settings):
     def memory_mode(self) -> str:
         """Which observation the seats get."""
         return getattr(self, "memory", "tracked")
+
+    def as_dict(self) -> dict[str, Any]:
+        return dict(vars(self))  # Every view has them, and `dataclasses.asdict` is slow.
+
+    def as_first_released(self) -> dict[str, Any] | None:
+        """The same rules in the options that every cardrl reads, if they can be put so."""
+        return self.as_dict()
+
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The lowest and highest values of the observation's fields that depend on the rules."""
+        return {}
 
     def check_resample(self) -> None:
         """Raise if hidden cards cannot be dealt afresh under these rules."""

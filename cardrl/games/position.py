@@ -124,6 +124,21 @@ class Position:
         turns = whole("turns_played", self.get("turns_played", min(guess, most)), 0, most)
         table["turns"], table["last_turn"] = turns, limit if closing is None else turns + closing
 
+    def has_reached(self, target: int) -> bool:
+        """Whether the game is played to `target`, and a total stood at it after any round."""
+        if self.options.rounds or (self.round == 1 and not self.over):
+            return False
+        totals, highest = self.totals, max(self.totals)
+        for scores in reversed(self.round_scores[1:]):
+            totals = [total - score for total, score in zip(totals, scores, strict=True)]
+            highest = max(highest, *totals)
+        require(
+            highest < target or self.over or self.totals.count(min(self.totals)) > 1,
+            f"a total has reached the target of {target} and one seat is lowest, "
+            "so the game is over",
+        )
+        return highest >= target
+
     def _points(self, name: str, value: object) -> tuple[int, ...]:
         entries = self.by_seat(name, value)
         return tuple(whole(f"each of {name}", each, -MOST_POINTS, MOST_POINTS) for each in entries)

@@ -99,9 +99,10 @@ class Session:
 
     def _ask(self, memory: str) -> Json:
         table, seat = self.game.table, self.game.seat
+        view = table.view(seat, memory) | {"rules": table.options.as_dict()}
         return {
             "turn": self._turn,
             "frame": page_data.still(table, seat, memory),
-            "prompt": table.game.guide.prompt(table.view(seat, memory)),
+            "prompt": table.game.guide.prompt(view),
             "moves": [{"action": a, **offer} for a, offer in page_data.offers(table).items()],
         }

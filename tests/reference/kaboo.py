@@ -32,7 +32,12 @@ class Kaboo:
         *,
         num_players=2,
         rounds=4,
+        target=100,
         scoring="uk",
+        points=None,
+        call_bonus=5,
+        call_penalty=5,
+        take_discard=True,
         snapping=True,
         snap_penalty=2,
         snap_match="rank",
@@ -47,7 +52,12 @@ class Kaboo:
         self.chance = chance
         self.num_players = num_players
         self.rounds = rounds
-        self.points = POINTS[scoring]
+        self.target_total = target
+        self.target_reached = False
+        self.points = POINTS[scoring] | (points or {})
+        self.call_bonus = call_bonus
+        self.call_penalty = call_penalty
+        self.take_discard = take_discard
         self.snapping = snapping
         self.snap_penalty = snap_penalty
         self.snap_value = {"rank": RANKS, "points": self.points}[snap_match]
@@ -71,7 +81,8 @@ class Kaboo:
         if self.phase == "over":
             return []
         if self.phase == "turn":
-            return [DRAW, TAKE, CALL] if self.caller is None else [DRAW, TAKE]
+            take = [TAKE] if self.take_discard else []
+            return [DRAW, *take, CALL] if self.caller is None else [DRAW, *take]
         if self.phase in ("taken", "give"):
             return self._own_cards(self.actor)
         if self.phase in ("drawn", "peek_own", "swap_own"):
@@ -110,6 +121,13 @@ class Kaboo:
                     counts[card] -= 1
         return counts
 
+    def twins(self, seat):
+        """For each slot, from `seat`'s own on: the other cards that it knows to match that one."""
+        owners = [(seat + k) % self.num_players for k in self.seats]
+        cards = [card for owner in owners for card in self._hand_as_known(owner, seat)]
+        known = Counter(self.snap_value[card] for card in cards if card in DECK)
+        return [known[self.snap_value[card]] - 1 if card in DECK else 0 for card in cards]
+
     def greedy(self):
         """The action of the greedy bot."""
         hand = self._hand_as_known(self.actor, self.actor)
@@ -123,7 +141,7 @@ class Kaboo:
             if self.caller is None and sum(values.values()) <= 8:
                 return CALL
             top = self.points[self.discards[-1]]
-            return TAKE if top <= 3 and top < values[worst] else DRAW
+            return TAKE if self.take_discard and top <= 3 and top < values[worst] else DRAW
         if self.phase in ("taken", "give"):
             return POINT + worst
         if self.phase == "drawn" and self.points[self.held] < values[worst]:
@@ -399,17 +417,30 @@ class Kaboo:
         scores = [sum(self.points[card] for card in hand if card) for hand in self.hands]
         if self.caller is not None:
             best_other = min(scores[seat] for seat in self.seats if seat != self.caller)
-            scores[self.caller] += -5 if scores[self.caller] < best_other else 5
+            is_lowest = scores[self.caller] < best_other
+            scores[self.caller] += -self.call_bonus if is_lowest else self.call_penalty
         self.round_scores.append(scores)
         for seat, score in enumerate(scores):
             self.totals[seat] += score
             if self.reward == "score":
                 self.rewards[seat] += (sum(scores) - score) / (self.num_players - 1) - score
 
-        if self.round == self.rounds:
+        if self._is_last_round():
             self._end_game()
         else:
             self._deal()
+
+    def _is_last_round(self):
+        if self.rounds is not None:
+            return self.round == self.rounds
+        if self.round == 1000:
+            return True
+        if max(self.totals) >= self.target_total:
+            self.target_reached = True
+        if self.target_reached and self.totals.count(min(self.totals)) > 1:
+            self.reached["tie-break round"] += 1
+            return False
+        return self.target_reached
 
     def _end_game(self):
         self.phase, self.actor = "over", None

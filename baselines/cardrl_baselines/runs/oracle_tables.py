@@ -11,7 +11,8 @@ from cardrl.engine.jit import Array
 from cardrl.engine.records import NOBODY
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import GAME
-from cardrl.games.kaboo.state import POINT, SLOTS, KabooOptions
+from cardrl.games.kaboo.options import KabooOptions
+from cardrl.games.kaboo.state import POINT, SLOTS
 from cardrl.games.options import Options
 from cardrl_baselines.runs.run import Run
 

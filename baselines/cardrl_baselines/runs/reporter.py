@@ -18,6 +18,7 @@ LOGS_IN_A_RUN = 500
 def try_opponents(config: Config) -> None:
     """Play a little with every agent that a run meets: to check it, and to compile it first."""
     rules: dict[str, Any] = config.tables()[0].as_dict() | {"rounds": 1, "turn_limit": 1}
+    rules.pop("target", None)  # It has no effect on one round.
     monitors = config.evaluation_opponents if config.evaluations else ()
     for spec in (*monitors, *config.opponents.agents):
         agent = cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)

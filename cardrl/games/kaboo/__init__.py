@@ -13,6 +13,7 @@ from cardrl.games.kaboo import (
     guide,
     judging,
     observation,
+    options,
     position,
     rules,
     scene,
@@ -27,7 +28,9 @@ def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
 
 
 def _rounds_ahead(tables: Array) -> Array:
-    return np.asarray(tables["rounds"] - tables["rounds_scored"])
+    to_target = (tables["target_total"] - tables["totals"].max(axis=1)) / state.USUAL_HIGH_SCORE
+    guess = np.where(tables["target_reached"], 1, np.maximum(to_target + 0.5, 1))
+    return np.asarray(np.where(tables["rounds"], tables["rounds"] - tables["rounds_scored"], guess))
 
 
 def _slot_points(tables: Array) -> Array:
@@ -40,7 +43,7 @@ GAME = Game(
     name="kaboo",
     version=0,
     sources=sources_of("kaboo-v0", Path(__file__).parent),
-    options=state.KabooOptions,
+    options=options.KabooOptions,
     dtype=state.TABLE,
     cards=state.NAMES,
     copies=state.COPIES,
@@ -59,9 +62,10 @@ GAME = Game(
     bots=Bots(
         greedy.greedy,
         expert.rate,
-        expert.WEIGHTS.names or (),
+        expert.TUNED,
         Path(__file__).with_name("expert.json"),
         expert.imagine,
+        expert.adapted,
     ),
     action_targets=_action_targets,
     rounds_ahead=_rounds_ahead,

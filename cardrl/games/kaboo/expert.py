@@ -6,6 +6,7 @@ margin over every rival. It snaps only cards that it knows.
 """
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,14 +16,15 @@ from cardrl.engine.records import KINDS, NO_CARD
 from cardrl.engine.rng import Purpose, below, key_for
 from cardrl.games.kaboo.hands import knows
 from cardrl.games.kaboo.observation import KIND_UNIT, player_part, seats_in, slot_part, table_part
+from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.state import (
     CALL,
+    CALL_STAKE,
     DRAW,
     NEVER,
     NO_POWER,
     PASS,
     POINT,
-    POINTS,
     POWERS,
     SLOTS,
     TAKE,
@@ -30,26 +32,29 @@ from cardrl.games.kaboo.state import (
 )
 from cardrl.games.layout import CARD_UNIT, COUNT_UNIT, GAP_UNIT, HAND_UNIT, ROUND_UNIT, TURN_UNIT
 
+TUNED = (
+    "learn",  # for replacing or peeking at an own unknown card
+    "spy",  # for looking at a rival's card
+    "snap",  # the share of a set-up snap's points that is expected
+    "shed",  # for having one card less
+    "take",  # for taking the discard instead of drawing
+    "gift_low",  # for discarding a low card
+    "steal",  # how much a swap's points count
+    "confuse",  # for swapping away a card that its owner knows
+    "chosen",  # how much lower than the mean a card is that a rival chose
+    "kept",  # how much lower one gets for each turn its owner knowingly keeps it
+    "call_margin",  # the lead over every rival that a call needs
+    "call_unknown",  # more for each own unknown card
+    "call_points",  # more for each own point
+    "call_hurry",  # less for each turn played
+    "call_behind",  # more for each point behind in the game
+)
+
 WEIGHTS = np.dtype(
     [
-        (name, np.float32)
-        for name in (
-            "learn",  # for replacing or peeking at an own unknown card
-            "spy",  # for looking at a rival's card
-            "snap",  # the share of a set-up snap's points that is expected
-            "shed",  # for having one card less
-            "take",  # for taking the discard instead of drawing
-            "gift_low",  # for discarding a low card
-            "steal",  # how much a swap's points count
-            "confuse",  # for swapping away a card that its owner knows
-            "chosen",  # how much lower than the mean a card is that a rival chose
-            "kept",  # how much lower one gets for each turn its owner knowingly keeps it
-            "call_margin",  # the lead over every rival that a call needs
-            "call_unknown",  # more for each own unknown card
-            "call_points",  # more for each own point
-            "call_hurry",  # less for each turn played
-            "call_behind",  # more for each point behind in the game
-        )
+        *((name, np.float32) for name in TUNED),
+        ("lowest", np.float32),  # the points of the lowest card
+        ("points", np.float32, (2 * KINDS,)),  # of each kind under `uk`, then under `tens`
     ],
     align=True,
 )
@@ -65,12 +70,25 @@ PLAN = np.dtype(
     align=True,
 )
 
-_POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.float32)
 PATIENCE = 20
 """After this many turns of its own it calls whatever its hand, so it never stalls."""
 URGENT = 1000
 GOOD_CARD = 4
 MEMORABLE_TURNS = 6
+CAUTION = 2.0
+"""Points more of lead that a call needs, for each unit of the log-odds that its stakes ask for."""
+
+
+def adapted(tuned: Mapping[str, float], options: KabooOptions) -> list[float]:
+    """`WEIGHTS`, with the house rules that no observation shows. It does show the `scoring`."""
+    weights = dict(tuned)
+    # A miss costs its penalty and a hit gains its bonus, each on top of what the hands differ by.
+    odds = (options.call_penalty + CALL_STAKE) / (options.call_bonus + CALL_STAKE)
+    weights["call_margin"] += CAUTION * math.log(odds)
+    if not options.take_discard:
+        weights["take"], weights["gift_low"] = -URGENT, 0
+    points = (*options.points_under("uk"), *options.points_under("tens"))
+    return [*(weights[name] for name in TUNED), min(points), *points]
 
 
 @compiled
@@ -121,7 +139,7 @@ def pointing(row: Array, weights: Record, plan: Record, card: Record) -> float:
     if table.phase[Phase.PEEK_OWN.value]:
         return -URGENT if card.known else 1.0
     if table.phase[Phase.PEEK_OTHER.value]:
-        return -URGENT if card.known else 1 + 1 / (2 + guess(table, weights, card))
+        return -URGENT if card.known else 1 + 1 / (1 - weights.lowest + guess(table, weights, card))
     if table.phase[Phase.SWAP_TARGET.value]:
         return stealing(table, weights, plan.worst, card)
     if table.phase[Phase.KING_LOOK.value]:
@@ -176,7 +194,7 @@ def guess(table: Record, weights: Record, card: Record) -> float:
     """A rival's card is low if its owner knows it and keeps it."""
     kept = weights.kept * min(table.turns_played * TURN_UNIT, MEMORABLE_TURNS)
     lower = (weights.chosen * card.chosen + kept * card.seen_by_owner) * (1 - card.known)
-    return max(card.points * CARD_UNIT - lower, -1)
+    return max(card.points * CARD_UNIT - lower, weights.lowest)
 
 
 @compiled
@@ -221,7 +239,7 @@ def stealing(table: Record, weights: Record, own_cost: float, card: Record) -> f
 def discarding(row: Array, weights: Record, plan: Record, kind: int) -> float:
     """The gain from throwing a drawn card away: its power, and the snap it allows."""
     table, power = table_part(row), POWERS[kind]
-    gain = plan.snap[kind] - gift(weights, points_of(table, kind))
+    gain = plan.snap[kind] - gift(weights, points_of(table, weights, kind))
     if power == Phase.PEEK_OWN:
         return gain + weights.learn * (player_part(row, 0).unknown > 0) * (1 - table.closing)
     if power != NO_POWER and power != Phase.SWAP_TARGET:
@@ -230,15 +248,15 @@ def discarding(row: Array, weights: Record, plan: Record, kind: int) -> float:
 
 
 @inlined
-def points_of(table: Record, kind: int) -> float:
-    return _POINTS[int(table.tens > 0), kind]
+def points_of(table: Record, weights: Record, kind: int) -> float:
+    return weights.points[KINDS * (table.tens > 0) + kind]
 
 
 @compiled
 def drawing(row: Array, weights: Record, plan: Record) -> float:
     table, total, unseen = table_part(row), 0.0, 1e-9
     for kind in range(KINDS):
-        keeping = plan.vacate - points_of(table, kind)
+        keeping = plan.vacate - points_of(table, weights, kind)
         total += table.unseen[kind] * max(keeping, discarding(row, weights, plan, kind))
         unseen += table.unseen[kind]
     return total / unseen

@@ -30,7 +30,7 @@ def greedy(row: Array, mask: Array) -> int:
     if phase[Phase.TURN.value]:
         if mask[CALL] and hand <= CALLS_UP_TO:
             return CALL
-        return TAKE if offer <= TAKES_UP_TO and offer < worst_points else DRAW
+        return TAKE if mask[TAKE] and offer <= TAKES_UP_TO and offer < worst_points else DRAW
     if not mask[PASS] or (phase[Phase.DRAWN.value] and offer < worst_points):
         return worst
     if phase[Phase.PEEK_OWN.value]:

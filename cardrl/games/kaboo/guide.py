@@ -2,19 +2,17 @@
 
 from cardrl.games.game import View, player_name
 from cardrl.games.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of
+from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.scene import face
 from cardrl.games.kaboo.state import (
     CALL,
-    CALL_STAKE,
     DRAW,
     NAMES,
     PASS,
     POINT,
-    POINTS,
     POWERS,
     SLOTS,
     TAKE,
-    KabooOptions,
     Phase,
 )
 from cardrl.games.scene import Card
@@ -29,7 +27,8 @@ _POWERS: dict[int, str] = {
     Phase.KING_LOOK: "look at a rival's card, and swap if you like",
 }
 _PROMPTS = {
-    "turn": "Draw a card, take the discard, or call if you think that your hand is lowest.",
+    "turn": "Draw a card,{take} or call if you think that your hand is lowest.",
+    "last_turn": "Your last turn. Draw a card{or_take}.",
     "drawn": "Swap the {held} with one of your cards, or discard it{power}.",
     "taken": "Swap the {held} with one of your cards.",
     "peek_own": "Look at one of your cards, or pass.",
@@ -40,7 +39,6 @@ _PROMPTS = {
     "snap": "Snap a card that you know to match the {top}, or pass.",
     "give": "A good snap. Give one of your cards in its place.",
 }
-_LAST_TURN = "Your last turn. Draw a card, or take the discard."
 _BEFORE_POINTING = {
     DRAW: Aim("Draw", DRAW_PILE),
     TAKE: Aim("Take the discard", DISCARD_PILE),
@@ -55,32 +53,40 @@ def rules(options: KabooOptions) -> list[str]:
         f"After a discard, anyone may snap a card of the same {options.snap_match} off the table. "
         f"For a rival's card, give one of yours. A wrong snap costs you {penalty}."
     )
+    end = f"round {options.rounds}" if options.rounds else f"a total reaches {options.target}"
+    tie = "" if options.rounds else " A tie for lowest is played off."
+    get = "take the discard or draw" if options.take_discard else "draw"
     return [
         "Keep your face-down hand low. You see two of your cards at the deal, and must remember "
-        f"them. After round {options.rounds}, the lowest total wins.",
-        "On your turn, take the discard or draw, and swap that card with one of yours. "
+        f"them. After {end}, the lowest total wins.{tie}",
+        f"On your turn, {get}, and swap that card with one of yours. "
         "Or discard a drawn card, and use its power.",
         *([snapping] if options.snapping else []),
         "Or call: everyone else has one more turn, and nobody can touch your cards. You take "
-        f"{CALL_STAKE} off if your hand is strictly the lowest, and otherwise add {CALL_STAKE}.",
+        f"{options.call_bonus} off if your hand is strictly the lowest, "
+        f"and otherwise add {options.call_penalty}.",
     ]
 
 
 def cards(options: KabooOptions) -> list[tuple[Card, str]]:
     described = []
-    for name, points, power in zip(NAMES, POINTS[options.scoring], POWERS.tolist(), strict=True):
+    for name, points, power in zip(NAMES, options.card_points, POWERS.tolist(), strict=True):
         parts = _SPELT.get(name), f"worth {points}", _POWERS.get(power)
         described.append((face(name), ", ".join(filter(None, parts))))
     return described
 
 
 def prompt(view: View) -> str:
-    if view["phase"] == "turn" and view["caller"] is not None:
-        return _LAST_TURN
+    is_last = view["phase"] == "turn" and view["caller"] is not None
     held, top = view["held"], (view["discards"] or [""])[-1]
     power = _POWERS.get(POWERS[NAMES.index(held)]) if held in NAMES else None
-    return _PROMPTS[view["phase"]].format(
-        held=_SPELT.get(held, held), top=_SPELT.get(top, top), power=f" to {power}" if power else ""
+    may_take = view["rules"]["take_discard"]
+    return _PROMPTS["last_turn" if is_last else view["phase"]].format(
+        held=_SPELT.get(held, held),
+        top=_SPELT.get(top, top),
+        power=f" to {power}" if power else "",
+        take=" take the discard," if may_take else "",
+        or_take=", or take the discard" if may_take else "",
     )
 
 
@@ -114,10 +120,10 @@ def flights(events: list[View]) -> list[tuple[Place, Place]]:
 def settlement(reveal: View, options: KabooOptions) -> list[str]:
     if (caller := reveal["caller"]) is None:
         return []
-    points = dict(zip(NAMES, POINTS[options.scoring], strict=True))
-    hand = sum(points[card] for card in reveal["hands"][caller] if card)
-    stake = reveal["round_scores"][-1][caller] - hand
+    points = dict(zip(NAMES, options.card_points, strict=True))
+    hands = [sum(points[card] for card in hand if card) for hand in reveal["hands"]]
+    hand = hands.pop(caller)
     called = f"{player_name(caller)} called with {hand}"
-    if stake < 0:
-        return [f"{called}, the lowest hand, and takes {-stake} off."]
-    return [f"{called}, which is not strictly the lowest hand, and adds {stake}."]
+    if hand < min(hands):
+        return [f"{called}, the lowest hand, and takes {options.call_bonus} off."]
+    return [f"{called}, which is not strictly the lowest hand, and adds {options.call_penalty}."]

@@ -2,13 +2,36 @@
 
 from cardrl.engine.intrinsics import count_bits, lowest_bit
 from cardrl.engine.jit import Record, compiled, inlined
-from cardrl.engine.records import NO_CARD, log, seat_after
-from cardrl.games.kaboo.state import HELD, MAX_PLAYERS, NEVER, POINT, SLOTS, SPARE, Event
+from cardrl.engine.records import MAX_ROUNDS, NO_CARD, log, seat_after
+from cardrl.games.kaboo.state import (
+    HELD,
+    MAX_PLAYERS,
+    NEVER,
+    POINT,
+    SLOTS,
+    SPARE,
+    USUAL_HIGH_SCORE,
+    Event,
+)
 
 
 @inlined
 def record(table: Record, event: Event, seat: int, place: int, other: int, card: int) -> None:
     log(table, event.value, seat, place, other, card)
+
+
+@inlined
+def rounds_left(table: Record) -> int:
+    """The rounds after this one: in a game to a target, a guess from the highest total."""
+    if table.rounds:
+        return table.rounds - table.round
+    if table.target_reached:
+        return 0
+    highest = table.totals[0]
+    for seat in range(1, table.num_players):
+        highest = max(highest, table.totals[seat])
+    guess = max(table.target_total - highest - 1, 0) // USUAL_HIGH_SCORE
+    return min(guess, MAX_ROUNDS - table.round)
 
 
 @inlined

@@ -13,12 +13,14 @@ from cardrl.engine import piles
 from cardrl.engine.intrinsics import count_bits, lowest_bit, one_if, scaled, small
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import KINDS, LOG_SIZE, NO_CARD, NOBODY, NOWHERE, seat_after
+from cardrl.games.kaboo.hands import rounds_left
 from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Event, Phase
 from cardrl.games.layout import (
     CARD_UNIT,
     CLOCK_FIELDS,
     COUNT_UNIT,
     HAND_UNIT,
+    ROUND_UNIT,
     STANDING_FIELDS,
     Field,
     Schema,
@@ -43,7 +45,8 @@ SCHEMA = Schema(
         Field("top_points", "Its points", -1, 13, CARD_UNIT),
         Field("unseen", "Unseen cards of each kind", 0, 4, COPY_UNIT, KINDS),
         Field("unseen_mean", "Their mean points", -1, 13, CARD_UNIT),
-        *CLOCK_FIELDS,
+        *CLOCK_FIELDS[:-1],
+        replace(CLOCK_FIELDS[-1], doc="Rounds after this one; to a target, a guess"),
         Field("closing", "Somebody has called: these are the last turns"),
         Field("tens", "`scoring` is `tens`"),
         Field("no_snapping", "`snapping` is off"),
@@ -196,17 +199,13 @@ def show_table(table: Record, offer: int, part: Record) -> None:
         part.top = scaled(top + 1, KIND_UNIT)
         part.top_points = table.shown_points[top]
     show_clock(table, part)
+    if not table.rounds:
+        part.rounds_left = scaled(rounds_left(table), ROUND_UNIT)
     part.closing = one_if(table.caller != NOBODY)
     part.tens = one_if(table.tens)
     part.no_snapping = one_if(not table.snapping)
     part.mild_penalty = one_if(table.snap_penalty == 1)
     part.matches_points = one_if(table.matches_points)
-
-
-@inlined
-def tally_shift(table: Record, kind: int) -> int:
-    """Known cards are counted in one integer, with four bits for each class of matching cards."""
-    return 4 * (table.match[kind] + 1)
 
 
 @inlined
@@ -219,7 +218,10 @@ def known_places(table: Record, seat: int, since: int) -> int:
 
 @inlined
 def count_unseen(table: Record, known: int, part: Record) -> int:
-    """Show the unseen cards, and return the tally of the `known` ones in the slots."""
+    """Show the unseen cards, and return the tally of the `known` ones in the slots.
+
+    The tally is one integer, with a few bits for each class of matching cards.
+    """
     count = points = twins = 0
     for kind in range(KINDS):
         unseen = COPIES[kind] - table.piled[kind]
@@ -232,7 +234,7 @@ def count_unseen(table: Record, known: int, part: Record) -> int:
         part.unseen[kind] -= np.float32(1 / COPY_UNIT)
         count -= 1
         points -= table.points[kind]
-        twins += (place != HELD) << tally_shift(table, kind)
+        twins += (place != HELD) << table.twin_shift[kind]
     part.unseen_mean = scaled(points, max(count, 1) * CARD_UNIT)
     return twins
 
@@ -281,5 +283,5 @@ def show_face(
     part.above_offer = part.points - shared.offer_points
     part.matches_top = one_if((top != NO_CARD) & (match == table.match[top]))
     part.matches_offer = one_if((offer != NO_CARD) & (match == table.match[offer]))
-    part.twins = scaled((twins >> tally_shift(table, kind) & 15) - 1, 2)
+    part.twins = scaled((twins >> table.twin_shift[kind] & table.twin_mask[kind]) - 1, 2)
     part.copies_unseen = shared.unseen[kind]

@@ -33,6 +33,7 @@ def arrange(table: Record, position: Position) -> None:
     table["phase"], table["turn"] = phase, position.seat_at("turn", position.seat)
     table["caller"] = position.seat_at("caller", NOBODY)
     table["target"] = _place(position, "target", position.get("target", None))
+    table["target_reached"] = position.has_reached(int(table["target_total"]))
     _lay_cards(table, position, cards, held)
     _recall_history(table, position)
     table["actor"] = _actor(table, position, cards)
@@ -168,6 +169,7 @@ def _check_turn(table: Record, position: Position, held: int) -> None:
     require(
         holding == (held != NO_CARD), f"in phase {name!r} {'a' if holding else 'no'} card is held"
     )
+    require(phase != Phase.TAKEN or table["take_discard"], "take_discard is off, so none is taken")
     sees = phase == Phase.TAKEN or actor == position.seat
     require(
         not holding or sees == (held != HIDDEN),
@@ -175,7 +177,8 @@ def _check_turn(table: Record, position: Position, held: int) -> None:
     )
     require(table["turn"] != table["caller"], "the caller has no more turns")
     if phase == Phase.OVER:
-        require(position.round == table["rounds"], "the game is over only after its last round")
+        last = table["rounds"] or position.round
+        require(position.round == last, "the game is over only after its last round")
     else:
         require(actor != table["caller"], "the caller has no more moves")
         require(table["filled"][actor], f"seat {actor} has no cards, so it cannot be to act")

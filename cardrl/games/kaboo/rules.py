@@ -10,6 +10,7 @@ from cardrl.engine.records import (
     clear_game,
     clear_round,
     end_game,
+    is_decided,
     lowest_rival_score,
     seat_after,
 )
@@ -31,7 +32,6 @@ from cardrl.games.kaboo.hands import (
 from cardrl.games.kaboo.state import (
     BETWEEN_TURNS,
     CALL,
-    CALL_STAKE,
     COPIES,
     DEALT,
     DEALT_SEEN,
@@ -52,6 +52,7 @@ from cardrl.games.kaboo.state import (
 @compiled
 def begin(table: Record) -> None:
     clear_game(table)
+    table.target_reached = False
     table.first_dealer = below(key_for(table, Purpose.LOT, 0), 0, table.num_players)
     for seat in range(table.num_players):
         habits = table.habits[seat]
@@ -91,7 +92,7 @@ def deal(table: Record, top: Array) -> None:
 def legal(table: Record) -> int:
     phase, seat = table.phase, table.actor
     if phase == Phase.TURN:
-        return 1 << DRAW | 1 << TAKE | (table.caller == NOBODY) << CALL
+        return 1 << DRAW | table.take_discard << TAKE | (table.caller == NOBODY) << CALL
     if phase == Phase.SNAP:
         return 1 << PASS | snapping.offered_claims(table, seat)
     if phase == Phase.TAKEN or phase == Phase.GIVE:
@@ -243,12 +244,12 @@ def end_round(table: Record) -> None:
         table.limit_hits += 1
         record(table, Event.TURN_LIMIT, NOBODY, NOWHERE, NOWHERE, NO_CARD)
     elif table.scores[caller] < lowest_rival_score(table, caller):
-        table.scores[caller] -= CALL_STAKE
+        table.scores[caller] -= table.call_bonus
     else:
-        table.scores[caller] += CALL_STAKE
+        table.scores[caller] += table.call_penalty
     record(table, Event.REVEAL, NOBODY, NOWHERE, NOWHERE, NO_CARD)
     add_scores(table)
-    if table.round == table.rounds:
+    if is_decided(table, table.target_total):
         end_game(table)
         table.phase = Phase.OVER
     else:

@@ -1,22 +1,19 @@
-"""Kaboo's cards, actions, options and table."""
+"""Kaboo's cards, actions and table."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
-from cardrl.checks import setting
 from cardrl.engine import piles
-from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import MAX_ROUNDS, MAX_TURN_LIMIT, table_dtype
-from cardrl.errors import CardrlError
-from cardrl.games.layout import CARD_UNIT, Layout
-from cardrl.games.options import Options
+from cardrl.engine.records import table_dtype
 
 MAX_PLAYERS = 6
 SLOTS = 8
 DEALT, DEALT_SEEN = 4, 2
 CALL_STAKE = 5
+"""The usual bonus and penalty."""
+USUAL_HIGH_SCORE = 5
+"""About what the highest total gains in a round between experts."""
 
 NAMES = ("A", *map(str, range(2, 11)), "J", "Q", "KR", "KB", "JOKER")
 COPIES = np.array([4] * 12 + [2, 2, 2], np.int8)
@@ -100,11 +97,18 @@ TABLE = table_dtype(
         ("points", np.int8, (len(NAMES),)),
         ("shown_points", np.float32, (len(NAMES) + 1,)),  # as observed, then 0 for NO_CARD
         ("match", np.int8, (len(NAMES),)),  # cards snap on each other if these are equal
+        ("twin_shift", np.uint8, (len(NAMES),)),  # the bits of a tally that count those cards
+        ("twin_mask", np.uint8, (len(NAMES),)),
         ("tens", np.bool_),
         ("matches_points", np.bool_),
         ("snapping", np.bool_),
         ("asks_all", np.bool_),
         ("snap_penalty", np.int8),
+        ("take_discard", np.bool_),
+        ("call_bonus", np.int8),
+        ("call_penalty", np.int8),
+        ("target_total", np.int16),
+        ("target_reached", np.bool_),
         ("first_dealer", np.int8),
         ("dealer", np.int8),
         ("caller", np.int8),
@@ -120,63 +124,3 @@ TABLE = table_dtype(
         ("last_round", np.int8, (HELD,)),
     ],
 )
-
-
-@dataclass(frozen=True)
-class KabooOptions(Options):
-    num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
-    rounds: int = setting(4, "Rounds in a game", between=(1, MAX_ROUNDS))
-    turn_limit: int = setting(
-        30, "Turns per seat before a round is scored as it lies", between=(1, MAX_TURN_LIMIT)
-    )
-    scoring: str = setting(
-        "uk", "`tens`: jack, queen and black king 10, red king -1", choices=tuple(POINTS)
-    )
-    snapping: bool = setting(True, "`False` opens no windows")
-    snap_penalty: int = setting(2, "Cards drawn for a wrong snap", between=(1, 2))
-    snap_match: str = setting(
-        "rank", "What a snapped card must share with the top discard", choices=("rank", "points")
-    )
-    snap_prompts: str = setting(
-        "all",
-        "`known` asks only seats that know of a match, and offers only those cards",
-        choices=("all", "known"),
-    )
-    memory: str = setting(
-        "tracked", "`none` shows each look only once", choices=("tracked", "none")
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.memory == "none" and self.snap_prompts == "known":
-            raise CardrlError(
-                'snap_prompts="known" cannot be used with memory="none": '
-                "the mask would remember the cards for the agent"
-            )
-
-    def check_resample(self) -> None:
-        if self.snap_prompts == "known":
-            raise CardrlError(
-                'resample needs snap_prompts="all": with "known", '
-                "who is asked depends on the hidden cards"
-            )
-
-    def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
-        if self.snapping and self.snap_prompts == "all":
-            return masks
-        polled = layout.read(observations, "table.phase")[:, Phase.SNAP] > 0
-        matches = layout.read(observations[polled], "slots.matches_top") > 0
-        narrowed = masks.copy()
-        narrowed[polled, POINT:] *= matches.reshape(-1, masks.shape[1] - POINT) & self.snapping
-        return narrowed
-
-    def configure(self, table: Record) -> None:
-        super().configure(table)
-        table["points"] = POINTS[self.scoring]
-        table["shown_points"] = np.array([*POINTS[self.scoring], 0]) / CARD_UNIT
-        table["match"] = RANKS if self.snap_match == "rank" else POINTS[self.scoring]
-        table["tens"] = self.scoring == "tens"
-        table["matches_points"] = self.snap_match == "points"
-        table["snapping"] = self.snapping
-        table["asks_all"] = self.snap_prompts == "all"
-        table["snap_penalty"] = self.snap_penalty

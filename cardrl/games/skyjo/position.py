@@ -51,7 +51,7 @@ def arrange(table: Record, position: Position) -> None:
     table["face_down"][:n] = [SLOTS - count for count in turned_up]
     table["face_up"] = [face_up.count(kind) for kind in range(KINDS)]
     table["last_ender"] = position.seat_at("last_ender", NOBODY)
-    table["target_reached"] = not table["rounds"] and _has_reached(position, int(table["target"]))
+    table["target_reached"] = position.has_reached(int(table["target"]))
     if position.get("last_round", None) is not None:
         table["last_round"][:n] = _grids(position, "last_round")
 
@@ -93,18 +93,3 @@ def _ender(position: Position, turned_up: list[int], turn: int) -> int:
     require(turned_up[turn] < SLOTS, f"seat {turn} has no face-down card, so it has no more turns")
     later = ((turn + steps) % n for steps in range(1, n))
     return next((seat for seat in later if turned_up[seat] == SLOTS), NOBODY)
-
-
-def _has_reached(position: Position, target: int) -> bool:
-    """Whether a total stood at the target after any round."""
-    if position.round == 1 and not position.over:
-        return False
-    totals, highest = position.totals, max(position.totals)
-    for scores in reversed(position.round_scores[1:]):
-        totals = [total - score for total, score in zip(totals, scores, strict=True)]
-        highest = max(highest, *totals)
-    require(
-        highest < target or position.over or position.totals.count(min(position.totals)) > 1,
-        f"a total has reached the target of {target} and one seat is lowest, so the game is over",
-    )
-    return highest >= target

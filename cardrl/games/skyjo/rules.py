@@ -5,7 +5,6 @@ from cardrl.engine.intrinsics import signed
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import (
     KINDS,
-    MAX_ROUNDS,
     NO_CARD,
     NOBODY,
     NOWHERE,
@@ -13,7 +12,7 @@ from cardrl.engine.records import (
     clear_game,
     clear_round,
     end_game,
-    leaders,
+    is_decided,
     log,
     lowest_rival_score,
     seat_after,
@@ -236,7 +235,7 @@ def end_round(table: Record) -> None:
         table.habits[table.ender].doublings += 1
         log(table, Event.DOUBLE.value, table.ender, NOWHERE, NOWHERE, NO_CARD)
     add_scores(table)
-    if is_decided(table):
+    if is_decided(table, table.target):
         end_game(table)
         table.phase = Phase.OVER
     else:
@@ -264,16 +263,6 @@ def reveal(table: Record, seat: int) -> int:
 def is_doubled(table: Record, ender: int) -> bool:
     score, rival = table.scores[ender], lowest_rival_score(table, ender)
     return score > 0 and (score > rival or (score == rival and table.tie_doubles))
-
-
-@compiled
-def is_decided(table: Record) -> bool:
-    if table.rounds:
-        return table.round == table.rounds
-    for seat in range(table.num_players):
-        table.target_reached |= table.totals[seat] >= table.target
-    _, tied = leaders(table)
-    return (table.target_reached and tied == 1) or table.round == MAX_ROUNDS
 
 
 @compiled

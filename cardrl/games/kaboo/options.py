@@ -1,0 +1,186 @@
+"""Kaboo's options: the house rules, and what a seat is shown and asked."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardrl.checks import brief, setting, whole
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
+from cardrl.errors import CardrlError
+from cardrl.games.game import card_kind
+from cardrl.games.kaboo.state import (
+    CALL_STAKE,
+    COPIES,
+    MAX_PLAYERS,
+    NAMES,
+    POINT,
+    POINTS,
+    RANKS,
+    SLOTS,
+    Phase,
+)
+from cardrl.games.layout import CARD_UNIT, Layout
+from cardrl.games.options import Options
+
+LOWEST_POINTS, HIGHEST_POINTS = -5, 30
+MAX_STAKE = 50
+TARGET = 100
+_LATER_OPTIONS = ("target", "points", "call_bonus", "call_penalty", "take_discard")
+
+
+class NamedPoints(tuple[tuple[str, int], ...]):
+    """The items of `points` in the deck's order. Unlike a dict, they can be hashed."""
+
+    __slots__ = ()
+
+
+def _named_points(name: str, value: object) -> NamedPoints:
+    if isinstance(value, NamedPoints):
+        return value
+    if not isinstance(value, Mapping):
+        raise CardrlError(
+            f'{name} must be a table such as {{"JOKER": 0}}, or {name}.JOKER=0 in a command or '
+            f"a config, not {brief(value)}"
+        )
+    by_kind: dict[int, int] = {}
+    for card, points in value.items():
+        if (kind := card_kind(name, card, NAMES)) in by_kind:
+            raise CardrlError(f"{name}.{NAMES[kind]} is given twice")
+        by_kind[kind] = whole(f"{name}.{NAMES[kind]}", points, LOWEST_POINTS, HIGHEST_POINTS)
+    return NamedPoints((NAMES[kind], by_kind[kind]) for kind in sorted(by_kind))
+
+
+@dataclass(frozen=True)
+class KabooOptions(Options):
+    num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
+    rounds: int | None = setting(
+        4, "Rounds in a game; `None` plays to the target", between=(1, MAX_ROUNDS), optional=True
+    )
+    turn_limit: int = setting(
+        30, "Turns per seat before a round is scored as it lies", between=(1, MAX_TURN_LIMIT)
+    )
+    scoring: str = setting(
+        "uk", "`tens`: jack, queen and black king 10, red king -1", choices=tuple(POINTS)
+    )
+    snapping: bool = setting(True, "`False` opens no windows")
+    snap_penalty: int = setting(2, "Cards drawn for a wrong snap", between=(1, 2))
+    snap_match: str = setting(
+        "rank", "What a snapped card must share with the top discard", choices=("rank", "points")
+    )
+    snap_prompts: str = setting(
+        "all",
+        "`known` asks only seats that know of a match, and offers only those cards",
+        choices=("all", "known"),
+    )
+    memory: str = setting(
+        "tracked", "`none` shows each look only once", choices=("tracked", "none")
+    )
+    target: int = setting(
+        TARGET, "The total that ends the game, if `rounds` is `None`", between=(1, MAX_POINTS)
+    )
+    points: NamedPoints = setting(
+        {},
+        f"Cards with the points, {LOWEST_POINTS} to {HIGHEST_POINTS}, that replace `scoring`'s, "
+        'such as `{"JOKER": 0}`',
+        check=_named_points,
+    )
+    call_bonus: int = setting(
+        CALL_STAKE, "What a caller who is strictly lowest takes off", between=(0, MAX_STAKE)
+    )
+    call_penalty: int = setting(CALL_STAKE, "What any other caller adds", between=(0, MAX_STAKE))
+    take_discard: bool = setting(True, "`False` makes taking illegal")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.memory == "none" and self.snap_prompts == "known":
+            raise CardrlError(
+                'snap_prompts="known" cannot be used with memory="none": '
+                "the mask would remember the cards for the agent"
+            )
+        if self.rounds and self.target != TARGET:
+            warnings.warn(
+                f"target={self.target} has no effect with rounds={self.rounds}: "
+                "to play to the target, set rounds=None",
+                stacklevel=1,
+            )
+
+    @property
+    def card_points(self) -> tuple[int, ...]:
+        """What each kind of card is worth."""
+        return self.points_under(self.scoring)
+
+    def points_under(self, scoring: str) -> tuple[int, ...]:
+        usual = dict(zip(NAMES, POINTS[scoring], strict=True))
+        return tuple((usual | dict(self.points)).values())
+
+    @property
+    def _match(self) -> tuple[int, ...]:
+        return RANKS if self.snap_match == "rank" else self.card_points
+
+    def _matching_cards(self) -> Counter[int]:
+        """How many cards of the deck have each value of `_match`."""
+        return Counter(np.repeat(self._match, COPIES).tolist())
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"points": dict(self.points)}
+
+    def as_first_released(self) -> dict[str, Any] | None:
+        rules, usual = self.as_dict(), KabooOptions().as_dict()
+        if self.rounds is None or any(rules[key] != usual[key] for key in _LATER_OPTIONS):
+            return None
+        return {key: value for key, value in rules.items() if key not in _LATER_OPTIONS}
+
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        low, high = min(self.card_points), max(self.card_points)
+        span = max(high, 0) - min(low, 0)
+        cards = "table.offer_points", "table.top_points", "table.unseen_mean", "slots.points"
+        discarded = "players.rejected_points", "slots.replaced_points"
+        return dict.fromkeys((*cards, *discarded), (low, high)) | {
+            "players.expected": (SLOTS * low, SLOTS * high),
+            "players.expected_gap": (-SLOTS * span, SLOTS * span),
+            "slots.above_offer": (-span, span),
+            "slots.twins": (0, max(self._matching_cards().values()) - 1),
+        }
+
+    def check_resample(self) -> None:
+        if self.snap_prompts == "known":
+            raise CardrlError(
+                'resample needs snap_prompts="all": with "known", '
+                "who is asked depends on the hidden cards"
+            )
+
+    def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
+        if self.snapping and self.snap_prompts == "all":
+            return masks
+        polled = layout.read(observations, "table.phase")[:, Phase.SNAP] > 0
+        matches = layout.read(observations[polled], "slots.matches_top") > 0
+        narrowed = masks.copy()
+        narrowed[polled, POINT:] *= matches.reshape(-1, masks.shape[1] - POINT) & self.snapping
+        return narrowed
+
+    def configure(self, table: Record) -> None:
+        super().configure(table)
+        table["points"] = self.card_points
+        table["shown_points"] = np.array([*self.card_points, 0]) / CARD_UNIT
+        self._configure_matching(table)
+        table["tens"] = self.scoring == "tens"
+        table["matches_points"] = self.snap_match == "points"
+        table["snapping"] = self.snapping
+        table["asks_all"] = self.snap_prompts == "all"
+        table["snap_penalty"] = self.snap_penalty
+        table["take_discard"] = self.take_discard
+        table["call_bonus"], table["call_penalty"] = self.call_bonus, self.call_penalty
+        table["target_total"] = self.target
+
+    def _configure_matching(self, table: Record) -> None:
+        """Each class of matching cards gets enough bits of one integer to count them all."""
+        table["match"], shift = self._match, 0
+        for match, count in self._matching_cards().items():
+            alike, bits = table["match"] == match, count.bit_length()
+            table["twin_shift"][alike], table["twin_mask"][alike] = shift, (1 << bits) - 1
+            shift += bits
