@@ -89,7 +89,7 @@ def test_a_bad_batch_action_moves_no_table(actions, message):
         ("skyjo", {"target": float("nan")}, "target"),
         ("skyjo", {"tie_doubles": "no"}, "true or false"),
         ("skyjo", {"snapping": False}, "unknown option 'snapping'"),
-        ("kaboo", {"rounds": None}, "whole number"),
+        ("kaboo", {"rounds": 0}, "whole number"),
         ("kaboo", {"turn_limit": 0}, "turn_limit"),
         ("kaboo", {"scoring": "ten"}, "Did you mean 'tens'"),
         ("kaboo", {"memory": "none", "snap_prompts": "known"}, "cannot be used"),

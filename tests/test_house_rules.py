@@ -1,6 +1,7 @@
 """Kaboo's house rules, beyond their agreement with the reference in `test_rules.py`."""
 
 import dataclasses
+import io
 import json
 import pickle
 from pathlib import Path
@@ -15,6 +16,7 @@ from cardrl.games.kaboo import guide
 from cardrl.render.story import Narrator
 from cardrl_baselines.runs.config import load_config
 from tests.helpers import HOUSE_RULES, decisions, is_over, legal, played, positions, started
+from tests.test_server import call, hosted, settled
 
 KABOO = get_game("kaboo")
 DRAW, TAKE, CALL, PASS = range(4)
@@ -95,7 +97,6 @@ def test_the_guess_at_who_wins_firms_up_near_the_target():
 def test_taking_can_be_illegal():
     env = dealt([], take_discard=False)
     assert legal(env) == [DRAW, CALL]
-    assert "take" not in guide.prompt(env.view("player_0"))
     with pytest.raises(cardrl.CardrlError):
         env.step(TAKE)
     env = dealt([])
@@ -215,6 +216,21 @@ def test_the_command_line_takes_points(cli):
     found = json.loads(cli(*words, *rules).out)["rules"]
     assert (found["points"], found["rounds"]) == ({"10": -1, "JOKER": 0}, None)
     assert "not a table" in cli(*words, *rules, "--rule", "points=1", status=2).err
+
+
+def test_a_person_plays_to_a_target_in_the_terminal(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("call\ndraw\ndiscard\npass\n" * 40))
+    rules = ("--rule", "rounds=none", "--rule", "target=40", "--rule", "take_discard=false")
+    shown = cli("play", "kaboo", "--opponent", "greedy", "--seed", 0, *rules).out
+    assert "The game is over" in shown and "take the discard" not in shown
+    assert max(cardrl.load_replay(next(Path().rglob("*.json"))).result["totals"]) >= 40
+
+
+def test_the_browser_offers_no_taking():
+    with hosted("kaboo", deck=deck(LOW, HIGH), snapping=False, **HOUSE_RULES) as address:
+        asked, page = settled(address)["ask"], call(address, "/")[1]
+    assert [move["action"] for move in asked["moves"]] == [DRAW, CALL]
+    assert "take" not in asked["prompt"] and "joker, worth 0" in page
 
 
 def test_the_guide_tells_the_house_rules():
