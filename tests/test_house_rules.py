@@ -16,6 +16,7 @@ from cardrl.games.kaboo import guide
 from cardrl.render.story import Narrator
 from cardrl_baselines.runs.config import load_config
 from tests.helpers import HOUSE_RULES, decisions, is_over, legal, played, positions, started
+from tests.test_review import ByExpert
 from tests.test_server import call, hosted, settled
 
 KABOO = get_game("kaboo")
@@ -92,6 +93,14 @@ def test_the_guess_at_who_wins_firms_up_near_the_target():
     tables = [dealt([], totals=(low, low + 10), rounds=None).table.records for low in (0, 85)]
     early, late = (KABOO.win_probabilities(table)[0, 0] for table in tables)
     assert 0.5 < early < late < 1
+
+
+def test_a_judge_follows_a_game_to_a_target():
+    rules, judge = HOUSE_RULES | {"target": 20}, ByExpert("kaboo")
+    result = cardrl.evaluate("kaboo", "expert", "random", 8, judge=judge, **rules)
+    assert np.isfinite(result.adjusted_win_rate) and result.error_rate < result.opponent_error_rate
+    moves = cardrl.review(played(started("kaboo", **rules)).table.record(), judge).moves
+    assert moves and TAKE not in {move.best_action for move in moves}
 
 
 def test_taking_can_be_illegal():
