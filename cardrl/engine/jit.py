@@ -1,4 +1,4 @@
-"""How the rules become machine code, and how that code is cached.
+"""How the rules become machine code.
 
 Rules are plain functions marked `compiled`. Only a `kernel`, a function that Python calls, is
 cached. Plain functions pickle by name, so a kernel can close over them and still hit the cache.
@@ -6,20 +6,18 @@ cached. Plain functions pickle by name, so a kernel can close over them and stil
 
 import contextlib
 import functools
-import hashlib
-import os
+import gc
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-import llvmlite.binding
 import numba
 import numpy as np
-import platformdirs
-from numba.extending import register_jitable
+
+from cardrl.engine import cache
+from cardrl.engine.cache import Sources as Sources
+from cardrl.engine.linking import KernelCompiler, link
 
 Record: TypeAlias = Any
 """One element of a structured array. Compiled code reads its fields as attributes."""
@@ -28,35 +26,25 @@ Array: TypeAlias = np.ndarray[Any, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Nothing compiled allocates, so reference counting is left out: it would double the cost of a step.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": KernelCompiler,
+}
 _compiling = threading.Lock()
 
 
 def compiled(function: Function) -> Function:
     """Make `function` callable from kernels."""
-    return register_jitable(**_OPTIONS)(function)
+    link(function, inline=False)
+    return function
 
 
 def inlined(function: Function) -> Function:
-    """Like `compiled`, but copied into each caller.
-
-    Helpers that several games share must be inlined. Numba's symbol names do not tell one
-    record type from another across processes, so two cached games could swap helpers.
-    """
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
-
-
-class Sources:
-    """A named group of kernels, and the files beyond the engine that their code comes from.
-
-    Numba watches only the file that defines a kernel, and would miss a change to a rule it calls.
-    Make one at import, so that it hashes the code that is really loaded.
-    """
-
-    def __init__(self, name: str, *files: Path) -> None:
-        self.name, self.files = name, files
-        engine = sorted(Path(__file__).parent.glob("*.py"))
-        self.digest = b"".join(hashlib.sha256(f.read_bytes()).digest() for f in (*engine, *files))
+    """Like `compiled`, but copied into each caller."""
+    link(function, inline=True)
+    return function
 
 
 def kernel(
@@ -68,63 +56,46 @@ def kernel(
     time can only replace a file by an equal one.
     """
     function.__qualname__ = f"{sources.name}_{name}".replace("-", "_")
-    folder, options = _cache_folder(sources), {"nogil": nogil, **_OPTIONS}
+    options = {"nogil": nogil, **_OPTIONS}
     # Kernels cannot run as Python, so NUMBA_DISABLE_JIT is left to the user's own functions.
     with _compiling, _configured(DISABLE_JIT=0):
-        if folder is not None:
+        kept = cache.claim(sources)
+        if folder := cache.folder_of(sources) if kept else cache.private_copy(sources):
             # A full disk costs only the caching.
             with contextlib.suppress(OSError), _configured(CACHE_DIR=str(folder)):
-                files = _CachedFiles(folder, function.__qualname__)
+                files = cache.CachedFiles(folder, function.__qualname__)
                 if not files.intact():
                     files.remove()
-                    _announce(sources.name, cached=True)
+                    _announce(sources, name, kept)
                 dispatcher = numba.njit(cache=True, **options)(function)
                 _load_lightly(dispatcher)
                 _compile(dispatcher, arguments)
                 if dispatcher.stats.cache_misses:
                     files.seal()
                 return dispatcher
-        _announce(sources.name, cached=False)
+        _announce(sources, name, kept=False)
         return _compile(numba.njit(**options)(function), arguments)
 
 
 def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
     """Making the first dispatcher fixes some of Numba's settings for good, so that comes first."""
     # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
-    with _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)):
+    with _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)), _uncollected():
         dispatcher.compile(arguments)
     dispatcher.disable_compile()
     return dispatcher
 
 
-class _CachedFiles:
-    """One kernel's files in the cache. Numba would run damaged machine code, so they are sealed.
-
-    A seal is an empty file named after their checksum, which no other process can overwrite.
-    """
-
-    def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
-
-    def intact(self) -> bool:
-        with contextlib.suppress(OSError):
-            return bool(self._files()) and self._seal().exists()
-        return False
-
-    def seal(self) -> None:
-        with contextlib.suppress(OSError):  # Another process may be replacing them.
-            self._seal().touch()
-
-    def remove(self) -> None:
-        for file in self._files():
-            file.unlink(missing_ok=True)
-
-    def _files(self) -> list[Path]:
-        return sorted(self._folder.glob(f"*/*.{self._name}-*.nb[ci]"))
-
-    def _seal(self) -> Path:
-        checksum = hashlib.sha256(b"".join(file.read_bytes() for file in self._files()))
-        return self._folder / f"{self._name}-{checksum.hexdigest()[:32]}.seal"
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """Looking for garbage among the compiler's many objects would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def unchecked(dispatcher: Any) -> Any:
@@ -147,10 +118,23 @@ def _load_lightly(dispatcher: Any) -> None:
         dispatcher._cache.load_overload = dispatcher._cache._load_overload
 
 
+def _announce(sources: Sources, name: str, kept: bool) -> None:
+    _explain(kept)
+    _say(f"compiling {sources.name}: {name.replace('_', ' ')}")
+
+
 @functools.cache
-def _announce(game: str, cached: bool) -> None:
-    after = "later runs start at once" if cached else "set CARDRL_CACHE_DIR to keep the result"
-    print(f"cardrl: compiling {game}, which takes some seconds; {after}.", file=sys.stderr)
+def _explain(kept: bool) -> None:
+    after = "later runs start at once" if kept else "set CARDRL_CACHE_DIR to keep the result"
+    _say(f"each part takes some seconds to compile on its first use; {after}.")
+
+
+def _say(message: str) -> None:
+    from tqdm import tqdm
+
+    if sys.stderr is not None:
+        with tqdm.external_write_mode(sys.stderr, nolock=True):  # Above any progress bar.
+            print(f"cardrl: {message}", file=sys.stderr)
 
 
 @contextlib.contextmanager
@@ -162,25 +146,3 @@ def _configured(**settings: object) -> Iterator[None]:
         yield
     finally:
         vars(numba.config).update(before)
-
-
-@functools.cache
-def _cache_folder(sources: Sources) -> Path | None:
-    """A writable folder named after everything that the machine code depends on."""
-    root = os.environ.get("CARDRL_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
-    machine = (
-        __file__,
-        sys.version,
-        numba.__version__,
-        llvmlite.binding.get_host_cpu_name(),
-        llvmlite.binding.get_host_cpu_features().flatten(),
-        (numba.config.BOUNDSCHECK, numba.config.CPU_NAME, numba.config.CPU_FEATURES),
-    )
-    digest = hashlib.sha256(repr(machine).encode() + sources.digest).hexdigest()[:16]
-    folder = Path(root or platformdirs.user_cache_dir("cardrl")) / f"{sources.name}-{digest}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return folder
