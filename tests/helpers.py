@@ -24,6 +24,8 @@ VARIANTS = [
     ("kaboo", {"num_players": 6, "rounds": 2, "snap_penalty": 1, "turn_limit": 12}),
     ("kaboo", HOUSE_RULES),
 ]
+CARDS_VARIANTS = [(game, rules | {"encoding": "cards"}) for game, rules in VARIANTS[1::2]]
+CARDS_VARIANTS.append(("kaboo", {"num_players": 3, "memory": "none", "encoding": "cards"}))
 KABOO_CALL, KABOO_PASS = 2, 3
 
 

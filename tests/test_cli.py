@@ -39,7 +39,8 @@ def test_every_named_value_of_an_option_can_be_typed(game):
     for field in dataclasses.fields(get_game(game).options):
         for value in field.metadata["choices"] or [field.default_factory()]:
             words = ["eval", game, "random", "random", "--rule", f"{field.name}={value}"]
-            assert options.rules_of(parser().parse_args(words))[field.name] == value
+            given = {"encoding": "features"} | options.rules_of(parser().parse_args(words))
+            assert given[field.name] == value
 
 
 def test_eval_reports_the_games_own_habits(cli):

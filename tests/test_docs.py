@@ -81,10 +81,31 @@ def observation(name, memory="tracked"):
     return f"For two players it is {layout.size} floats: {shapes}.\n\n{fields}"
 
 
+def cards(name, memory="tracked"):
+    game = get_game(name)
+    layout, usual = game.layout(2, memory, "cards"), game.layout(2, "tracked", "cards")
+
+    def values(field):
+        digits = " in digits" if field.digits else ""
+        return "A card" if field.is_card else f"{field.low:,} to {field.high:,}{digits}"
+
+    rows = [
+        [f"`{block_name}.{field.name}`", field.size, values(field), field.doc]
+        for block_name, block in layout.blocks.items()
+        for field in block.fields
+        if memory == "tracked" or field not in usual.blocks[block_name].fields
+    ]
+    shapes = ", ".join(f"`{key}` {block.shape}" for key, block in layout.blocks.items())
+    fields = table(["Field", "Bytes", "Values", "Meaning"], rows)
+    return f"For two players it is {layout.size} bytes: {shapes}.\n\n{fields}"
+
+
 def regenerated(text):
     def fill(match):
         maker, *arguments = match[1].split()
-        made = {f.__name__: f for f in (options, settings, actions, observation)}[maker](*arguments)
+        made = {f.__name__: f for f in (options, settings, actions, observation, cards)}[maker](
+            *arguments
+        )
         return f"<!-- generated: {match[1]} -->\n{made}\n<!-- end -->"
 
     return re.sub(r"<!-- generated: (.*?) -->.*?<!-- end -->", fill, text, flags=re.DOTALL)

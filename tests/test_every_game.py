@@ -13,10 +13,20 @@ from pettingzoo.test import state_test as pettingzoo_state_test
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 import cardrl
-from tests.helpers import EVERY_TABLE, VARIANTS, is_over, legal, played, positions, started
+from tests.helpers import (
+    CARDS_VARIANTS,
+    EVERY_TABLE,
+    VARIANTS,
+    is_over,
+    legal,
+    played,
+    positions,
+    started,
+)
 from tests.lockstep import DECKS
 
 variants = pytest.mark.parametrize(("game", "rules"), VARIANTS)
+both_encodings = pytest.mark.parametrize(("game", "rules"), VARIANTS + CARDS_VARIANTS)
 games = pytest.mark.parametrize("game", cardrl.GAMES)
 
 
@@ -51,7 +61,7 @@ def test_cards_are_conserved(game, rules):
         assert cards == Counter(DECKS[game])
 
 
-@variants
+@both_encodings
 def test_only_the_mover_can_act_and_all_lies_in_its_space(game, rules):
     def check(env):
         for agent in env.agents:
@@ -88,7 +98,7 @@ def test_rewards_and_last_give_the_same_zero_sum_returns(game, rules):
         assert sum(returns.values()) == pytest.approx(0)
 
 
-@variants
+@both_encodings
 def test_a_batch_plays_as_the_aec_env_across_games(game, rules):
     seeds = [5, 2**64 - 1]
     batch, envs = (

@@ -17,6 +17,13 @@ PLAYTHROUGHS = {  # Kaboo's seeds are ones that reach every power, and a gift.
     "skyjo-v0": ("skyjo", 11, {"rounds": 2, "reward": "score"}),
     "kaboo-v0": ("kaboo", 1, {"num_players": 3, "rounds": 3}),
     "kaboo-v0-memory-none": ("kaboo", 13, {"rounds": 3, "memory": "none"}),
+    "skyjo-v0-cards": ("skyjo", 11, {"target": 60, "turn_limit": 12, "encoding": "cards"}),
+    "kaboo-v0-cards": ("kaboo", 1, {"num_players": 3, "rounds": 3, "encoding": "cards"}),
+    "kaboo-v0-cards-memory-none": (
+        "kaboo",
+        13,
+        {"rounds": 3, "memory": "none", "encoding": "cards"},
+    ),
 }
 
 

@@ -11,6 +11,7 @@ import cardrl
 from cardrl.games.kaboo.state import HELD
 from cardrl.games.skyjo.state import HIDDEN
 from tests.helpers import (
+    CARDS_VARIANTS,
     KABOO_PASS,
     VARIANTS,
     known_to,
@@ -22,6 +23,8 @@ from tests.helpers import (
 )
 
 variants = pytest.mark.parametrize(("game", "rules"), VARIANTS)
+both_encodings = pytest.mark.parametrize(("game", "rules"), VARIANTS + CARDS_VARIANTS)
+encodings = pytest.mark.parametrize("encoding", ["features", "cards"])
 
 
 def tampered(env, seat, rng):
@@ -43,7 +46,7 @@ def tampered(env, seat, rng):
     return twin
 
 
-@variants
+@both_encodings
 def test_unseen_cards_change_nothing_that_a_seat_gets(game, rules):
     rng, changed = np.random.default_rng(0), 0
     for env in positions(started(game, render_mode="ansi", **rules), limit=500):
@@ -64,18 +67,21 @@ def test_a_picture_shows_unseen_cards_only_when_asked_to(game):
         assert np.array_equal(twin.render(), env.render()) == same
 
 
-def test_with_known_prompts_a_seats_own_decisions_leak_nothing():
+@encodings
+def test_with_known_prompts_a_seats_own_decisions_leak_nothing(encoding):
     rng = np.random.default_rng(0)
-    for env in positions(started("kaboo", num_players=3, snap_prompts="known")):
+    for env in positions(started("kaboo", num_players=3, snap_prompts="known", encoding=encoding)):
         agent = env.agent_selection
         assert known_to(tampered(env, int(agent[-1]), rng), agent) == known_to(env, agent)
 
 
 @pytest.mark.parametrize("memory", ["tracked", "none"])
-def test_a_sealed_claim_shows_nowhere_until_the_poll_closes(memory):
+@encodings
+def test_a_sealed_claim_shows_nowhere_until_the_poll_closes(memory, encoding):
     compared = 0
     for env in positions(
-        started("kaboo", num_players=4, memory=memory, render_mode="ansi"), limit=300
+        started("kaboo", num_players=4, memory=memory, encoding=encoding, render_mode="ansi"),
+        limit=300,
     ):
         if env.view("player_0")["phase"] == "snap":
             passed, claimed = env.clone(), env.clone()

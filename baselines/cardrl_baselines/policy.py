@@ -34,6 +34,7 @@ class PolicyAgent(GameAgent):
         super().__init__(saved.game, saved.name)
         self.network, self.rules = network.eval(), saved.options.as_dict()
         self.memory, self.snap_prompts = saved.options.memory_mode, self.rules.get("snap_prompts")
+        self.encoding = saved.options.encoding
         self._trained_under, self._feed = saved.options, feed_for(network)
         self._temperature = number("boltzmann", saved.facts.get("boltzmann", 1), 1e-9, 1e9)
 
@@ -65,7 +66,7 @@ class PolicyAgent(GameAgent):
         rows, masks, num_players = self.checked(observations, action_masks)
         self._check_size(num_players)
         offered = self._trained_under.narrow(
-            self.game.layout(num_players, self.memory), rows, masks
+            self.game.layout(num_players, self.memory, self.encoding), rows, masks
         )
         return rows, np.where(offered.any(axis=1, keepdims=True), offered, masks)
 

@@ -183,7 +183,8 @@ class SlotPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         game, memory, sizes = self._shape.values()
-        heads = _Heads(SlotNetwork(game, memory, NetworkSettings.parse(sizes)))
+        encoding = "cards" if self.observation_space.dtype == np.int8 else "features"
+        heads = _Heads(SlotNetwork(game, memory, NetworkSettings.parse(sizes), encoding))
         self.add_module("mlp_extractor", heads)
         self.add_module("action_net", nn.Identity())
         self.add_module("value_net", nn.Identity())

@@ -1,6 +1,7 @@
 """The compiled bots. They decide from the observation and the mask alone."""
 
 import copy
+import functools
 import json
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from cardrl.engine.jit import Array
 from cardrl.engine.records import MAX_ACTIONS
 from cardrl.errors import CardrlError
 from cardrl.games.game import Game
+from cardrl.games.layout import Layout
 from cardrl.games.options import Options
 
 
@@ -20,6 +22,7 @@ class GameAgent:
     """What the project's own agents share: each is for one game, and checks what it is given."""
 
     memory: str = "tracked"
+    encoding: str = "features"
 
     def __init__(self, game: Game, name: str) -> None:
         self.game, self.name = game, name
@@ -37,12 +40,33 @@ class GameAgent:
         rows, masks = _as_matrix("observations", observations, np.float32), as_masks(action_masks)
         if len(rows) != len(masks):
             raise CardrlError(f"got {len(rows)} observations but {len(masks)} action masks")
-        num_players = self.game.table_size_of(rows.shape[1], self.memory)
+        num_players = self._table_size_of(rows.shape[1])
         if masks.shape[1] != (actions := self.game.num_actions(num_players)):
             raise CardrlError(f"a mask at this table has {actions} actions, not {masks.shape[1]}")
         if np.count_nonzero(np.isfinite(rows)) < rows.size:
             raise CardrlError("observations must be finite, but these hold NaN or infinity")
+        if self.encoding == "cards":
+            rows = _as_cards(rows, self.game.layout(num_players, self.memory, "cards"))
         return rows, masks, num_players
+
+    def _table_size_of(self, observation_size: int) -> int:
+        try:
+            return self.game.table_size_of(observation_size, self.memory, self.encoding)
+        except CardrlError as error:
+            raise CardrlError(
+                f"{error}, which {self.name} reads. cardrl.choose(agent, env) and the envs' "
+                "opponents are shown their own kind of observation, whatever the env's"
+            ) from None
+
+
+def _as_cards(rows: Array, layout: Layout) -> Array:
+    low, high = _bounds(layout)
+    if not ((low <= rows) & (rows <= high) & (rows == rows.round())).all():
+        raise CardrlError("`cards` observations are whole numbers within the observation space")
+    return rows.astype(layout.dtype)
+
+
+_bounds = functools.cache(Layout.bounds)
 
 
 def _as_matrix(name: str, values: Any, dtype: type) -> Array:

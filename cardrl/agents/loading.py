@@ -77,14 +77,15 @@ def resolve(
 
 
 def options_for(agent: object, game: Game, options: Options) -> Options:
-    """The match's options, with the memory that `agent` reads."""
-    memory = getattr(agent, "memory", None)
-    if not isinstance(memory, str) or memory == options.memory_mode:
-        return options
-    memory = one_of(f"{game.name} memory for an agent:", memory, game.observers)
-    if memory == options.memory_mode:
-        return options
-    return options.parse(options.as_dict() | {"memory": memory})
+    """The match's options, with the memory and the encoding that `agent` reads."""
+    memory, encoding = getattr(agent, "memory", None), getattr(agent, "encoding", None)
+    changes: dict[str, str] = {}
+    if isinstance(memory, str) and memory != options.memory_mode:
+        memory = one_of(f"{game.name} memory for an agent:", memory, game.observers)
+        changes |= {} if memory == options.memory_mode else {"memory": memory}
+    if isinstance(encoding, str) and encoding != options.encoding:
+        changes["encoding"] = one_of("encoding for an agent:", encoding, game.observers["tracked"])
+    return options.parse(options.as_arguments() | changes) if changes else options
 
 
 def offered_to(agent: object, options: Options) -> Options | None:
@@ -94,7 +95,7 @@ def offered_to(agent: object, options: Options) -> Options | None:
         return None
     if getattr(options, "snap_prompts", "known") == "known":
         return None
-    return options.parse(options.as_dict() | {"snap_prompts": "known"})
+    return options.parse(options.as_arguments() | {"snap_prompts": "known"})
 
 
 def name_of(spec: AgentSpec) -> str:

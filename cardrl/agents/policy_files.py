@@ -61,7 +61,7 @@ class SavedPolicy:
         header = {
             "game": self.game.name,
             "env_version": self.game.version,
-            "rules": self.options.as_dict(),
+            "rules": self.options.as_arguments(),
             "cardrl_version": __version__,
             "kind": self.kind,
         }

@@ -1,8 +1,8 @@
 """The two ways to be an agent.
 
-Either kind may have an attribute `memory`, `"tracked"` or `"none"`, to say which observation it
-reads, and `snap_prompts = "known"` to be offered only the snaps that it knows to be right. Without
-them it gets what the match's rules say.
+Either kind may have an attribute `memory`, `"tracked"` or `"none"`, and `encoding`, `"features"` or
+`"cards"`, to say which observation it reads; and `snap_prompts = "known"` to be offered only the
+snaps that it knows to be right. Without them it gets what the match's rules say.
 """
 
 from collections.abc import Iterator

@@ -37,12 +37,10 @@ class Player:
 
     def choose(self, seating: "Seating", rows: Array, seats: Array) -> Array:
         """Legal actions for the acting `seats` at `rows`."""
-        tables, memory = seating.tables, self.options.memory_mode
-        observations, masks = tables.observe(rows, seats, memory)
+        observations, masks = seating.tables.observe_under(self.options, rows, seats)
         if self._offered is None:
             return self._ask(seating, rows, seats, observations, masks)
-        layout = self.game.layout(self.options.num_players, memory)
-        offered = self._offered.narrow(layout, observations, masks)
+        offered = self._offered.narrow(self.game.layout_under(self.options), observations, masks)
         # Where the narrower rules leave only a pass, they would not have asked at all.
         asked = (offered.sum(axis=1) > 1) | (masks.sum(axis=1) == 1)
         actions: Array = offered.argmax(axis=1)
@@ -74,7 +72,7 @@ class Player:
             ) from error
         try:
             actions = as_actions(answer, len(rows))
-            wrong = kernels_for(self.game, "tracked").first_illegal(records["legal"][rows], actions)
+            wrong = kernels_for(self.game).first_illegal(records["legal"][rows], actions)
             if wrong >= 0:
                 raise refusal(self.game, records[rows[wrong]], int(actions[wrong]))
         except IllegalActionError as error:

@@ -11,7 +11,7 @@ from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.games.game import Game
 
-_DECLARATIONS = ("name", "memory", "snap_prompts", "value_unit", "action_values")
+_DECLARATIONS = ("name", "memory", "encoding", "snap_prompts", "value_unit", "action_values")
 
 
 class Sampling(Stochastic):
@@ -82,14 +82,16 @@ class MaskedModel:
         if "action_masks" not in inspect.signature(model.predict).parameters:
             raise CardrlError(f"{self.name} takes no action masks: train a MaskablePPO instead")
         self.snap_prompts = getattr(model, "snap_prompts", None)
-        memories = {
-            (game.layout(n, memory).size,): memory
-            for memory in reversed(list(game.observers))
+        kinds = {
+            ((layout := game.layout(n, memory, encoding)).size, layout.dtype): (memory, encoding)
+            for memory, encodings in reversed(list(game.observers.items()))
+            for encoding in encodings
             for n in game.table_sizes
         }
-        if model.observation_space.shape not in memories:
+        space = model.observation_space
+        if (seen := (*(space.shape or ()), np.dtype(space.dtype))) not in kinds:
             raise CardrlError(f"this {self.name} was not trained on observations of {game.name}")
-        self.memory = memories[model.observation_space.shape]
+        self.memory, self.encoding = kinds[seen]
 
     def act(self, observations: Array, action_masks: Array) -> Any:
         return self.model.predict(observations, action_masks=action_masks, deterministic=True)[0]

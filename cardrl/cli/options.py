@@ -66,7 +66,7 @@ def rules_of(given: argparse.Namespace) -> dict[str, Any]:
         and rules.setdefault("num_players", given.players) != given.players
     ):
         raise CardrlError("--players and --rule num_players disagree")
-    return get_game(given.game).options.parse(rules).as_dict()
+    return get_game(given.game).options.parse(rules).as_arguments()
 
 
 def assignments(flag: str, texts: list[str]) -> dict[str, Any]:

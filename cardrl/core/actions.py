@@ -91,7 +91,7 @@ class IllegalActions:
         """
         if not self.substitutes:
             return actions, np.zeros(len(rows), bool)
-        kernels, legal = kernels_for(game, "tracked"), records["legal"][rows]
+        kernels, legal = kernels_for(game), records["legal"][rows]
         if kernels.first_illegal(legal, actions) < 0:
             return actions, np.zeros(len(rows), bool)
         num_actions = game.num_actions(int(records["num_players"][0]))

@@ -30,7 +30,7 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
     position = Position(game, options, given)
     position.arrange(table.records[0])
     game.positions.arrange(table.records[0], position)
-    kernels_for(game, table.memory).resample(table.records, position.seat, np.uint64(seed))
+    kernels_for(game).resample(table.records, position.seat, np.uint64(seed))
 
     events = np.array(position.history, EVENT)
     times = position.now - len(events) + np.arange(len(events))
@@ -50,7 +50,7 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
 
 
 def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options:
-    key, names = game.positions.CARDS, game.options.parse({}).as_dict()
+    key, names = game.positions.CARDS, game.options.__dataclass_fields__
     if view.get(key) is None:
         raise CardrlError(f"a view of {game.name} needs {key!r}: a list of cards for each seat")
     own = {} if view.get("rules") is None else keyed("option", view["rules"], names)

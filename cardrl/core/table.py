@@ -12,7 +12,7 @@ from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup
 from cardrl.core.tables import Tables, blank_tables, copy_of, field_reader, for_users, view_of
 from cardrl.engine.jit import Array
-from cardrl.engine.kernels import LOG_FILLING, SCORED, kernels_for
+from cardrl.engine.kernels import LOG_FILLING, SCORED, kernels_for, observing_kernels_for
 from cardrl.errors import CardrlError
 from cardrl.games import get_game
 from cardrl.games.game import Game, View
@@ -20,7 +20,7 @@ from cardrl.games.options import Options
 
 _ONLY_ROW = np.zeros(1, np.int64)
 # Looking these up in NumPy at each step would cost a twentieth of the speed.
-_empty, _FLOAT32, _INT8 = np.empty, np.dtype(np.float32), np.dtype(np.int8)
+_empty, _INT8 = np.empty, np.dtype(np.int8)
 
 
 class Table(OwnsArrays):
@@ -36,15 +36,17 @@ class Table(OwnsArrays):
         self.records = blank_tables(game, options, 1)
         """An array of the one record."""
         self.seed = self.game_number = 0
-        self._kernels = kernels_for(game, self.memory)
-        self._size = game.layout(options.num_players, self.memory).size
+        self._kernels = kernels_for(game)
+        self._observing = observing_kernels_for(game, self.memory, options.encoding)
+        layout = game.layout_under(options)
+        self._size, self._dtype = layout.size, layout.dtype
         self._forget(None)
 
     @classmethod
-    def dealt_as(cls, record: GameRecord) -> Self:
+    def dealt_as(cls, record: GameRecord, encoding: str = "features") -> Self:
         """The recorded game before its first move."""
         game = get_game(record.game)
-        table = cls(game, game.options.parse(record.rules))
+        table = cls(game, game.options.parse(record.rules | {"encoding": encoding}))
         setup = Setup.parse(game, table.options.num_players, record.setup)
         table.start(record.seed, record.game_number, setup)
         return table
@@ -90,8 +92,8 @@ class Table(OwnsArrays):
         return outcome
 
     def observe(self, seat: int) -> dict[str, Array]:
-        row, mask = _empty(self._size, _FLOAT32), _empty(self.num_actions, _INT8)
-        self._kernels.observe_one(self.records, seat, row, mask)
+        row, mask = _empty(self._size, self._dtype), _empty(self.num_actions, _INT8)
+        self._observing.observe_one(self.records, seat, row, mask)
         return {"observation": row, "action_mask": mask}
 
     def view(self, seat: int | None, memory: str | None = None) -> View:

@@ -12,7 +12,7 @@ from cardrl.core.actions import refusal
 from cardrl.core.history import NO_HISTORY, History
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array, Record
-from cardrl.engine.kernels import kernels_for
+from cardrl.engine.kernels import kernels_for, observing_kernels_for
 from cardrl.engine.records import LOG_SIZE
 from cardrl.games.game import Game, View
 from cardrl.games.options import Options
@@ -25,8 +25,8 @@ _STRUCT_CODES = {"bool": "?", "int8": "b", "int32": "i", "float64": "d"}
 
 def require_room(game: Game, options: Options, count: int, observations: int) -> None:
     """Refuse `count` tables that cannot fit, with that many observations of each at a time."""
-    n = options.num_players
-    observation = 4 * game.layout(n, options.memory_mode).size + game.num_actions(n) + 8 * n
+    n, layout = options.num_players, game.layout_under(options)
+    observation = layout.size * layout.dtype.itemsize + game.num_actions(n) + 8 * n
     each = game.dtype.itemsize + observations * observation
     require_memory(count * each, f"{count:,} tables of {game.name} for {n} players")
 
@@ -87,8 +87,7 @@ class Tables(OwnsArrays):
         self.keeps_history = False
         """Only `public_view` needs `histories`."""
         self._moves = 0
-        self._kernels = kernels_for(game, "tracked")
-        self._sizes = {mode: game.layout(options.num_players, mode).size for mode in game.observers}
+        self._kernels = kernels_for(game)
 
     @classmethod
     def seeded(cls, game: Game, options: Options, seeds: Array) -> Self:
@@ -118,11 +117,19 @@ class Tables(OwnsArrays):
     def actors(self, rows: Array) -> Array:
         return self.records["actor"][rows].astype(np.int64)
 
-    def observe(self, rows: Array, seats: Array, memory: str) -> tuple[Array, Array]:
-        observations = np.empty((len(rows), self._sizes[memory]), np.float32)
+    def observe(
+        self, rows: Array, seats: Array, memory: str, encoding: str = "features"
+    ) -> tuple[Array, Array]:
+        layout = self.game.layout(self.options.num_players, memory, encoding)
+        observations = np.empty((len(rows), layout.size), layout.dtype)
         masks = np.empty((len(rows), self.num_actions), np.int8)
-        kernels_for(self.game, memory).observe_rows(self.records, rows, seats, observations, masks)
+        observe = observing_kernels_for(self.game, memory, encoding).observe_rows
+        observe(self.records, rows, seats, observations, masks)
         return observations, masks
+
+    def observe_under(self, options: Options, rows: Array, seats: Array) -> tuple[Array, Array]:
+        """With the memory and the encoding of `options`."""
+        return self.observe(rows, seats, options.memory_mode, options.encoding)
 
     def move(self, rows: Array, actions: Array) -> tuple[Array, Array]:
         """Move at all `rows` or none. Returns the rewards, and where a round was scored."""
@@ -150,7 +157,7 @@ class Tables(OwnsArrays):
         return self.histories.get(row, NO_HISTORY)
 
     def public_view(self, row: int, seat: int, options: Options) -> View:
-        """The view that users get. `options` are the tables' own, but for the memory."""
+        """The view that users get. `options` are the tables' own, but for what is shown."""
         view = self.view(row, seat, options.memory_mode)
         return for_users(view, self.game, options, self.records[row], self.history_at(row))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from cardrl.engine.jit import Array, inlined, kernel
+from cardrl.engine.jit import Array, inlined
 from cardrl.engine.kernels import (
     INT,
     INTS,
@@ -17,6 +17,7 @@ from cardrl.engine.kernels import (
     ROW,
     ROWS,
     Compilable,
+    KernelSet,
     reseed,
     write_mask,
 )
@@ -38,10 +39,7 @@ def best_legal(ratings: Array, mask: Array) -> int:
     return best
 
 
-class BotKernels:
-    def __init__(self, game: Compilable) -> None:
-        self.game = game
-
+class BotKernels(KernelSet):
     def __reduce__(self) -> tuple[Any, ...]:
         return bot_kernels_for, (self.game,)
 
@@ -54,7 +52,7 @@ class BotKernels:
                     legal |= (masks[i, action] != 0) << action
                 actions[i] = pick_bit(legal, derive(seed, call), i)
 
-        return kernel(self.game.sources, "random", random, GIVEN_MASKS, KEY, INT, INTS)
+        return self.compile(random, GIVEN_MASKS, KEY, INT, INTS)
 
     @cached_property
     def greedy(self) -> Any:
@@ -69,7 +67,7 @@ class BotKernels:
                         action += 1
                 actions[i] = action
 
-        return kernel(self.game.sources, "greedy", greedy, GIVEN_ROWS, GIVEN_MASKS, INTS)
+        return self.compile(greedy, GIVEN_ROWS, GIVEN_MASKS, INTS)
 
     @cached_property
     def expert(self) -> Any:
@@ -84,13 +82,13 @@ class BotKernels:
                 best[i] = best_legal(ratings[i], masks[i])
 
         arguments = (GIVEN_ROWS, GIVEN_MASKS, ROW, ROW, ROWS, INTS)
-        return kernel(self.game.sources, "expert", expert, *arguments)
+        return self.compile(expert, *arguments)
 
     @cached_property
     def roll_out(self) -> Any:
         move, resample = self.game.rules.move, self.game.rules.resample
         rate, imagine = self.game.bots.rate, self.game.bots.imagine
-        observe = self.game.observers["tracked"].observe
+        observe = self.game.observers["tracked"]["features"].observe
 
         def roll_out(
             tables: Array,
@@ -116,8 +114,8 @@ class BotKernels:
                     rate(row, mask, weights, ratings, scratch)
                     action = best_legal(ratings, mask)
 
-        arguments = (numba.from_dtype(self.game.dtype)[::1], INT, INTS, KEYS, ROW, ROW, ROW, ROW)
-        return kernel(self.game.sources, "roll_out", roll_out, *arguments, MASK)
+        arguments = (self.tables_type, INT, INTS, KEYS, ROW, ROW, ROW, ROW)
+        return self.compile(roll_out, *arguments, MASK)
 
 
 @functools.cache

@@ -22,13 +22,13 @@ small: Callable[[Any], int] = np.uint8  # type: ignore[assignment]
 
 @intrinsic
 def record_at(_context: Any, row: Any, offset: Any, dtype: Any) -> Any:
-    """The floats from `row[offset]` on, as a record of `dtype`, without copying."""
+    """The numbers from `row[offset]` on, as a record of `dtype`, without copying."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array = context.make_array(row)(context, builder, arguments[0])
         start = context.cast(builder, arguments[1], offset, numba.intp)
         if context.enable_boundscheck:
-            last = builder.add(start, start.type(dtype.dtype.size // 4 - 1))
+            last = builder.add(start, start.type(dtype.dtype.size * 8 // row.dtype.bitwidth - 1))
             for index in (start, last):
                 cgutils.do_boundscheck(context, builder, index, array.nitems)
         pointer = builder.gep(array.data, [start])
@@ -61,6 +61,46 @@ def scaled(_context: Any, _count: Any, _unit: Any) -> Any:
 
 
 @intrinsic
+def quotient(_context: Any, _dividend: Any, _divisor: Any) -> Any:
+    """Division that rounds towards zero."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.sdiv(*arguments)
+
+    return numba.int64(numba.int64, numba.int64), generate
+
+
+@intrinsic
+def copy_to(_context: Any, target: Any, source: Any) -> Any:
+    """`target[:] = source` for two array fields of one type, in a few instructions."""
+    if target != source:
+        return None
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        to, whence = (context.make_array(target)(context, builder, a).data for a in arguments)
+        cgutils.raw_memcpy(builder, to, whence, cgutils.intp_t(target.nitems), target.size)
+        return context.get_dummy_value()
+
+    return numba.void(target, source), generate
+
+
+@intrinsic
+def bits_at_least(_context: Any, field: Any, _lowest: Any) -> Any:
+    """A bit for each integer of an array field, set if it is `lowest` or more. All at once."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(context.get_data_type(field.dtype), field.nitems)
+        start = context.make_array(field)(context, builder, arguments[0]).data
+        values = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+        first = builder.insert_element(vector(None), arguments[1], ir.IntType(32)(0))
+        everywhere = ir.VectorType(ir.IntType(32), field.nitems)(None)
+        flags = builder.icmp_signed(">=", values, builder.shuffle_vector(first, first, everywhere))
+        return builder.zext(builder.bitcast(flags, ir.IntType(field.nitems)), cgutils.intp_t)
+
+    return numba.int64(field, field.dtype), generate
+
+
+@intrinsic
 def count_bits(_context: Any, _bits: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
@@ -81,7 +121,10 @@ def lowest_bit(_context: Any, _bits: Any) -> Any:
 @intrinsic
 def prefetch(_context: Any, array: Any, _index: Any) -> Any:
     """Start loading the first bytes of `array[index]`. An index past the end does no harm."""
-    size = _ROW_BYTES if array.ndim > 1 else min(array.dtype.offset("last_round"), _TABLE_BYTES)
+    if array.ndim == 1:
+        size = min(array.dtype.offset("last_round"), _TABLE_BYTES)
+    else:
+        size = _ROW_BYTES if array.dtype == numba.float32 else 0
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         word, pointer = ir.IntType(32), cgutils.voidptr_t

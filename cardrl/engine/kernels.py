@@ -72,18 +72,28 @@ class Compilable(Protocol):
     def bots(self) -> Any: ...
 
 
-class Kernels:
-    def __init__(self, game: Compilable, memory: str) -> None:
-        self.game, self.memory = game, memory
-        self.tables_type = numba.from_dtype(game.dtype)[::1]
-        self.observe = game.observers[memory].observe
+class KernelSet:
+    """Each cached property is a kernel."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return kernels_for, (self.game, self.memory)
+    def __init__(self, game: Compilable, suffix: str = "") -> None:
+        self.game, self._suffix = game, suffix
+        self.tables_type = numba.from_dtype(game.dtype)[::1]
 
     def compile(self, function: Any, *arguments: Any, nogil: bool = True) -> Any:
-        name = f"{self.memory}_{function.__name__}"
+        name = function.__name__ + self._suffix
         return kernel(self.game.sources, name, function, *arguments, nogil=nogil)
+
+    def compile_all(self) -> None:
+        for name, member in vars(type(self)).items():
+            if isinstance(member, cached_property):
+                getattr(self, name)
+
+
+class Kernels(KernelSet):
+    """Those that make no observation."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return kernels_for, (self.game,)
 
     @cached_property
     def start(self) -> Any:
@@ -135,16 +145,6 @@ class Kernels:
         return unchecked(self.compile(move_one, self.tables_type, INT, nogil=False))
 
     @cached_property
-    def observe_one(self) -> Any:
-        observe = self.observe
-
-        def observe_one(tables: Array, seat: int, row: Array, mask: Array) -> None:
-            observe(tables[0], seat, row)
-            write_mask(tables[0], seat, mask)
-
-        return unchecked(self.compile(observe_one, self.tables_type, INT, ROW, MASK, nogil=False))
-
-    @cached_property
     def move_rows(self) -> Any:
         move = self.game.rules.move
 
@@ -163,6 +163,47 @@ class Kernels:
         return self.compile(move_rows, self.tables_type, INTS, INTS, ROWS, FLAGS)
 
     @cached_property
+    def first_illegal(self) -> Any:
+        def first_illegal(legal: Array, actions: Array) -> int:
+            for row in range(len(legal)):
+                if not is_legal(legal[row], actions[row]):
+                    return row
+            return -1
+
+        return self.compile(first_illegal, INTS, INTS)
+
+    @cached_property
+    def sample(self) -> Any:
+        def sample(legal: Array, seeds: Array, index: int, actions: Array) -> None:
+            for row in range(len(legal)):
+                actions[row] = pick_bit(legal[row], derive(seeds[row], Purpose.SAMPLE.value), index)
+
+        return self.compile(sample, INTS, KEYS, INT, INTS)
+
+
+class ObservingKernels(KernelSet):
+    def __init__(self, game: Compilable, memory: str, encoding: str) -> None:
+        super().__init__(game, f"_{encoding}_{memory}")
+        self._key, observer = (memory, encoding), game.observers[memory][encoding]
+        self.observe, number = observer.observe, numba.from_dtype(np.dtype(observer.schema.dtype))
+        self.row, self.rows = number[::1], number[:, ::1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return observing_kernels_for, (self.game, *self._key)
+
+    @cached_property
+    def observe_one(self) -> Any:
+        observe = self.observe
+
+        def observe_one(tables: Array, seat: int, row: Array, mask: Array) -> None:
+            observe(tables[0], seat, row)
+            write_mask(tables[0], seat, mask)
+
+        return unchecked(
+            self.compile(observe_one, self.tables_type, INT, self.row, MASK, nogil=False)
+        )
+
+    @cached_property
     def observe_rows(self) -> Any:
         observe = self.observe
 
@@ -174,7 +215,7 @@ class Kernels:
                 observe(tables[row], seats[i], observations[i])
                 write_mask(tables[row], seats[i], masks[i])
 
-        return self.compile(observe_rows, self.tables_type, INTS, INTS, ROWS, MASKS)
+        return self.compile(observe_rows, self.tables_type, INTS, INTS, self.rows, MASKS)
 
     @cached_property
     def step_range(self) -> Any:
@@ -207,27 +248,14 @@ class Kernels:
                 write_mask(table, table.actor, masks[row])
 
         inputs = (INT, INT, self.tables_type, INTS, INTS)
-        return self.compile(step_range, *inputs, ROWS, MASKS, INTS, ROWS, FLAGS)
-
-    @cached_property
-    def first_illegal(self) -> Any:
-        def first_illegal(legal: Array, actions: Array) -> int:
-            for row in range(len(legal)):
-                if not is_legal(legal[row], actions[row]):
-                    return row
-            return -1
-
-        return self.compile(first_illegal, INTS, INTS)
-
-    @cached_property
-    def sample(self) -> Any:
-        def sample(legal: Array, seeds: Array, index: int, actions: Array) -> None:
-            for row in range(len(legal)):
-                actions[row] = pick_bit(legal[row], derive(seeds[row], Purpose.SAMPLE.value), index)
-
-        return self.compile(sample, INTS, KEYS, INT, INTS)
+        return self.compile(step_range, *inputs, self.rows, MASKS, INTS, ROWS, FLAGS)
 
 
 @functools.cache
-def kernels_for(game: Compilable, memory: str) -> Kernels:
-    return Kernels(game, memory)
+def kernels_for(game: Compilable) -> Kernels:
+    return Kernels(game)
+
+
+@functools.cache
+def observing_kernels_for(game: Compilable, memory: str, encoding: str) -> ObservingKernels:
+    return ObservingKernels(game, memory, encoding)

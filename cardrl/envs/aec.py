@@ -23,12 +23,18 @@ from cardrl.engine.kernels import REFUSED, SCORED
 from cardrl.errors import CardrlError
 from cardrl.games import get_game
 from cardrl.games.game import View, player_name
+from cardrl.games.layout import Layout
+from cardrl.games.options import Options
 from cardrl.render import RENDER_FPS, RENDER_MODES, Renderer
 from cardrl.render.notebook import short_repr
 
 _INT64 = np.int64
 _NOTHING_ILLEGAL = {"illegal": False}
 _PER_AGENT = ("rewards", "_cumulative_rewards", "terminations", "truncations")
+
+
+def observation_box(layout: Layout, options: Options) -> spaces.Box:
+    return spaces.Box(*layout.bounds(options.ranges()), dtype=layout.dtype.type)
 
 
 class CardEnv(AECEnv):
@@ -67,7 +73,7 @@ class CardEnv(AECEnv):
             "render_fps": RENDER_FPS,
             "is_parallelizable": False,
         }
-        self.layout = chosen.layout(n, self.table.memory)
+        self.layout = chosen.layout_under(self.table.options)
         self.possible_agents = [player_name(seat) for seat in range(n)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -85,7 +91,7 @@ class CardEnv(AECEnv):
     def observation_spaces(self) -> dict[str, spaces.Dict]:
         return {
             agent: spaces.Dict(
-                observation=spaces.Box(*self.layout.bounds(self.table.options.ranges())),
+                observation=observation_box(self.layout, self.table.options),
                 action_mask=spaces.Box(0, 1, (self._num_actions,), np.int8),
             )
             for agent in self.possible_agents
@@ -307,7 +313,7 @@ class CardEnv(AECEnv):
 
 def env_at(table: Table, **render: Any) -> CardEnv:
     """An env that carries on the game at `table`."""
-    env = CardEnv(table.game.id, **render, **table.options.as_dict())
+    env = CardEnv(table.game.id, **render, **table.options.as_arguments())
     env.table = table
     env._begin_game()
     env.terminations = dict.fromkeys(env.agents, *table.read("over"))

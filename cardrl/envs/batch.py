@@ -13,7 +13,7 @@ from cardrl.core.actions import as_actions, refusal
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.core.tables import MAX_TABLES, Tables, require_room
 from cardrl.engine.jit import Array
-from cardrl.engine.kernels import kernels_for
+from cardrl.engine.kernels import kernels_for, observing_kernels_for
 from cardrl.engine.rng import spread
 from cardrl.errors import CardrlError
 from cardrl.games import get_game
@@ -25,7 +25,7 @@ DEFAULT_TABLES = 1024
 
 class BatchStep(NamedTuple):
     observation: Array
-    """float32 `(num_envs, layout.size)`: what each table's acting seat observes."""
+    """`layout.dtype` `(num_envs, layout.size)`: what each table's acting seat observes."""
     action_mask: Array
     """int8 `(num_envs, num_actions)`."""
     seat: Array
@@ -76,14 +76,15 @@ class Batch(OwnsArrays):
         self.num_envs = count_tables(num_envs, seed, DEFAULT_TABLES)
         self.num_players = self._options.num_players
         self.num_actions = self._game.num_actions(self.num_players)
-        self.layout = self._game.layout(self.num_players, self._options.memory_mode)
+        self.layout = self._game.layout_under(self._options)
         threads = min(whole("num_threads", num_threads, 1, MAX_THREADS), self.num_envs)
         self._shares = list(
             itertools.pairwise(self.num_envs * i // threads for i in range(threads + 1))
         )
         self._copy = flag("copy", copy)
         require_room(self._game, self._options, self.num_envs, observations=1 + self._copy)
-        self._kernels = kernels_for(self._game, self._options.memory_mode)
+        self._kernels, options = kernels_for(self._game), self._options
+        self._observing = observing_kernels_for(self._game, options.memory_mode, options.encoding)
         self._pools: dict[int, ThreadPoolExecutor] = {}
         """By process id: a forked child has none of its parent's threads."""
         self._step: BatchStep | None = None
@@ -106,7 +107,7 @@ class Batch(OwnsArrays):
         self._legal, self._next_sample = records["legal"].copy(), None
         step = self._outputs()
         step.seat[:], step.rewards[:], step.terminated[:] = records["actor"], 0, False
-        self._kernels.observe_rows(records, rows, step.seat, step.observation, step.action_mask)
+        self._observing.observe_rows(records, rows, step.seat, step.observation, step.action_mask)
         return step
 
     @one_caller
@@ -117,7 +118,7 @@ class Batch(OwnsArrays):
         row = self._kernels.first_illegal(self._legal, actions)
         if row >= 0:
             raise refusal(self._game, records[row], int(actions[row]), f" at table {row}")
-        step, run = self._outputs(), self._kernels.step_range
+        step, run = self._outputs(), self._observing.step_range
         arrays = (records, actions, self._legal, *step)
         sampling, self._sampling, self._next_sample = self._sampling, False, None
         if len(self._shares) == 1:
@@ -178,7 +179,7 @@ class Batch(OwnsArrays):
         if self._copy or self._step is None:
             count = self.num_envs
             self._step = BatchStep(
-                np.empty((count, self.layout.size), np.float32),
+                np.empty((count, self.layout.size), self.layout.dtype),
                 np.empty((count, self.num_actions), np.int8),
                 np.empty(count, np.int64),
                 np.empty((count, self.num_players), np.float32),

@@ -119,7 +119,7 @@ class LearnerTables(OwnsArrays):
     def _set_up(self, rows: Array, setup: Setup) -> None:
         for row in rows.tolist():
             self._setups.pop(row, None)
-            setup.arrange(kernels_for(self.game, "tracked"), self.tables.records[row : row + 1])
+            setup.arrange(kernels_for(self.game), self.tables.records[row : row + 1])
             if len(setup.decks) > 1:
                 self._setups[row] = setup
 
@@ -160,7 +160,7 @@ class LearnerTables(OwnsArrays):
             if self._setups:
                 for row in self._setups.keys() & rows[ended].tolist():
                     table = self.tables.records[row : row + 1]
-                    self._setups[row].stack_next_round(kernels_for(self.game, "tracked"), table)
+                    self._setups[row].stack_next_round(kernels_for(self.game), table)
 
     def _let_others_play(self, rows: Array) -> None:
         self.interrupted = True

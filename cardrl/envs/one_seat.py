@@ -11,6 +11,7 @@ from cardrl.checks import one_of
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup, setup_for_reset
 from cardrl.engine.jit import Array
+from cardrl.envs.aec import observation_box
 from cardrl.envs.learner_tables import LearnerTables
 from cardrl.errors import CardrlError, UnknownArgumentError
 from cardrl.games import get_game
@@ -36,8 +37,8 @@ class OneSeatTables(OwnsArrays):
         self.game = get_game(game)
         options = self.game.options.parse(_known(self.game, rules))
         n, self._memory = options.num_players, options.memory_mode
-        self.layout = self.game.layout(n, self._memory)
-        self.observation_space = spaces.Box(*self.layout.bounds(options.ranges()))
+        self.layout = self.game.layout_under(options)
+        self.observation_space = observation_box(self.layout, options)
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(self.game.num_actions(n))
         self.renderer = Renderer(render_mode, render_seat, n)
         self.learner = LearnerTables(
@@ -79,7 +80,7 @@ class OneSeatTables(OwnsArrays):
 
     def observe(self, rows: Array) -> tuple[Array, Array]:
         """A finished game's mask is all zero: callers fill it, so that masked sampling works."""
-        return self.tables.observe(rows, self.seats[rows], self._memory)
+        return self.tables.observe_under(self.tables.options, rows, self.seats[rows])
 
     def masks(self) -> Array:
         """As booleans, and all true where the game is over."""

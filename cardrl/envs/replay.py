@@ -17,12 +17,14 @@ from cardrl.render.page import MAX_MOVES, replay_page
 class Replay(GameRecord):
     """A game: how it was dealt, what was played, and the result it had."""
 
-    def steps(self, *, copy: bool = False, **render: Any) -> Iterator[CardEnv]:
-        """The env as dealt and after each action. `render` goes to the env.
+    def steps(
+        self, *, copy: bool = False, encoding: str = "features", **render: Any
+    ) -> Iterator[CardEnv]:
+        """The env as dealt and after each action. `encoding` and `render` go to the env.
 
         It is one object that moves on, unless `copy=True`: use that to keep them in a list.
         """
-        copy, env = flag("copy", copy), env_at(Table.dealt_as(self), **render)
+        copy, env = flag("copy", copy), env_at(Table.dealt_as(self, encoding), **render)
         yield env.clone() if copy else env
         for move, action in enumerate(self.actions, 1):
             try:

@@ -23,7 +23,7 @@ DEFAULT_TABLES = 256
 
 class SelfPlayStep(NamedTuple):
     observation: Array
-    """float32 `(num_envs, layout.size)`: what each table's acting seat observes."""
+    """`layout.dtype` `(num_envs, layout.size)`: what each table's acting seat observes."""
     action_mask: Array
     """int8 `(num_envs, num_actions)`."""
     seat: Array
@@ -61,7 +61,7 @@ class SelfPlay(OwnsArrays):
         self.num_envs = count_tables(num_envs, seed, DEFAULT_TABLES)
         self.num_players = options.num_players
         self.num_actions = self._game.num_actions(self.num_players)
-        self.layout = self._game.layout(self.num_players, options.memory_mode)
+        self.layout = self._game.layout_under(options)
         transitions = flag("transitions", transitions)
         self._learner = LearnerTables(
             self._game,
@@ -72,7 +72,7 @@ class SelfPlay(OwnsArrays):
             opponent_share=opponent_share,
             observations=2 + transitions * (self.num_players + 6),
         )
-        sizes = self.num_envs, self.num_players, self.layout.size, self.num_actions
+        sizes = self.num_envs, self.num_players, self.layout, self.num_actions
         self._open = OpenDecisions(*sizes) if transitions else None
         self._tables, self._rows = self._learner.tables, self._learner.rows
         self._learner.seed(table_seeds(seed, self.num_envs))
@@ -139,12 +139,12 @@ class SelfPlay(OwnsArrays):
     def _last_transitions(self, decisions: OpenDecisions, finished: Array) -> Transitions:
         which, seats = decisions.is_open[finished].nonzero()
         rows, seats = finished[which], np.ascontiguousarray(seats)
-        observations, masks = self._tables.observe(rows, seats, self._options.memory_mode)
+        observations, masks = self._tables.observe_under(self._options, rows, seats)
         return decisions.close(rows, seats, observations, np.ones_like(masks), terminated=True)
 
     def _end_step(self, terminated: Array, completed: list[Transitions]) -> SelfPlayStep:
         self._seats = seats = self._tables.records["actor"].astype(np.int64)
-        observations, masks = self._tables.observe(self._rows, seats, self._options.memory_mode)
+        observations, masks = self._tables.observe_under(self._options, self._rows, seats)
         transitions = None
         if self._open is not None:
             rows = np.flatnonzero(self._open.is_open[self._rows, seats])

@@ -6,6 +6,7 @@ import numpy as np
 
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array
+from cardrl.games.layout import Layout
 
 
 class Transitions(NamedTuple):
@@ -27,10 +28,10 @@ class Transitions(NamedTuple):
 class OpenDecisions(OwnsArrays):
     """Each seat's latest decision, until it decides again or its game ends."""
 
-    def __init__(self, tables: int, seats: int, observation_size: int, num_actions: int) -> None:
+    def __init__(self, tables: int, seats: int, layout: Layout, num_actions: int) -> None:
         self.is_open = np.zeros((tables, seats), bool)
         self.rewards = np.zeros((tables, seats), np.float32)
-        self._observations = np.zeros((tables, seats, observation_size), np.float32)
+        self._observations = np.zeros((tables, seats, layout.size), layout.dtype)
         self._masks = np.zeros((tables, seats, num_actions), np.int8)
         self._actions = np.zeros((tables, seats), np.int64)
 

@@ -25,7 +25,7 @@ class Judge:
     ) -> None:
         player = Player(spec, game, options, 0, trust_code)
         self.agent, self.name = player.agent, player.name
-        self._memory = player.options.memory_mode
+        self._options = player.options
         unit = getattr(self.agent, "value_unit", None)
         if not hasattr(self.agent, "action_values"):
             fault = "it has no action_values"
@@ -40,7 +40,7 @@ class Judge:
 
     def action_values(self, tables: Tables, rows: Array) -> Array:
         """The actor's chance to win after each action, on what it knows; `-inf` where illegal."""
-        observations, masks = tables.observe(rows, tables.actors(rows), self._memory)
+        observations, masks = tables.observe_under(self._options, rows, tables.actors(rows))
         legal = masks > 0
         values = self._ask("action_values", legal, observations, masks)
         return np.where(legal, values, -np.inf)

@@ -138,7 +138,8 @@ class Game:
     scene: Callable[[View, View | None], Scene]
     """Lays out a view for drawing; a second view that sees everything shows all cards."""
     guide: Guide
-    observers: Mapping[str, Observer]
+    observers: Mapping[str, Mapping[str, Observer]]
+    """By memory, and then by encoding."""
     bots: Bots
     action_targets: Callable[[int], list[tuple[int | None, int]]]
     """For each action at a table size: the slot it points at, if any, and which use it is."""
@@ -148,6 +149,8 @@ class Game:
     """The true points in each slot of some tables, `(tables, seats, slots)`, for critics only."""
     round_spread: float
     """The usual gap between two good players' scores in a round."""
+    slots_per_group: int
+    """How many slots in a row belong together, as a column's do, for networks that read cards."""
 
     @property
     def id(self) -> str:
@@ -171,16 +174,21 @@ class Game:
         return len(self.action_targets(num_players))
 
     @functools.cache  # noqa: B019
-    def layout(self, num_players: int, memory: str = "tracked") -> Layout:
-        return Layout(self.observers[memory].schema, num_players)
+    def layout(
+        self, num_players: int, memory: str = "tracked", encoding: str = "features"
+    ) -> Layout:
+        return Layout(self.observers[memory][encoding].schema, num_players)
 
-    def table_size_of(self, observation_size: int, memory: str) -> int:
+    def layout_under(self, options: Options) -> Layout:
+        return self.layout(options.num_players, options.memory_mode, options.encoding)
+
+    def table_size_of(self, observation_size: int, memory: str, encoding: str = "features") -> int:
         for num_players in self.table_sizes:
-            if self.layout(num_players, memory).size == observation_size:
+            if self.layout(num_players, memory, encoding).size == observation_size:
                 return num_players
         raise CardrlError(
             f"no table of {self.name} with {memory} memory has observations "
-            f"of {observation_size} numbers"
+            f"of {observation_size} numbers in the encoding {encoding!r}"
         )
 
     def win_probabilities(self, tables: Array) -> Array:

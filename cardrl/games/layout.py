@@ -31,11 +31,12 @@ ROUND_UNIT = 4
 COUNT_UNIT = 8
 FAR = 2**20
 """More points than any game reaches."""
+BASE = 100
 
 
 @dataclass(frozen=True)
 class Field:
-    """`size` floats, each a quantity from `low` to `high`, divided by `unit`."""
+    """`size` numbers, each a quantity from `low` to `high`, divided by `unit`."""
 
     name: str
     doc: str
@@ -43,6 +44,18 @@ class Field:
     high: float = 1
     unit: int = 1
     size: int = 1
+    digits: bool = False
+    """The numbers are the digits of one quantity in base 100, lowest first, each with its sign."""
+    is_card: bool = False
+
+    def ends(self, *wider: float) -> tuple[Any, Any]:
+        """The lowest and the highest of its numbers, with room for `wider` quantities."""
+        low, high = min(self.low, self.high, *wider), max(self.low, self.high, *wider)
+        if not self.digits:
+            return low / self.unit, high / self.unit
+        ends = np.trunc(np.outer([low, high], np.ones(self.size)) / BASE ** np.arange(self.size))
+        ends[:, :-1] = ends[:, :-1].clip(1 - BASE, BASE - 1)
+        return ends[0], ends[1]
 
 
 @dataclass(frozen=True)
@@ -80,7 +93,8 @@ class Layout:
         players = Block(schema.player, table.stop, (num_players,))
         slots = Block(schema.slot, players.stop, (num_players, schema.slots_per_seat))
         self.blocks = {"table": table, "players": players, "slots": slots}
-        self.size = slots.stop
+        self.size, self.dtype = slots.stop, np.dtype(schema.dtype)
+        self._fields = {f"{b}.{f.name}": (b, f) for b in self.blocks for f in self.blocks[b].fields}
 
     def split(self, observations: Tensor) -> dict[str, Tensor]:
         """Each block of an array or tensor of observations, reshaped without copying."""
@@ -94,21 +108,22 @@ class Layout:
 
     def read(self, observations: Tensor, name: str) -> Tensor:
         """A field such as `"players.total"`, in its natural unit: points, cards or turns."""
-        fields = {f"{b}.{f.name}": (b, f) for b in self.blocks for f in self.blocks[b].fields}
-        block, field = fields[one_of("field", name, fields)]
+        block, field = self._fields[one_of("field", name, self._fields)]
         values = self.split(observations)[block][..., self.blocks[block].columns[field.name]]
+        if field.digits:
+            return sum(values[..., place] * float(BASE**place) for place in range(field.size))  # type: ignore[return-value]
         return (values[..., 0] if field.size == 1 else values) * field.unit
 
     def bounds(
         self, ranges: Mapping[str, tuple[float, float]] | None = None
     ) -> tuple[Array, Array]:
         """The lowest and the highest observation. `ranges` widen the fields that they name."""
-        low, high = np.zeros((2, self.size), np.float32)
+        low, high = np.zeros((2, self.size), self.dtype)
         for name, block in self.blocks.items():
             for field in block.fields:
-                ends = (field.low, field.high, *(ranges or {}).get(f"{name}.{field.name}", ()))
-                self.split(low)[name][..., block.columns[field.name]] = min(ends) / field.unit
-                self.split(high)[name][..., block.columns[field.name]] = max(ends) / field.unit
+                ends = field.ends(*(ranges or {}).get(f"{name}.{field.name}", ()))
+                for bound, end in zip((low, high), ends, strict=True):
+                    self.split(bound)[name][..., block.columns[field.name]] = end
         return low, high
 
 
@@ -120,15 +135,17 @@ class Schema:
     player: tuple[Field, ...]
     slot: tuple[Field, ...]
     slots_per_seat: int
+    dtype: type[np.number[Any]] = np.float32
 
     def parts(self) -> tuple[Callable[..., Any], ...]:
-        """Compiled functions that name the floats of an observation `row`.
+        """Compiled functions that name the numbers of an observation `row`.
 
         They are `table_part(row)`, `player_part(row, k)`, `slot_part(row, n, k, slot)` and
         `seats_in(row)`, for the `k`-th of `n` seats.
         """
-        table, player, slot = (_as_dtype(f) for f in (self.table, self.player, self.slot))
-        table_width, player_width, slot_width = (d.itemsize // 4 for d in (table, player, slot))
+        blocks = self.table, self.player, self.slot
+        table, player, slot = (_as_dtype(fields, self.dtype) for fields in blocks)
+        table_width, player_width, slot_width = (sum(f.size for f in fields) for fields in blocks)
         slots = self.slots_per_seat
 
         @inlined
@@ -151,8 +168,8 @@ class Schema:
         return table_part, player_part, slot_part, seats_in
 
 
-def _as_dtype(fields: tuple[Field, ...]) -> np.dtype[Any]:
-    return np.dtype([(f.name, np.float32, (f.size,) if f.size > 1 else ()) for f in fields], True)
+def _as_dtype(fields: tuple[Field, ...], number: type) -> np.dtype[Any]:
+    return np.dtype([(f.name, number, (f.size,) if f.size > 1 else ()) for f in fields], True)
 
 
 CLOCK_FIELDS = (

@@ -20,6 +20,11 @@ class Options(Settings):
         "`win` pays once, at the end of the game; `score` pays the margin after each round",
         choices=("win", "score"),
     )
+    encoding: str = setting(
+        "features",
+        "How observations are written: engineered floats, or plain `cards`. It changes no rule",
+        choices=("features", "cards"),
+    )
 
     @property
     def memory_mode(self) -> str:
@@ -27,7 +32,15 @@ class Options(Settings):
         return getattr(self, "memory", "tracked")
 
     def as_dict(self) -> dict[str, Any]:
-        return dict(vars(self))  # Every view has them, and `dataclasses.asdict` is slow.
+        """The rules, which are all but the encoding."""
+        rules = dict(vars(self))  # Every view has them, and `dataclasses.asdict` is slow.
+        del rules["encoding"]
+        return rules
+
+    def as_arguments(self) -> dict[str, Any]:
+        """What makes an env with these options: the rules, and any but the usual encoding."""
+        encoding = {} if self.encoding == "features" else {"encoding": self.encoding}
+        return self.as_dict() | encoding
 
     def as_first_released(self) -> dict[str, Any] | None:
         """The same rules in the options that every cardrl reads, if they can be put so."""

@@ -10,7 +10,8 @@ from cardrl.games.options import Options
 def short_repr(env: object, game: Game, options: Options, **more: object) -> str:
     """An env, with only the rules that are not the default."""
     usual = game.options.parse({}).as_dict()
-    named = more | {key: value for key, value in options.as_dict().items() if value != usual[key]}
+    given = options.as_arguments().items()
+    named = more | {key: value for key, value in given if key not in usual or value != usual[key]}
     words = [repr(game.full_name), *(f"{key}={value!r}" for key, value in named.items())]
     return f"{type(env).__name__}({', '.join(words)})"
 

@@ -49,7 +49,15 @@ class Step(NamedTuple):
 
 
 class Oracle(Algorithm):
-    unread = ("network", "reward", "opponents", "precision", "oracle.minibatch", "oracle.epochs")
+    unread = (
+        "rules.encoding",
+        "network",
+        "reward",
+        "opponents",
+        "precision",
+        "oracle.minibatch",
+        "oracle.epochs",
+    )
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.oracle)

@@ -31,7 +31,7 @@ def lambda_returns(backups: np.ndarray, trace_lambda: float) -> np.ndarray:
 
 class Td(Algorithm):
     network: AfterstateNetwork
-    unread = ("reward", "precision")
+    unread = ("reward", "precision", "rules.encoding")
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.td)

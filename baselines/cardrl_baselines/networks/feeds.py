@@ -29,7 +29,7 @@ class Feed:
 
     def replay(self, network: nn.Module, inputs: Inputs) -> Output:
         """The same, for decisions that were made before."""
-        logits, values = network(inputs["observations"], inputs["masks"])
+        logits, values = network(inputs["observations"].float(), inputs["masks"])
         return Output(logits.float().masked_fill(inputs["masks"] == 0, ILLEGAL), values.float())
 
 
@@ -44,7 +44,7 @@ class SlotFeed(Feed):
         assert isinstance(network, SlotNetwork)
         observations, recalled = inputs["observations"], None
         if network.critic is not None and true_points is not None:
-            inputs["points"] = torch.from_numpy(true_points()).to(observations)
+            inputs["points"] = torch.from_numpy(true_points()).to(observations.device).float()
         if network.recall is not None:
             keys, size = inputs["keys"], observations.shape[1]
             states = self._states.get(size, network.recall.blank(0, size))

@@ -20,16 +20,16 @@ def make_network(game: Game, options: Options, settings: NetworkSettings) -> nn.
     if settings.factory is None:
         if settings.arguments:
             raise CardrlError("network.arguments are for your own network: set network.factory")
-        return SlotNetwork(game.id, options.memory_mode, settings)
+        return SlotNetwork(game.id, options.memory_mode, settings, options.encoding)
     factory = user_code.load(settings.factory)
-    tables = cardrl.SelfPlay(game.id, TRIAL_ROWS, seed=0, **options.as_dict())
+    tables = cardrl.SelfPlay(game.id, TRIAL_ROWS, seed=0, **options.as_arguments())
     observations, masks = map(torch.from_numpy, tables.reset()[:2])
     try:
         network = factory(tables.layout, tables.num_actions, **settings.arguments)
         if not isinstance(network, nn.Module):
             raise TypeError(f"it made a {type(network).__name__}, not a torch.nn.Module")
         with torch.no_grad():
-            output = network.eval()(observations, masks)
+            output = network.eval()(observations.float(), masks)
     except Exception as error:
         raise CardrlError(
             f"the network {settings.factory} failed: {type(error).__name__}: {error}"

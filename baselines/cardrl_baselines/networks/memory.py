@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from cardrl.games.game import Game
+from cardrl_baselines.networks.embeddings import reader_of
 
 
 class CardMemory(nn.Module):
@@ -14,17 +15,18 @@ class CardMemory(nn.Module):
     only a cheap blend has to run step by step.
     """
 
-    def __init__(self, game: Game, width: int) -> None:
+    def __init__(self, game: Game, width: int, encoding: str = "features") -> None:
         super().__init__()
         self.game, self.width = game, width
-        self.layouts = {(lay := game.layout(n, "none")).size: lay for n in game.table_sizes}
-        blocks = game.layout(2, "none").blocks
-        self.write_slot = nn.Linear(blocks["slots"].width, 2 * width)
-        self.write_held = nn.Linear(blocks["table"].width, width)
+        layouts = (game.layout(n, "none", encoding) for n in game.table_sizes)
+        self.layouts = {layout.size: layout for layout in layouts}
+        self.reader = reader_of(game, "none", encoding)
+        self.write_slot = nn.Linear(self.reader.widths["slots"], 2 * width)
+        self.write_held = nn.Linear(self.reader.widths["table"], width)
         # Start out keeping what is there, unless the card is in sight.
         with torch.no_grad():
             self.write_slot.bias[:width] = -3
-            self.write_slot.weight[:width, blocks["slots"].columns["known"]] = 6
+            self.write_slot.weight[:width, self.reader.known_column] = 6
 
     def blank(self, seats: int, observation_size: int) -> Tensor:
         """The state of that many seats that have seen nothing: `(seats, cells, width)`."""
@@ -38,7 +40,7 @@ class CardMemory(nn.Module):
         state.
         """
         layout = self.layouts[observations.shape[-1]]
-        parts = layout.split(observations)
+        parts = self.reader(observations, layout)
         gates, news = self.write_slot(parts["slots"].flatten(2, 3)).float().split(self.width, -1)
         gates = gates.sigmoid()
         held = self.write_held(parts["table"].clamp(-4, 4)).float()[:, :, None]

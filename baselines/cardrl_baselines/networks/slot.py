@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from cardrl.games import get_game
 from cardrl.games.layout import HAND_UNIT, Layout
 from cardrl_baselines.networks.critic import AllCardsCritic
+from cardrl_baselines.networks.embeddings import reader_of
 from cardrl_baselines.networks.memory import CardMemory
 from cardrl_baselines.networks.settings import NetworkSettings
 
@@ -42,23 +43,27 @@ class SlotNetwork(nn.Module):
     """
 
     def __init__(
-        self, game: str, memory: str = "tracked", settings: NetworkSettings | None = None
+        self,
+        game: str,
+        memory: str = "tracked",
+        settings: NetworkSettings | None = None,
+        encoding: str = "features",
     ) -> None:
         super().__init__()
-        self.game, self.memory = get_game(game), memory
+        self.game, self.memory, self.encoding = get_game(game), memory, encoding
         self.settings = size = settings or NetworkSettings()
-        blocks, targets = self.game.layout(2, memory).blocks, self.game.action_targets(2)
+        self.reader, targets = reader_of(self.game, memory, encoding), self.game.action_targets(2)
         self.slot_uses = 1 + max(use for slot, use in targets if slot is not None)
         self.table_uses = sum(slot is None for slot, _ in targets)
-        self.phase_columns = blocks["table"].columns["phase"]
-        self.gap_column = blocks["players"].columns["expected_gap"]
-        phases = len(self.game.phases)
-        self.recall = CardMemory(self.game, size.memory_width) if size.memory_width else None
-        self.slot = nn.Linear(blocks["slots"].width + size.memory_width, size.slot_width)
-        self.seat = nn.Linear(
-            size.slot_width + blocks["players"].width + POSITIONS, size.seat_width
-        )
-        self.table = nn.Linear(2 * size.seat_width + blocks["table"].width, size.width)
+        players = self.game.layout(2, memory, encoding).blocks["players"]
+        self.gap_column = players.columns.get("expected_gap")
+        phases, widths = len(self.game.phases), self.reader.widths
+        self.recall = None
+        if size.memory_width:
+            self.recall = CardMemory(self.game, size.memory_width, encoding)
+        self.slot = nn.Linear(widths["slots"] + size.memory_width, size.slot_width)
+        self.seat = nn.Linear(size.slot_width + widths["players"] + POSITIONS, size.seat_width)
+        self.table = nn.Linear(2 * size.seat_width + widths["table"], size.width)
         self.blocks = nn.ModuleList(nn.Linear(size.width, size.width) for _ in range(size.blocks))
         self.slot_again = nn.Linear(size.slot_width, size.slot_width, bias=False)
         self.slot_from_table = nn.Linear(size.width, size.slot_width)
@@ -104,7 +109,7 @@ class SlotNetwork(nn.Module):
         `self.recall`, and the true `points` go to `self.critic` alone.
         """
         size = self._size_of(observations)
-        parts, batch = size.layout.split(observations), len(observations)
+        parts, batch = self.reader(observations, size.layout), len(observations)
         slots = parts["slots"] if recalled is None else torch.cat([parts["slots"], recalled], -1)
         # The slots that actions point at are kept apart: slicing them out later would cost a fifth
         # of the time. For the same reason the large tensors stay flat while they change in place.
@@ -125,7 +130,7 @@ class SlotNetwork(nn.Module):
         again = self.slot_again(embedded[0]).view(batch, pointed, per_seat, -1)
         scores = self.slot_scores((again + around[:, :, None]).relu_())
         summary = torch.cat([context, scores[:, 0, :, -SUMMARIES:].max(1).values], -1)
-        phase = table[:, self.phase_columns].argmax(-1, keepdim=True)
+        phase = table[:, self.reader.phase_columns].argmax(-1, keepdim=True)
         by_slot = scores.flatten(1, 2)
         columns = _phase_columns(phase, self.slot_uses)[:, None].expand(-1, by_slot.shape[1], -1)
         for_slots = by_slot.gather(2, columns).flatten(1)
@@ -133,18 +138,19 @@ class SlotNetwork(nn.Module):
         logits = torch.cat([for_slots, for_table], -1).float().index_select(1, size.order)
         if masks is not None:
             logits = logits.masked_fill(masks == 0, ILLEGAL)
-        # The value is learned as a correction to the lead that the cards show, in round spreads.
-        gap = players[:, 0, self.gap_column] * (HAND_UNIT / self.game.round_spread)
-        values = self.value(summary) - gap
+        values = self.value(summary)
+        if self.gap_column is not None:  # It is a correction to the lead shown, in round spreads.
+            values = values - players[:, 0, self.gap_column] * (HAND_UNIT / self.game.round_spread)
         if self.critic is not None and points is not None:
             values = values + self.critic(slots, points, summary)
-        return Output(logits, values[:, 0])
+        return Output(logits, values[:, 0].float())
 
     def _size_of(self, observations: Tensor) -> _TableSize:
         key = (observations.shape[-1], observations.device)
         if key not in self._sizes:
-            n = self.game.table_size_of(observations.shape[-1], self.memory)
-            layout, targets = self.game.layout(n, self.memory), self.game.action_targets(n)
+            n = self.game.table_size_of(observations.shape[-1], self.memory, self.encoding)
+            layout = self.game.layout(n, self.memory, self.encoding)
+            targets = self.game.action_targets(n)
             slots = 1 + max(slot for slot, _ in targets if slot is not None)
             order = [
                 (slots if slot is None else slot) * self.slot_uses + use for slot, use in targets

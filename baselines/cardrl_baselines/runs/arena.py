@@ -25,7 +25,7 @@ class Arena(cardrl.SelfPlay):
     def __init__(
         self, config: Config, options: Options, num_envs: int, seed: int, transitions: bool
     ) -> None:
-        rules, self._reward = options.as_dict(), config.reward
+        rules, self._reward = options.as_arguments(), config.reward
         share = config.opponents.share
         super().__init__(
             config.game, num_envs, seed=seed, opponent_share=share, transitions=transitions, **rules

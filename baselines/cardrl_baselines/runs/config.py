@@ -89,7 +89,9 @@ class Config(Settings):
         128, "Games against each opponent at each point", between=(1, 10**6)
     )
     checkpoint_seconds: float = setting(30.0, "Time between checkpoints", between=(0.0, 1e9))
-    rules: dict[str, Any] = setting({}, "The game's options", check=lambda _name, value: value)
+    rules: dict[str, Any] = setting(
+        {}, "The game's options, and its `encoding`", check=lambda _name, value: value
+    )
     network: NetworkSettings = _section(NetworkSettings)
     ppo: PpoSettings = _section(PpoSettings)
     reward: RewardSettings = _section(RewardSettings)
@@ -134,10 +136,12 @@ class Config(Settings):
 
     def _checked_rules(self) -> dict[str, Any]:
         """Every option, with `reward` saying what the tables really pay."""
-        rules = get_game(self.game).options.parse(self.rules).as_dict()
+        rules = get_game(self.game).options.parse(self.rules).as_arguments()
         if self.reward.episode == "game":
             return rules
-        if rules["reward"] == "win" and "reward" in keyed("option", self.rules, rules):
+        if rules["reward"] == "win" and "reward" in keyed(
+            "option", self.rules, [*rules, "encoding"]
+        ):
             warnings.warn(
                 'rules.reward = "win" is not used while an episode is a round, which pays its '
                 'score margin: set reward.episode = "game" to learn from the win',

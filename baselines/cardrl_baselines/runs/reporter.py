@@ -17,7 +17,7 @@ LOGS_IN_A_RUN = 500
 
 def try_opponents(config: Config) -> None:
     """Play a little with every agent that a run meets: to check it, and to compile it first."""
-    rules: dict[str, Any] = config.tables()[0].as_dict() | {"rounds": 1, "turn_limit": 1}
+    rules: dict[str, Any] = config.tables()[0].as_arguments() | {"rounds": 1, "turn_limit": 1}
     rules.pop("target", None)  # It has no effect on one round.
     monitors = config.evaluation_opponents if config.evaluations else ()
     for spec in (*monitors, *config.opponents.agents):
@@ -68,7 +68,7 @@ class Reporter:
 
     def _win_rates(self) -> dict[str, float]:
         config, rates = self._config, {}
-        rules, games = config.tables()[0].as_dict(), config.evaluation_games
+        rules, games = config.tables()[0].as_arguments(), config.evaluation_games
         agent = self._learner.policy().agent(trust_code=True)
         for spec in config.evaluation_opponents:
             opponent = cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)

@@ -78,8 +78,8 @@ class Run:
         options = self.config.tables()[0]
         network = make_network(self._game, options, self.config.network)
         if (source := self.start_from) is not None:
-            has = source.game.id, source.options.memory_mode, source.kind
-            if has != (needs := (self._game.id, options.memory_mode, "network")):
+            has = source.game.id, source.options.memory_mode, source.options.encoding, source.kind
+            if has != (needs := (self._game.id, options.memory_mode, options.encoding, "network")):
                 raise CardrlError(
                     f"start_from needs a policy of {needs}, but {source.name} is {has}"
                 )
@@ -114,7 +114,7 @@ class Run:
 
     def rollouts(self, network: nn.Module, tables: int, horizon: int, minibatch: int) -> Rollouts:
         """Such tables of every size, played by `network`, with each seat's returns worked out."""
-        layouts = [self._game.layout(o.num_players, o.memory_mode) for o in self.config.tables()]
+        layouts = [self._game.layout_under(options) for options in self.config.tables()]
         slots = max(np.prod(layout.blocks["slots"].entries) for layout in layouts)
         # A rollout is held twice while it is joined, and a pass keeps some layers' outputs.
         floats = 2 * tables * horizon * sum(layout.size for layout in layouts)

@@ -21,6 +21,12 @@ def master_policy(game: Game) -> SavedPolicy:
     return SavedPolicy.read(_package(game).WEIGHTS)
 
 
+def compile_master(game: Game) -> None:
+    """Compile all that it needs to play, judge and learn, if the game has one."""
+    if game.id in _PACKAGES:
+        _package(game).compile_kernels()
+
+
 def _package(game: Game) -> ModuleType:
     if game.id not in _PACKAGES:
         raise CardrlError(f"there is no master for {game.id}")

@@ -8,6 +8,7 @@ from cardrl.engine.jit import Array
 from cardrl.engine.records import NO_CARD
 from cardrl.games.game import Bots, Game, Observer, sources_of
 from cardrl.games.kaboo import (
+    cards,
     expert,
     greedy,
     guide,
@@ -56,8 +57,14 @@ GAME = Game(
     scene=scene.scene,
     guide=guide,
     observers={
-        "tracked": Observer(observation.SCHEMA, observation.observe),
-        "none": Observer(observation.FORGETFUL_SCHEMA, observation.observe_forgetfully),
+        "tracked": {
+            "features": Observer(observation.SCHEMA, observation.observe),
+            "cards": Observer(cards.SCHEMA, cards.observe),
+        },
+        "none": {
+            "features": Observer(observation.FORGETFUL_SCHEMA, observation.observe_forgetfully),
+            "cards": Observer(cards.FORGETFUL_SCHEMA, cards.observe_forgetfully),
+        },
     },
     bots=Bots(
         greedy.greedy,
@@ -71,4 +78,5 @@ GAME = Game(
     rounds_ahead=_rounds_ahead,
     slot_points=_slot_points,
     round_spread=14,
+    slots_per_group=state.SLOTS,
 )

@@ -1,8 +1,8 @@
 """Kaboo's hands: how cards come, go and move, and who has seen them."""
 
-from cardrl.engine.intrinsics import count_bits, lowest_bit
+from cardrl.engine.intrinsics import bits_at_least, count_bits, lowest_bit
 from cardrl.engine.jit import Record, compiled, inlined
-from cardrl.engine.records import MAX_ROUNDS, NO_CARD, log, seat_after
+from cardrl.engine.records import LOG_SIZE, MAX_ROUNDS, NO_CARD, log, seat_after
 from cardrl.games.kaboo.state import (
     HELD,
     MAX_PLAYERS,
@@ -42,6 +42,37 @@ def hand_size(table: Record, seat: int) -> int:
 @inlined
 def knows(table: Record, seat: int, place: int) -> bool:
     return table.cards[place].seen_at[seat] != NEVER
+
+
+@inlined
+def seers(table: Record, card: Record, seat: int, since: int) -> int:
+    """A bit for each seat that has seen `card` since that time, counted from `seat`."""
+    n, bits = table.num_players, bits_at_least(card.seen_at, since)
+    return (bits | bits << n) >> seat & (1 << n) - 1
+
+
+@compiled
+def origin_of(table: Record, seat: int, place: int) -> int:
+    """Where a card lay when `seat` last decided, from 1 for its own first slot; 0 if it is new."""
+    since, card = table.decided_at[seat], table.cards[place]
+    if card.kind == NO_CARD or card.arrived_at >= since:
+        return 0
+    for time in range(table.num_events - 1, max(since, table.num_events - LOG_SIZE) - 1, -1):
+        event = table.events[time & (LOG_SIZE - 1)]
+        if (event.kind == Event.SWAP or event.kind == Event.GIVE) and place == event.other:
+            place = event.place
+        elif event.kind == Event.SWAP and place == event.place:
+            place = event.other
+    return 1 + (place - seat * SLOTS) % (table.num_players * SLOTS)
+
+
+@inlined
+def was_held(table: Record, seat: int, place: int) -> bool:
+    """Whether `seat` held this card when it last decided: its swap is then the next event."""
+    since = table.decided_at[seat]
+    event = table.events[since & (LOG_SIZE - 1)]
+    swapped = event.kind == Event.REPLACE and event.seat == seat
+    return swapped and table.cards[place].arrived_at == since
 
 
 @inlined

@@ -12,9 +12,9 @@ import numpy as np
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import count_bits, lowest_bit, one_if, scaled, small
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import KINDS, LOG_SIZE, NO_CARD, NOBODY, NOWHERE, seat_after
-from cardrl.games.kaboo.hands import rounds_left
-from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Event, Phase
+from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
+from cardrl.games.kaboo.hands import origin_of, rounds_left, was_held
+from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Phase
 from cardrl.games.layout import (
     CARD_UNIT,
     CLOCK_FIELDS,
@@ -119,30 +119,10 @@ def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
     for k in range(n):
         for slot in range(SLOTS):
             place = seat_after(table, seat, k) * SLOTS + slot
-            if table.cards[place].kind != NO_CARD:
-                show_origin(table, seat, place, forgetful_slot_part(row, n, k, slot))
-
-
-@inlined
-def show_origin(table: Record, seat: int, place: int, part: Record) -> None:
-    """Follow a card back through the events since `seat` last decided."""
-    since, origin = table.decided_at[seat], place
-    arrived_at = table.cards[place].arrived_at
-    if arrived_at >= since:
-        # The observer's own swap is always the first event after its decision.
-        event = table.events[since & (LOG_SIZE - 1)]
-        part.was_held = one_if(
-            arrived_at == since and event.kind == Event.REPLACE and event.seat == seat
-        )
-        return
-    for time in range(table.num_events - 1, max(since, table.num_events - LOG_SIZE) - 1, -1):
-        event = table.events[time & (LOG_SIZE - 1)]
-        if (event.kind == Event.SWAP or event.kind == Event.GIVE) and origin == event.other:
-            origin = event.place
-        elif event.kind == Event.SWAP and origin == event.place:
-            origin = event.other
-    part.origin = (1 + (origin - seat * SLOTS) % (table.num_players * SLOTS)) / PLACE_UNIT
-    part.moved = one_if(origin != place)
+            part, origin = forgetful_slot_part(row, n, k, slot), origin_of(table, seat, place)
+            part.origin = scaled(origin, PLACE_UNIT)
+            part.moved = one_if(origin != 0 and origin != 1 + k * SLOTS + slot)
+            part.was_held = one_if(was_held(table, seat, place))
 
 
 @inlined

@@ -10,7 +10,7 @@ import numpy as np
 
 from cardrl.checks import brief, setting, whole
 from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
+from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.errors import CardrlError
 from cardrl.games.game import card_kind
 from cardrl.games.kaboo.state import (
@@ -157,8 +157,12 @@ class KabooOptions(Options):
     def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
         if self.snapping and self.snap_prompts == "all":
             return masks
-        polled = layout.read(observations, "table.phase")[:, Phase.SNAP] > 0
-        matches = layout.read(observations[polled], "slots.matches_top") > 0
+        if self.encoding == "features":
+            polled = layout.read(observations, "table.phase")[:, Phase.SNAP] > 0
+            matches = layout.read(observations[polled], "slots.matches_top") > 0
+        else:
+            polled = layout.read(observations, "table.phase") == Phase.SNAP
+            matches = _matches_top(layout, observations[polled])
         narrowed = masks.copy()
         narrowed[polled, POINT:] *= matches.reshape(-1, masks.shape[1] - POINT) & self.snapping
         return narrowed
@@ -184,3 +188,13 @@ class KabooOptions(Options):
             alike, bits = table["match"] == match, count.bit_length()
             table["twin_shift"][alike], table["twin_mask"][alike] = shift, (1 << bits) - 1
             shift += bits
+
+
+def _matches_top(layout: Layout, rows: Array) -> Array:
+    """Which slots of some `cards` observations are known to match the top discard."""
+    cards, top = layout.read(rows, "slots.card"), layout.read(rows, "table.top")
+    by_points = layout.read(rows, "table.matches_points")[:, None]
+    match = np.where(by_points, layout.read(rows, "table.points"), RANKS)
+    matching = match == np.take_along_axis(match, top[:, None].clip(0, KINDS - 1), 1)
+    matching = np.pad(matching, ((0, 0), (0, 2)))  # A hidden card and a hole match nothing.
+    return np.asarray(matching[np.arange(len(rows))[:, None, None], cards])

@@ -7,6 +7,7 @@ import numpy as np
 from cardrl.engine.jit import Array
 from cardrl.games.game import Bots, Game, Observer, sources_of
 from cardrl.games.skyjo import (
+    cards,
     expert,
     greedy,
     guide,
@@ -54,7 +55,12 @@ GAME = Game(
     positions=position,
     scene=scene.scene,
     guide=guide,
-    observers={"tracked": Observer(observation.SCHEMA, observation.observe)},
+    observers={
+        "tracked": {
+            "features": Observer(observation.SCHEMA, observation.observe),
+            "cards": Observer(cards.SCHEMA, cards.observe),
+        }
+    },
     bots=Bots(
         greedy.greedy,
         expert.rate,
@@ -66,4 +72,5 @@ GAME = Game(
     rounds_ahead=_rounds_ahead,
     slot_points=_slot_points,
     round_spread=20,
+    slots_per_group=state.ROWS,
 )

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cardrl.agents.master.kaboo.agent import KabooMaster
+from cardrl.agents.master.kaboo.positions import compile_kernels as compile_kernels
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.errors import CardrlError
 

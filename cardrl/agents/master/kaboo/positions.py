@@ -21,7 +21,8 @@ from cardrl.core.tables import blank_tables
 from cardrl.engine.bot_kernels import GIVEN_MASKS, GIVEN_ROWS
 from cardrl.engine.intrinsics import lowest_bit, record_at, signed
 from cardrl.engine.jit import Array, Record, Sources, compiled, kernel
-from cardrl.engine.kernels import FLAGS, INT, INTS, ROW, ROWS, kernels_for, reseed
+from cardrl.engine.kernels import FLAGS, INT, INTS, ROW, ROWS, reseed
+from cardrl.engine.lanes import records_of
 from cardrl.engine.records import KINDS, NOWHERE
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import GAME
@@ -311,16 +312,23 @@ def _imagined(tables: Array, odds: Array, deals: Array) -> None:
         worlds.imagine(deals[i], odds[i // count])
 
 
+_TABLES, _CUBE = records_of(GAME.dtype), ROWS.copy(ndim=3)
+_POSITIONS = ROW, ROWS, _CUBE, ROWS
+_ARGUMENTS: dict[Any, tuple[Any, ...]] = {
+    _as_known: (_TABLES, FLAGS, INT, *_POSITIONS, ROWS, INTS.copy(ndim=2)),
+    _as_dealt: (_TABLES, FLAGS.dtype, _TABLES, *_POSITIONS),
+    _look_ahead: (_TABLES, INT, _TABLES, *_POSITIONS, ROW, INTS),
+    _pass_idle_polls: (_TABLES, FLAGS),
+    _rebuilt: (GIVEN_ROWS, GIVEN_MASKS, _TABLES),
+    _imagined: (_TABLES, _CUBE, _TABLES),
+}
+
+
 @functools.cache
 def _kernel(function: Any) -> Any:
-    tables, cube = kernels_for(GAME, "tracked").tables_type, ROWS.copy(ndim=3)
-    positions = ROW, ROWS, cube, ROWS
-    arguments: dict[Any, tuple[Any, ...]] = {
-        _as_known: (tables, FLAGS, INT, *positions, ROWS, INTS.copy(ndim=2)),
-        _as_dealt: (tables, FLAGS.dtype, tables, *positions),
-        _look_ahead: (tables, INT, tables, *positions, ROW, INTS),
-        _pass_idle_polls: (tables, FLAGS),
-        _rebuilt: (GIVEN_ROWS, GIVEN_MASKS, tables),
-        _imagined: (tables, cube, tables),
-    }
-    return kernel(_SOURCES, function.__name__.strip("_"), function, *arguments[function])
+    return kernel(_SOURCES, function.__name__.strip("_"), function, *_ARGUMENTS[function])
+
+
+def compile_kernels() -> None:
+    for function in _ARGUMENTS:
+        _kernel(function)
