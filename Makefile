@@ -16,7 +16,7 @@ demo: .venv/.train
 	done
 
 test: .venv/.dev
-	$(BIN)/python -m tests.warm_up
+	$(BIN)/cardrl compile
 	$(BIN)/python -m pytest -rsfE --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.dev

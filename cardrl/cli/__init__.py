@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from cardrl.cli import compare, evaluate, exploit, play, replay, review, streams, tournament, train
+from cardrl.cli import compile as compile_ahead
 from cardrl.errors import CardrlError
 from cardrl.version import __version__
 
@@ -18,6 +19,7 @@ COMMANDS = {
     "play": play,
     "replay": replay,
     "review": review,
+    "compile": compile_ahead,
 }
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 

@@ -1,0 +1,46 @@
+"""Compile everything now, so that no later run waits for it: for images and clusters."""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+
+from cardrl.agents.master import compile_master
+from cardrl.checks import whole
+from cardrl.engine import cache
+from cardrl.engine.bot_kernels import bot_kernels_for
+from cardrl.engine.kernels import kernels_for, observing_kernels_for
+from cardrl.errors import CardrlError
+from cardrl.games import NAMES as GAMES
+from cardrl.games import get_game
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("games", metavar="GAME", nargs="*", help="(default: all)")
+    parser.add_argument(
+        "--jobs", type=int, default=2, metavar="N", help="games at a time (default 2)"
+    )
+
+
+def run(given: argparse.Namespace) -> None:
+    games = list(dict.fromkeys(map(get_game, given.games or GAMES)))
+    jobs = min(whole("--jobs", given.jobs, 1, 256), len(games))
+    if not all(cache.claim(game.sources) for game in games):
+        raise CardrlError(f"cannot write to {cache.root()}: set CARDRL_CACHE_DIR to another folder")
+    names = [game.id for game in games]
+    if jobs == 1:
+        list(map(_compile, names))
+    else:
+        with ProcessPoolExecutor(jobs) as pool:
+            list(pool.map(_compile, names))
+    for folder in cache.prune():
+        print(f"Removed {folder}, which is no longer used")
+    print(f"Compiled {', '.join(names)} in {cache.root()}")
+
+
+def _compile(name: str) -> None:
+    game = get_game(name)
+    kernels_for(game).compile_all()
+    for memory, encodings in game.observers.items():
+        for encoding in encodings:
+            observing_kernels_for(game, memory, encoding).compile_all()
+    bot_kernels_for(game).compile_all()
+    compile_master(game)

@@ -1,0 +1,101 @@
+"""Compiling ahead, caches that can only be read, and removing old cache folders."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from cardrl.engine import cache
+
+LONG_AGO = time.time() - (cache.KEEP_DAYS + 1) * 24 * 3600
+OURS = ("kernel-00ff.seal", "engine_00ff/kernels.kernel-7.py311.nbi")
+
+
+@pytest.fixture
+def root(monkeypatch, tmp_path):
+    monkeypatch.setenv("CARDRL_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def folder(root, name, files=OURS, used=LONG_AGO, source=None):
+    texts = dict.fromkeys(files, "")
+    if source is not None:
+        texts["origin.json"] = json.dumps(cache.Sources("game", source).checksums)
+    for file, text in texts.items():
+        (path := root / name / file).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        os.utime(path, (used, used))
+    return root / name
+
+
+def test_only_our_own_abandoned_folders_are_removed(root, tmp_path):
+    sources = [tmp_path / f"{name}.py" for name in ("installed", "upgraded", "uninstalled")]
+    for source in sources:
+        source.write_text("old")
+    names = (f"skyjo-v0-{number:016x}" for number in range(99))
+    gone = [folder(root, next(names), source=source) for source in (*sources[1:], None)]
+    kept = [
+        folder(root, next(names), source=sources[0]),
+        folder(root, next(names), source=sources[2], used=time.time()),
+        folder(root, next(names), used=time.time()),
+        folder(root, next(names), (*OURS, "notes.txt")),
+        folder(root, "engine_" + "0" * 40),
+        root / next(names),
+    ]
+    kept[-1].symlink_to(folder(tmp_path, next(names)))
+    sources[1].write_text("new")
+    sources[2].unlink()
+
+    assert cache.claim(fresh := cache.Sources("game"))
+    assert set(root.iterdir()) == {*kept, cache.folder_of(fresh)}
+    assert not any(path.exists() for path in gone) and all(any(path.iterdir()) for path in kept)
+
+
+SAMPLE = """
+import cardrl, numpy as np
+print(cardrl.load_agent("random", "skyjo").act(None, np.ones((9, 26))))
+"""
+
+
+def run(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, done.stderr
+
+
+def test_a_cache_that_cannot_be_written_to_is_still_read(root):
+    expected, said = run(SAMPLE)
+    assert "compiling skyjo-v0: random" in said
+    (origin,) = root.glob("*/origin.json")
+    origin.unlink()
+    origin.mkdir()  # Permissions would not stop a test that runs as root.
+    assert run(SAMPLE) == (expected, "")
+
+
+EVERYTHING = """
+import cardrl
+for game, rules in (("skyjo", {}), ("kaboo", {}), ("kaboo", {"memory": "none"})):
+    for encoding in ({}, {"encoding": "cards"}):
+        env, batch = cardrl.env(game, **rules, **encoding), cardrl.batch(game, **rules, **encoding)
+        env.reset(options={"decks": [[]]})
+        env.step(env.resample("player_0").last()[0]["action_mask"].argmax())
+        batch.reset()
+        batch.step(batch.sample_actions())
+for game in cardrl.GAMES:
+    agents = ["random", "greedy", "search:16", "master:deep"]
+    cardrl.tournament(game, agents, 2, rounds=1, turn_limit=2, judge="master")
+"""
+
+
+def test_after_compiling_ahead_nothing_compiles(cli):
+    assert f"skyjo-v0, kaboo-v0 in {cache.root()}" in cli("compile", "--jobs", 1).out
+    assert "compiling" not in run(EVERYTHING)[1]
+
+
+def test_compiling_ahead_needs_a_folder(cli, monkeypatch):
+    monkeypatch.setattr(cache, "claim", lambda _sources: False)
+    assert "set CARDRL_CACHE_DIR" in cli("compile", status=2).err
+    assert "Did you mean 'kaboo'" in cli("compile", "kabo", status=2).err
