@@ -2,7 +2,16 @@
 
 import argparse
 
-from benchmarks import ablation, champions, engines, learning, strength, trainers
+from benchmarks import (
+    ablation,
+    champions,
+    encodings,
+    engines,
+    learning,
+    start_up,
+    strength,
+    trainers,
+)
 from cardrl.checks import one_of
 
 SPEED = {
@@ -13,12 +22,13 @@ SPEED = {
     "vector": engines.vector_env,
     "self-play": engines.self_play,
     "bots": engines.bots,
-    "startup": engines.start_up,
+    "startup": start_up.start_up,
     "ppo": trainers.ppo,
     "ranks": trainers.ranks,
 }
 STRENGTH = {
     "learning": learning.algorithms,
+    "encodings": encodings.curves,
     "nfsp": learning.nfsp,
     "search": strength.search,
     "coverage": strength.coverage,

@@ -1,10 +1,6 @@
 """The speed of the environments."""
 
 import itertools
-import os
-import subprocess
-import sys
-import tempfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -22,6 +18,7 @@ from cardrl import GAMES
 from cardrl.games import get_game
 
 PEER = "rlskyjo, bare game"
+ENCODINGS = ("cards", "features")
 CHART = Path("runs/speed.png")
 
 
@@ -38,8 +35,8 @@ def stepping(game: str, tables: int = 1024, warm_up: int = 200, **options: Any) 
     return step
 
 
-def filling(game: str) -> Work:
-    arrays = cardrl.batch(game, 1024, seed=0).reset()
+def filling(game: str, encoding: str) -> Work:
+    arrays = cardrl.batch(game, 1024, seed=0, encoding=encoding).reset()
 
     def fill() -> int:
         for array in arrays:
@@ -50,10 +47,12 @@ def filling(game: str) -> Work:
 
 
 def against_peers() -> str:
-    entrants = {
-        "cardrl Skyjo, batch": stepping("skyjo"),
+    batches = {
+        f"cardrl {game.capitalize()}, batch, {encoding}": (game, encoding)
+        for game, encoding in itertools.product(GAMES, ENCODINGS)
+    }
+    entrants = {name: stepping(game, encoding=each) for name, (game, each) in batches.items()} | {
         PEER: peers.rlskyjo(),
-        "cardrl Kaboo, batch": stepping("kaboo"),
         "cardrl Skyjo, AEC": peers.aec(cardrl.env("skyjo")),
         "cardrl Kaboo, AEC": peers.aec(cardrl.env("kaboo")),
         "OpenSpiel Crazy Eights": peers.open_spiel("crazy_eights", players=2),
@@ -61,7 +60,8 @@ def against_peers() -> str:
         "RLCard Uno": peers.rlcard_uno(),
         "PettingZoo Texas Hold'em": peers.aec(pettingzoo.make("aec", "classic/texas_holdem-v4")),
     }
-    race = Race(entrants | {game: filling(game) for game in GAMES}, rounds=31, seconds=0.06)
+    fills = {f"fill {name}": filling(*batch) for name, batch in batches.items()}
+    race = Race(entrants | fills, rounds=31, seconds=0.06)
     ratios = dict(sorted(((n, race.ratio(n, PEER)) for n in entrants), key=lambda item: -item[1]))
     _chart(ratios)
     rows = [
@@ -70,16 +70,16 @@ def against_peers() -> str:
             f"{race.rate(name):,.0f}",
             f"{ratio:.1f}",
             f"{race.ratio(name, 'OpenSpiel Crazy Eights'):.2f}",
+            f"{race.ratio(name, f'fill {name}'):.1%}" if name in batches else "",
         ]
         for name, ratio in ratios.items()
     ]
-    shares = [f"{g} {race.ratio(f'cardrl {g.capitalize()}, batch', g):.1%}" for g in GAMES]
-    header = ["Engine", "Steps a second", "Times rlskyjo", "Times Crazy Eights"]
-    return f"{table(header, rows)}\n\nShare of the fill rate: {', '.join(shares)}. Chart: {CHART}"
+    header = ["Engine", "Steps a second", "Times rlskyjo", "Times Crazy Eights", "Of the fill rate"]
+    return f"{table(header, rows)}\n\nChart: {CHART}"
 
 
 def _chart(ratios: dict[str, float]) -> None:
-    figure = Figure((8, 3.6), layout="tight")
+    figure = Figure((8, 4.2), layout="tight")
     axes = figure.subplots()
     colours = ["#18643f" if name.startswith("cardrl") else "#a0a6ad" for name in ratios]
     axes.bar_label(
@@ -87,7 +87,7 @@ def _chart(ratios: dict[str, float]) -> None:
     )
     axes.set(
         xscale="log",
-        xlim=(0.1, 400),
+        xlim=(0.1, 1500),
         xlabel="Steps a second, as a multiple of rlskyjo's (log scale)",
     )
     axes.invert_yaxis()
@@ -98,9 +98,11 @@ def _chart(ratios: dict[str, float]) -> None:
 
 def threads() -> str:
     rows = []
-    for game in GAMES:
-        race = Race({str(n): stepping(game, 8192, num_threads=n) for n in (1, 2)}, rounds=21)
-        rows.append([game, *(f"{race.rate(n):,.0f}" for n in "12"), f"{race.ratio('2', '1'):.2f}"])
+    for game, encoding in itertools.product(GAMES, ENCODINGS):
+        entrants = {n: stepping(game, 8192, num_threads=int(n), encoding=encoding) for n in "12"}
+        race = Race(entrants, rounds=21)
+        rates = (f"{race.rate(n):,.0f}" for n in entrants)
+        rows.append([f"{game}, {encoding}", *rates, f"{race.ratio('2', '1'):.2f}"])
     return table(["8,192 tables", "One thread", "Two threads", "Ratio"], rows)
 
 
@@ -211,30 +213,3 @@ def bots() -> str:
         "`clone`",
     ]
     return table(header, [measure(game) for game in GAMES])
-
-
-_FIRST_STEP = """
-import sys, time
-started = time.perf_counter()
-import cardrl
-env = cardrl.env(sys.argv[1])
-env.reset(seed=0)
-env.step(env.last()[0]["action_mask"].argmax())
-print(time.perf_counter() - started)
-"""
-
-
-def start_up() -> str:
-    rows = []
-    for game in GAMES:
-        with tempfile.TemporaryDirectory() as cache:
-            command, variables = (
-                [sys.executable, "-c", _FIRST_STEP, game],
-                {"CARDRL_CACHE_DIR": cache},
-            )
-            cold, *warm = (
-                float(subprocess.check_output(command, env=os.environ | variables))
-                for _ in range(8)
-            )
-        rows.append([game, f"{cold:.0f} s", f"{np.median(warm):.2f} s"])
-    return table(["Import to first step", "First time", "Later"], rows)

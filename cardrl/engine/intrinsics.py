@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 _FLOAT_ONE = 0x3F800000
 _CACHE_LINE = 64
-_TABLE_BYTES, _ROW_BYTES = 1088, 1472  # what two players use of a table, and of an observation
+_TABLE_BYTES, _ROW_BYTES = 1024, 1472  # what two players use of a table, and of an observation
 
 
 # These are NumPy's types, as casts that the type checker takes for plain integers.
@@ -51,6 +51,29 @@ def one_if(_context: Any, _condition: Any) -> Any:
 
 
 @intrinsic
+def either(_context: Any, _condition: Any, _first: Any, _second: Any) -> Any:
+    """`first if condition else second` for integers, likewise without a branch."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return numba.int64(numba.boolean, numba.int64, numba.int64), generate
+
+
+@intrinsic
+def clear(_context: Any, record: Any) -> Any:
+    """Set all of a record to zero."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        cgutils.memset(builder, arguments[0], cgutils.intp_t(record.size), 0)
+        return context.get_dummy_value()
+
+    return numba.void(record), generate
+
+
+@intrinsic
 def scaled(_context: Any, _count: Any, _unit: Any) -> Any:
     """`count / unit` for integers, in single precision throughout."""
 
@@ -86,16 +109,19 @@ def copy_to(_context: Any, target: Any, source: Any) -> Any:
 
 @intrinsic
 def bits_at_least(_context: Any, field: Any, _lowest: Any) -> Any:
-    """A bit for each integer of an array field, set if it is `lowest` or more. All at once."""
+    """A bit for each of up to eight integers in an array field, set if it is `lowest` or more."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(context.get_data_type(field.dtype), field.nitems)
         start = context.make_array(field)(context, builder, arguments[0]).data
         values = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+        # LLVM is slow with a vector of any other length.
+        lanes = ir.VectorType(ir.IntType(32), 8)
+        values = builder.shuffle_vector(values, values, lanes([i % field.nitems for i in range(8)]))
         first = builder.insert_element(vector(None), arguments[1], ir.IntType(32)(0))
-        everywhere = ir.VectorType(ir.IntType(32), field.nitems)(None)
-        flags = builder.icmp_signed(">=", values, builder.shuffle_vector(first, first, everywhere))
-        return builder.zext(builder.bitcast(flags, ir.IntType(field.nitems)), cgutils.intp_t)
+        flags = builder.icmp_signed(">=", values, builder.shuffle_vector(first, first, lanes(None)))
+        bits = builder.zext(builder.bitcast(flags, ir.IntType(8)), cgutils.intp_t)
+        return builder.and_(bits, cgutils.intp_t(2**field.nitems - 1))
 
     return numba.int64(field, field.dtype), generate
 
@@ -120,11 +146,13 @@ def lowest_bit(_context: Any, _bits: Any) -> Any:
 
 @intrinsic
 def prefetch(_context: Any, array: Any, _index: Any) -> Any:
-    """Start loading the first bytes of `array[index]`. An index past the end does no harm."""
+    """Start loading the busy bytes of `array[index]`. An index past the end does no harm."""
     if array.ndim == 1:
-        size = min(array.dtype.offset("last_round"), _TABLE_BYTES)
+        busy, seldom = array.dtype.offset("last_round"), array.dtype.offset("round_start")
+        lines = [*range(0, min(busy, _TABLE_BYTES), _CACHE_LINE), busy - _CACHE_LINE]
+        lines += range(seldom, array.dtype.size - _CACHE_LINE, _CACHE_LINE)
     else:
-        size = _ROW_BYTES if array.dtype == numba.float32 else 0
+        lines = [*range(0, _ROW_BYTES if array.dtype == numba.float32 else 0, _CACHE_LINE)]
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         word, pointer = ir.IntType(32), cgutils.voidptr_t
@@ -132,7 +160,7 @@ def prefetch(_context: Any, array: Any, _index: Any) -> Any:
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         parts = context.make_array(array)(context, builder, arguments[0])
         start = builder.mul(builder.extract_value(parts.strides, 0), arguments[1])
-        for offset in range(0, size, _CACHE_LINE):
+        for offset in lines:
             address = cgutils.pointer_add(
                 builder, parts.data, builder.add(start, start.type(offset)), pointer
             )

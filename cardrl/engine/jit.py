@@ -47,6 +47,15 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def observing(function: Function) -> Function:
+    """Like `compiled`, for a function whose arguments share no memory, as a table and a row.
+
+    Without that promise, all of the table would be read afresh after each write to the row.
+    """
+    link(function, inline=False, noalias=True)
+    return function
+
+
 def kernel(
     sources: Sources, name: str, function: Callable[..., Any], *arguments: Any, nogil: bool = True
 ) -> Any:
@@ -80,7 +89,11 @@ def kernel(
 def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
     """Making the first dispatcher fixes some of Numba's settings for good, so that comes first."""
     # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
-    with _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)), _uncollected():
+    # Joining neighbouring writes into one does pay.
+    with (
+        _configured(LOOP_VECTORIZE=0, SLP_VECTORIZE=1, OPT=type(numba.config.OPT)(2)),
+        _uncollected(),
+    ):
         dispatcher.compile(arguments)
     dispatcher.disable_compile()
     return dispatcher

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numba
 import numpy as np
 
-from cardrl.engine.intrinsics import prefetch
+from cardrl.engine.intrinsics import prefetch, record_at
 from cardrl.engine.jit import Array, Record, Sources, inlined, kernel, unchecked
 from cardrl.engine.records import LOG_SIZE, MAX_ACTIONS
 from cardrl.engine.rng import Purpose, derive, game_key, pick_bit
@@ -20,7 +20,8 @@ INTS, KEYS, FLAGS = numba.int64[::1], numba.uint64[::1], numba.boolean[::1]
 ROW, ROWS = numba.float32[::1], numba.float32[:, ::1]
 MASK, MASKS = numba.int8[::1], numba.int8[:, ::1]
 
-_FOUR_BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.int8)
+_EIGHT = np.dtype([("actions", np.uint64)])
+_MASKS = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
 
 REFUSED, SCORED, LOG_FILLING = -1, -2, -3
 """What `move_one` returns instead of the next actor: for an illegal action, at a round's end, and
@@ -29,14 +30,11 @@ each time that a round has filled another half of the log."""
 
 @inlined
 def write_mask(table: Record, seat: int, mask: Array) -> None:
-    legal = table.legal if seat == table.actor else 0
-    whole = len(mask) & ~3
-    for first in range(0, whole, 4):
-        bits = _FOUR_BITS[legal >> first & 15]
-        for action in range(4):
-            mask[np.uint64(first + action)] = bits[action]
-    for action in range(whole, len(mask)):
-        mask[action] = legal >> action & 1
+    """Eight actions at a time. The last eight may overlap those before."""
+    legal, last = table.legal if seat == table.actor else 0, len(mask) - 8
+    for first in range(0, last, 8):
+        record_at(mask, first, _EIGHT).actions = _MASKS[legal >> first & 255]
+    record_at(mask, last, _EIGHT).actions = _MASKS[legal >> last & 255]
 
 
 @inlined

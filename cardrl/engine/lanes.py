@@ -1,4 +1,4 @@
-"""Short vectors of floats that stay in the processor's registers, for small compiled networks.
+"""Short vectors of floats that stay in the processor's registers, for observations and networks.
 
 Numba's own loops store every partial sum to memory, which makes a layer several times slower.
 """
@@ -63,6 +63,59 @@ def store(_context: Any, array: Any, lanes: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(array, lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def store_from(_context: Any, record: Any, name: Any, lanes: Any) -> Any:
+    """Write over a record's floats, from the field of that name on."""
+    offset = record.offset(name.literal_value)
+    if offset + 4 * lanes.count > record.size:
+        return None
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        start = cgutils.get_record_member(builder, arguments[0], offset, lanes.vector)
+        builder.store(arguments[2], start, align=4)
+        return context.get_dummy_value()
+
+    return numba.void(record, name, lanes), generate
+
+
+@intrinsic
+def floats(_context: Any, field: Any) -> Any:
+    """A record's array of small integers as floats, with zeros up to a power of two."""
+    count = field.nitems
+    lanes = Lanes(1 << (count - 1).bit_length())
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        integers = ir.VectorType(context.get_data_type(field.dtype), count)
+        start = context.make_array(field)(context, builder, arguments[0]).data
+        values = builder.load(builder.bitcast(start, integers.as_pointer()), align=1)
+        order = ir.VectorType(ir.IntType(32), lanes.count)([*range(lanes.count)])
+        return builder.sitofp(builder.shuffle_vector(values, integers(None), order), lanes.vector)
+
+    return lanes(field), generate
+
+
+@intrinsic
+def add(_context: Any, lanes: Any, _other: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments)
+
+    return lanes(lanes, lanes), generate
+
+
+@intrinsic
+def dot(_context: Any, lanes: Any, _other: Any) -> Any:
+    """Summed in any order, which is exact for small whole numbers over a power of two."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.vector])
+        name = f"llvm.vector.reduce.fadd.v{lanes.count}f32"
+        reduce = cgutils.get_or_insert_function(builder.module, kind, name)
+        products = builder.fmul(*arguments)
+        return builder.call(reduce, [ir.FloatType()(0), products], fastmath=("reassoc",))
+
+    return numba.float32(lanes, lanes), generate
 
 
 @intrinsic

@@ -109,13 +109,13 @@ def _remembering_context() -> Any:
     return context
 
 
-def link(function: Callable[..., Any], inline: bool) -> None:
+def link(function: Callable[..., Any], inline: bool, noalias: bool = False) -> None:
     """Let compiled code call `function`, with positional arguments."""
 
     @functools.cache
     def part(arguments: tuple[Any, ...]) -> Any:
         flags = compiler.Flags()
-        flags.nrt, flags.error_model = False, "numpy"
+        flags.nrt, flags.error_model, flags.noalias = False, "numpy", noalias
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         typing = _remembering_context() if _SHORT_CUTS else cpu_target.typing_context
         contexts = typing, cpu_target.target_context

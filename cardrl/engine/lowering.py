@@ -5,12 +5,14 @@ boil down to two. Whatever is not covered here takes Numba's own way, with the s
 """
 
 import contextlib
-from operator import ipow, pow
+from operator import floordiv, ipow, mod, pow
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.compiler_machinery import register_pass
+from numba.core.ir import Jump
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
@@ -22,13 +24,24 @@ class _DirectLower(Lower):
     def delvar(self, _name: str) -> None:
         """Nothing is allocated, so nothing needs releasing."""
 
+    def lower_inst(self, instruction: Any) -> None:
+        """Most loops are over two seats, so unrolling one of unknown length only slows it."""
+        super().lower_inst(instruction)
+        if isinstance(instruction, Jump):
+            loop = ir.MDValue(self.module, [], str(len(self.module.metadata)))
+            loop.operands = loop, self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+            self.builder.block.terminator.set_metadata("llvm.loop", loop)
+
     def lower_binop(self, result: Any, expr: Any, operator: Any) -> Any:
         signature, operands = self.fndesc.calltypes[expr], (expr.lhs, expr.rhs)
         if expr.fn not in _POWERS and all(isinstance(kind, _SCALARS) for kind in signature.args):
             with contextlib.suppress(NotImplementedError):
                 function = self.context.get_function(operator, signature)
                 values = [self._as(*each) for each in zip(operands, signature.args, strict=True)]
-                value = function(self.builder, values)
+                value = (
+                    self._by_bits(expr.fn, *values) if signature.args[0] == types.int64 else None
+                )
+                value = value or function(self.builder, values)
                 return self.context.cast(self.builder, value, signature.return_type, result)
         return super().lower_binop(result, expr, operator)
 
@@ -64,6 +77,15 @@ class _DirectLower(Lower):
         given = self._as(value, signature.args[2])
         stored = self.context.cast(self.builder, given, signature.args[2], item)
         return self.context.pack_value(self.builder, item, stored, pointer, align=1)
+
+    def _by_bits(self, operator: Any, dividend: Any, divisor: Any) -> Any:
+        """`//` and `%` by a constant power of two, which LLVM does not find in Numba's code."""
+        number = divisor.constant if isinstance(divisor, ir.Constant) else None
+        if not isinstance(number, int) or number < 1 or number & (number - 1):
+            return None
+        if operator is floordiv:
+            return self.builder.ashr(dividend, divisor.type(number.bit_length() - 1))
+        return self.builder.and_(dividend, divisor.type(number - 1)) if operator is mod else None
 
     def _as(self, variable: Any, kind: Any) -> Any:
         value = self.loadvar(variable.name)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cardrl.engine.intrinsics import either
 from cardrl.engine.jit import Array, Record, inlined
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, log
 from cardrl.engine.rng import Purpose, key_for, shuffle_in
@@ -23,8 +24,10 @@ def shuffle_tally(table: Record, key: np.uint64) -> None:
     size = 0
     for card in range(KINDS):
         for _ in range(table.tally[card]):
-            shuffle_in(table.deck, size, card, key)
+            table.deck[size] = card
             size += 1
+    for index in range(size):
+        shuffle_in(table.deck, index, table.deck[index], key)
     table.deck_size = size
 
 
@@ -87,4 +90,5 @@ def take(table: Record) -> int:
 
 @inlined
 def top_discard(table: Record) -> int:
-    return table.discards[table.num_discards - 1] if table.num_discards else NO_CARD
+    count = table.num_discards
+    return either(count > 0, table.discards[max(count - 1, 0)], NO_CARD)

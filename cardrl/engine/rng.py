@@ -14,6 +14,8 @@ from cardrl.engine.jit import Array, Record, inlined
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SCRAMBLE = np.uint64(0xBF58476D1CE4E5B9)
 _SCRAMBLE_AGAIN = np.uint64(0x94D049BB133111EB)
+_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.int8)
+"""For each byte, the positions of its set bits."""
 
 
 class Purpose(IntEnum):
@@ -63,11 +65,11 @@ def shuffle_in(items: Array, size: int, item: int, key: np.uint64) -> None:
 def pick_bit(bits: int, key: np.uint64, index: int) -> int:
     """The position of a random one among the set `bits`."""
     rank, position = below(key, index, count_bits(bits)), 0
-    for width in (32, 16, 8, 4, 2, 1):  # A binary search, with no branch to mispredict.
+    for width in (32, 16, 8):  # A binary search, with no branch to mispredict.
         lower = count_bits(bits >> position & (1 << width) - 1)
         beyond = (lower - 1 - rank) >> 63
         position, rank = position + (width & beyond), rank - (lower & beyond)
-    return position
+    return position + _SET_BITS[bits >> position & 255, rank & 7]
 
 
 def spread(seed: int, count: int) -> Array:

@@ -1,6 +1,8 @@
 """What the games share of the `cards` encoding: small integers, and no derived hints."""
 
-from cardrl.engine.intrinsics import quotient
+import numpy as np
+
+from cardrl.engine.intrinsics import either, quotient
 from cardrl.engine.jit import Array, Record, inlined
 from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.games.layout import BASE, FAR, Field
@@ -8,6 +10,7 @@ from cardrl.games.layout import BASE, FAR, Field
 HIDDEN, NONE = KINDS, KINDS + 1
 """What stands for a card that the observer does not know, and where there is no card."""
 MAX_TURNS = 8 * (MAX_TURN_LIMIT + 1)
+_DIGITS = np.stack(np.divmod(np.arange(MAX_POINTS + 1), BASE)[::-1], 1).astype(np.int8)
 
 
 def card_field(name: str, doc: str) -> Field:
@@ -34,15 +37,14 @@ STANDING_FIELDS = (
 @inlined
 def code(kind: int) -> int:
     """A card's kind as it is, and `NONE` for `NO_CARD`."""
-    return kind if kind >= 0 else NONE
+    return either(kind >= 0, kind, NONE)
 
 
 @inlined
-def spell(quantity: int, digits: Array) -> None:
-    for place in range(len(digits) - 1):
-        higher = quotient(quantity, BASE)
-        digits[place], quantity = quantity - BASE * higher, higher
-    digits[len(digits) - 1] = quantity
+def spell(count: int, digits: Array) -> None:
+    """Write a quantity from 0 to `MAX_POINTS` as two digits."""
+    count = min(np.uint32(count), np.uint32(MAX_POINTS))
+    digits[0], digits[1] = _DIGITS[count, 0], _DIGITS[count, 1]
 
 
 @inlined
@@ -58,5 +60,8 @@ def show_clock(table: Record, target: int, part: Record) -> None:
 
 @inlined
 def show_standing(table: Record, seat: int, part: Record) -> None:
-    spell(table.totals[seat], part.total)
+    total = table.totals[seat]
+    hundreds, myriads = quotient(total, BASE), quotient(total, BASE * BASE)
+    part.total[0], part.total[1] = total - BASE * hundreds, hundreds - BASE * myriads
+    part.total[2] = myriads
     part.turn = seat == table.turn

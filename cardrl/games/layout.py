@@ -167,6 +167,19 @@ class Schema:
 
         return table_part, player_part, slot_part, seats_in
 
+    def slot_terms(self, first: str, count: int, **fields: Any) -> Array:
+        """A look-up table of `count` floats of a slot, from the field `first` on.
+
+        They are zero but for `fields`, whose values broadcast to the table's other axes.
+        """
+        block = Block(self.slot, 0, ())
+        shape = np.broadcast_shapes(*map(np.shape, fields.values()))
+        terms = np.zeros((*shape, block.width), np.float32)
+        for name, values in fields.items():
+            terms[..., block.columns[name].start] += values
+        start = block.columns[first].start
+        return terms[..., start : start + count].copy()
+
 
 def _as_dtype(fields: tuple[Field, ...], number: type) -> np.dtype[Any]:
     return np.dtype([(f.name, number, (f.size,) if f.size > 1 else ()) for f in fields], True)

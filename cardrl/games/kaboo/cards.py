@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cardrl.engine import piles
-from cardrl.engine.intrinsics import copy_to
-from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.intrinsics import copy_to, either
+from cardrl.engine.jit import Array, Record, inlined, observing
 from cardrl.engine.records import KINDS, NO_CARD, NOWHERE, seat_after
 from cardrl.games.cards import (
     CLOCK_FIELDS,
@@ -18,7 +18,7 @@ from cardrl.games.cards import (
     show_clock,
     show_standing,
 )
-from cardrl.games.kaboo.hands import origin_of, seers, was_held
+from cardrl.games.kaboo.hands import origin_of, replaced_since, seers, was_held
 from cardrl.games.kaboo.options import HIGHEST_POINTS, LOWEST_POINTS, MAX_STAKE
 from cardrl.games.kaboo.state import HELD, MAX_PLAYERS, SLOTS, Phase
 from cardrl.games.layout import Field, Schema
@@ -70,12 +70,12 @@ table_part, player_part, slot_part, _ = SCHEMA.parts()
 forgetful_table_part, forgetful_player_part, forgetful_slot_part, _ = FORGETFUL_SCHEMA.parts()
 
 
-@compiled
+@observing
 def observe(table: Record, seat: int, row: Array) -> None:
     show(table, seat, 0, row, table_part, player_part, slot_part)
 
 
-@compiled
+@observing
 def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
     n, since = table.num_players, table.decided_at[seat]
     show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
@@ -110,7 +110,7 @@ def show(
             card, part = table.cards[owner * SLOTS + slot], slot_at(row, n, k, slot)
             seen_by = seers(table, card, seat, since)
             part.card, part.seen_by, part.target = face(card, seen_by & 1 == 1), seen_by, False
-            part.replaced = code(card.replaced) if since == 0 or card.arrived_at >= since else NONE
+            part.replaced = code(replaced_since(card, since))
     if table.target != NOWHERE:
         owner, slot = divmod(table.target, SLOTS)
         slot_at(row, n, (owner - seat) % n, slot).target = True
@@ -118,7 +118,7 @@ def show(
 
 @inlined
 def face(card: Record, known: bool) -> int:
-    return card.kind if known else HIDDEN + (card.kind == NO_CARD)
+    return either(known, card.kind, HIDDEN + (card.kind == NO_CARD))
 
 
 @inlined
@@ -135,4 +135,4 @@ def show_player(table: Record, seat: int, since: int, part: Record) -> None:
     show_standing(table, seat, part)
     part.caller, part.dealer = seat == table.caller, seat == table.dealer
     part.giver = (table.phase == Phase.GIVE) & (seat == table.actor)
-    part.rejected = table.rejected[seat] if table.rejected_at[seat] >= since else NONE
+    part.rejected = either(table.rejected_at[seat] >= since, table.rejected[seat], NONE)

@@ -1,6 +1,8 @@
 """Kaboo's hands: how cards come, go and move, and who has seen them."""
 
-from cardrl.engine.intrinsics import bits_at_least, count_bits, lowest_bit
+import numpy as np
+
+from cardrl.engine.intrinsics import bits_at_least, count_bits, either, lowest_bit, small
 from cardrl.engine.jit import Record, compiled, inlined
 from cardrl.engine.records import LOG_SIZE, MAX_ROUNDS, NO_CARD, log, seat_after
 from cardrl.games.kaboo.state import (
@@ -13,6 +15,10 @@ from cardrl.games.kaboo.state import (
     USUAL_HIGH_SCORE,
     Event,
 )
+
+_N, _SEAT, _BITS = np.ogrid[: MAX_PLAYERS + 1, :MAX_PLAYERS, : 2**MAX_PLAYERS]
+_FROM_SEAT = ((_BITS | _BITS << _N) >> _SEAT & (1 << _N) - 1).astype(np.uint8)
+"""A bit for each of `n` seats, turned round so that those of `seat` come first."""
 
 
 @inlined
@@ -47,8 +53,13 @@ def knows(table: Record, seat: int, place: int) -> bool:
 @inlined
 def seers(table: Record, card: Record, seat: int, since: int) -> int:
     """A bit for each seat that has seen `card` since that time, counted from `seat`."""
-    n, bits = table.num_players, bits_at_least(card.seen_at, since)
-    return (bits | bits << n) >> seat & (1 << n) - 1
+    return _FROM_SEAT[small(table.num_players), small(seat), bits_at_least(card.seen_at, since)]
+
+
+@inlined
+def replaced_since(card: Record, since: int) -> int:
+    """The card that was given up for it, if that was since then."""
+    return either((since == 0) | (card.arrived_at >= since), card.replaced, NO_CARD)
 
 
 @compiled
@@ -82,8 +93,9 @@ def show_to(table: Record, seat: int, place: int) -> None:
 
 @inlined
 def show_to_all(table: Record, place: int) -> None:
-    for seat in range(table.num_players):
-        show_to(table, seat, place)
+    n, now, card = table.num_players, table.num_events, table.cards[place]
+    for seat in range(MAX_PLAYERS):
+        card.seen_at[seat] = now if seat < n else NEVER
 
 
 @inlined
@@ -94,14 +106,14 @@ def wipe(card: Record, kind: int, now: int) -> None:
         card.seen_at[seat] = NEVER
 
 
-@compiled
+@inlined
 def put(table: Record, place: int, kind: int) -> None:
     wipe(table.cards[place], kind, table.num_events)
     if place != HELD:
         table.filled[place // SLOTS] |= 1 << place % SLOTS
 
 
-@compiled
+@inlined
 def remove(table: Record, place: int) -> int:
     kind = table.cards[place].kind
     wipe(table.cards[place], NO_CARD, NEVER)
@@ -134,7 +146,7 @@ def lowest_hole(table: Record, seat: int) -> int:
 @inlined
 def pointed_at(table: Record, action: int) -> int:
     """The place that the actor's `action` points at."""
-    k, slot = divmod(action - POINT, SLOTS)
+    k, slot = (action - POINT) // SLOTS, (action - POINT) % SLOTS
     return seat_after(table, table.actor, k) * SLOTS + slot
 
 

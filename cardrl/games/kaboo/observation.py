@@ -6,14 +6,16 @@ adds where each card has come from since then.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from cardrl.engine import piles
-from cardrl.engine.intrinsics import count_bits, lowest_bit, one_if, scaled, small
-from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.intrinsics import clear, count_bits, either, lowest_bit, one_if, scaled, small
+from cardrl.engine.jit import Array, Record, inlined, observing
+from cardrl.engine.lanes import add, add_scaled, dot, floats, loader, store_from
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
-from cardrl.games.kaboo.hands import origin_of, rounds_left, was_held
+from cardrl.games.kaboo.hands import origin_of, replaced_since, rounds_left, seers, was_held
 from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Phase
 from cardrl.games.layout import (
     CARD_UNIT,
@@ -32,7 +34,6 @@ from cardrl.games.layout import (
 COPY_UNIT = 4
 KIND_UNIT = 16
 PLACE_UNIT = 64
-_COPIES_SHOWN = np.arange(COPIES.max() + 1, dtype=np.float32) / COPY_UNIT
 _KINDS_SHOWN = np.arange(1, KINDS + 1, dtype=np.float32) / KIND_UNIT
 _CARDS_A_HAND = HAND_UNIT // CARD_UNIT
 
@@ -105,13 +106,26 @@ FORGETFUL_SCHEMA = replace(
 table_part, player_part, slot_part, seats_in = SCHEMA.parts()
 forgetful_table_part, forgetful_player_part, forgetful_slot_part, _ = FORGETFUL_SCHEMA.parts()
 
+# Looking numbers up, several at a time, avoids branches that cards would mispredict.
+_load_eight, _load_kinds = loader(8), loader(KINDS + 1)
+_ALL_UNSEEN = (np.append(COPIES, 0) / COPY_UNIT).astype(np.float32)
+_ONE_SEEN = np.diag(np.full(KINDS + 1, -1 / COPY_UNIT, np.float32))
+_ONES = np.ones(KINDS + 1, np.float32)
+_FILLED, _PER_MEAN, _PER_OFFER = (
+    SCHEMA.slot_terms("filled", 8, **terms)
+    for terms in ({"filled": [0, 1]}, {"points": 1, "above_offer": 1}, {"above_offer": -1})
+)
+_BITS = np.arange(2**MAX_PLAYERS) >> np.arange(MAX_PLAYERS)[:, None] & 1
+_SEERS = SCHEMA.slot_terms("chosen", 8, seen_by_owner=_BITS)  # by the owner, then by `seers`
+_SEERS[..., 1 - MAX_PLAYERS :] = _BITS[1:].T
 
-@compiled
+
+@observing
 def observe(table: Record, seat: int, row: Array) -> None:
     show(table, seat, 0, row, table_part, player_part, slot_part)
 
 
-@compiled
+@observing
 def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
     n, since = table.num_players, table.decided_at[seat]
     show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
@@ -135,32 +149,37 @@ def show(
     player_at: Record,
     slot_at: Record,
 ) -> None:
-    n, shared = table.num_players, table_at(row)
-    row[:] = 0
-    held = table.cards[HELD]
-    offer = held.kind if held.seen_at[seat] >= since else piles.top_discard(table)
-    show_table(table, offer, shared)
+    n, shared, top = table.num_players, table_at(row), piles.top_discard(table)
+    sees_held = table.cards[HELD].seen_at[seat] >= since
+    offer = either(sees_held, table.cards[HELD].kind, top)
+    show_table(table, offer, top, shared)
     known = known_places(table, seat, since)
-    twins = count_unseen(table, known | (held.seen_at[seat] >= since) << HELD, shared)
-    filled = seen = 0  # one bit a slot, counted from the observer's
+    twins = count_unseen(table, known | sees_held << HELD, shared)
+    back = add_scaled(_load_eight(_FILLED[1]), _load_eight(_PER_MEAN), shared.unseen_mean)
+    back = add_scaled(back, _load_eight(_PER_OFFER), shared.offer_points)
+    seen = 0  # one bit a slot, counted from the observer's
     for k in range(n):
-        owner, player = seat_after(table, seat, k), player_at(row, k)
+        owner, player, owner_knows = seat_after(table, seat, k), player_at(row, k), 0
         own, own_seen = table.filled[owner], known >> owner * SLOTS & table.filled[owner]
-        filled, seen = filled | own << k * SLOTS, seen | own_seen << k * SLOTS
+        seen |= own_seen << k * SLOTS
+        for slot in range(SLOTS):
+            card, part = table.cards[owner * SLOTS + slot], slot_at(row, n, k, slot)
+            seen_by = seers(table, card, seat, since)
+            owner_knows += seen_by >> k & 1
+            show_back(table, card, since, back, _load_eight(_SEERS[k, seen_by]), part)
         show_player(table, owner, since, player)
-        player.cards = player.unknown_to_owner = scaled(count_bits(own), COUNT_UNIT)
+        player.cards = scaled(count_bits(own), COUNT_UNIT)
         player.unknown = scaled(count_bits(own ^ own_seen), COUNT_UNIT)
+        player.unknown_to_owner = scaled(count_bits(own) - owner_knows, COUNT_UNIT)
         player.expected = scaled(count_bits(own ^ own_seen), _CARDS_A_HAND) * shared.unseen_mean
-    # Looping over set bits mispredicts far fewer branches than testing each slot.
-    while filled:
-        (k, slot), filled = divmod(lowest_bit(filled), SLOTS), filled & (filled - 1)
-        owner, part = seat_after(table, seat, k), slot_at(row, n, k, slot)
-        show_back(table, table.cards[owner * SLOTS + slot], seat, owner, since, shared, part)
-        player_at(row, k).unknown_to_owner -= part.seen_by_owner / np.float32(COUNT_UNIT)
-    while seen:
-        (k, slot), seen = divmod(lowest_bit(seen), SLOTS), seen & (seen - 1)
-        owner, part = seat_after(table, seat, k), slot_at(row, n, k, slot)
-        show_face(table, small(table.cards[owner * SLOTS + slot].kind), offer, twins, shared, part)
+    while seen:  # Looping over set bits mispredicts far fewer branches than testing each slot.
+        index, seen = lowest_bit(seen), seen & (seen - 1)
+        k, slot = index // SLOTS, index % SLOTS
+        kind, part = (
+            table.cards[seat_after(table, seat, k) * SLOTS + slot].kind,
+            slot_at(row, n, k, slot),
+        )
+        show_face(table, small(kind), offer, top, twins, shared, part)
         player_at(row, k).expected += part.points / np.float32(_CARDS_A_HAND)
     if table.target != NOWHERE:
         owner, slot = divmod(table.target, SLOTS)
@@ -169,15 +188,12 @@ def show(
 
 
 @inlined
-def show_table(table: Record, offer: int, part: Record) -> None:
+def show_table(table: Record, offer: int, top: int, part: Record) -> None:
+    clear(part)
     part.phase[table.phase] = 1
-    if offer != NO_CARD:
-        part.offer[offer] = 1
-        part.offer_points = table.shown_points[offer]
-    if table.num_discards:
-        top = piles.top_discard(table)
-        part.top = scaled(top + 1, KIND_UNIT)
-        part.top_points = table.shown_points[top]
+    part.offer[max(offer, 0)] = one_if(offer != NO_CARD)
+    part.offer_points, part.top_points = points_of(table, offer), points_of(table, top)
+    part.top = scaled(top + 1, KIND_UNIT)
     show_clock(table, part)
     if not table.rounds:
         part.rounds_left = scaled(rounds_left(table), ROUND_UNIT)
@@ -191,8 +207,11 @@ def show_table(table: Record, offer: int, part: Record) -> None:
 @inlined
 def known_places(table: Record, seat: int, since: int) -> int:
     known = 0
-    for place in range(table.num_players * SLOTS):
-        known |= (table.cards[place].seen_at[seat] >= since) << place
+    for owner in range(table.num_players):
+        hand = 0
+        for slot in range(SLOTS):
+            hand |= (table.cards[owner * SLOTS + slot].seen_at[small(seat)] >= since) << slot
+        known |= hand << owner * SLOTS
     return known
 
 
@@ -202,26 +221,21 @@ def count_unseen(table: Record, known: int, part: Record) -> int:
 
     The tally is one integer, with a few bits for each class of matching cards.
     """
-    count = points = twins = 0
-    for kind in range(KINDS):
-        unseen = COPIES[kind] - table.piled[kind]
-        part.unseen[kind] = _COPIES_SHOWN[small(unseen)]
-        count += unseen
-        points += unseen * table.points[kind]
+    unseen, twins = add_scaled(_load_kinds(_ALL_UNSEEN), floats(table.piled), -1 / COPY_UNIT), 0
     while known:
         place, known = lowest_bit(known), known & (known - 1)
         kind = small(table.cards[place].kind)
-        part.unseen[kind] -= np.float32(1 / COPY_UNIT)
-        count -= 1
-        points -= table.points[kind]
+        unseen = add(unseen, _load_kinds(_ONE_SEEN[kind]))
         twins += (place != HELD) << table.twin_shift[kind]
-    part.unseen_mean = scaled(points, max(count, 1) * CARD_UNIT)
+    store_from(part, "unseen", unseen)
+    count = max(dot(unseen, _load_kinds(_ONES)), np.float32(1 / COPY_UNIT))
+    part.unseen_mean = dot(unseen, _load_kinds(table.shown_points)) / count
     return twins
 
 
 @inlined
-def points_if(table: Record, condition: bool, kind: int) -> float:
-    return table.shown_points[(kind | (condition - 1)) & KINDS]  # NO_CARD is all ones.
+def points_of(table: Record, kind: int) -> float:
+    return table.shown_points[kind & KINDS]  # NO_CARD is all ones.
 
 
 @inlined
@@ -232,31 +246,27 @@ def show_player(table: Record, seat: int, since: int, part: Record) -> None:
     part.giver = one_if((table.phase == Phase.GIVE) & (seat == table.actor))
     rejected = table.rejected_at[seat] >= since
     part.has_rejected = one_if(rejected)
-    part.rejected_points = points_if(table, rejected, table.rejected[seat])
+    part.rejected_points = points_of(table, either(rejected, table.rejected[seat], NO_CARD))
 
 
 @inlined
 def show_back(
-    table: Record, card: Record, seat: int, owner: int, since: int, shared: Record, part: Record
+    table: Record, card: Record, since: int, back: Any, seen_by: Any, part: Record
 ) -> None:
-    """What everybody at the table could tell of a card."""
-    part.filled = 1
-    part.points = shared.unseen_mean
-    part.above_offer = shared.unseen_mean - shared.offer_points
-    recent = since == 0 or card.arrived_at >= since
-    part.chosen = one_if((card.replaced != NO_CARD) & recent)
-    part.replaced_points = points_if(table, recent, card.replaced)
-    part.seen_by_owner = one_if(card.seen_at[owner] >= since)
-    part.seen_by[0] = one_if(card.seen_at[seat_after(table, seat, 1)] >= since)
-    for k in range(2, table.num_players):  # Apart, so that two seats need no loop.
-        part.seen_by[k - 1] = one_if(card.seen_at[seat_after(table, seat, k)] >= since)
+    """What everybody at the table could tell of a slot. `back` is how any unknown card begins."""
+    nothing = _load_eight(_FILLED[0])
+    store_from(part, "filled", add_scaled(nothing, back, one_if(card.kind != NO_CARD)))
+    part.twins = part.copies_unseen = 0
+    store_from(part, "chosen", seen_by)
+    replaced = replaced_since(card, since)
+    part.chosen, part.replaced_points = one_if(replaced != NO_CARD), points_of(table, replaced)
 
 
 @inlined
 def show_face(
-    table: Record, kind: int, offer: int, twins: int, shared: Record, part: Record
+    table: Record, kind: int, offer: int, top: int, twins: int, shared: Record, part: Record
 ) -> None:
-    match, top = table.match[kind], piles.top_discard(table)
+    match = table.match[kind]
     part.known = 1
     part.kind = _KINDS_SHOWN[kind]
     part.points = table.shown_points[kind]

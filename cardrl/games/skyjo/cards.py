@@ -4,7 +4,7 @@ import numpy as np
 
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import copy_to
-from cardrl.engine.jit import Array, Record, compiled
+from cardrl.engine.jit import Array, Record, observing
 from cardrl.engine.records import KINDS, seat_after
 from cardrl.games.cards import (
     CLOCK_FIELDS,
@@ -39,7 +39,7 @@ SCHEMA = Schema(
 table_part, player_part, slot_part, _ = SCHEMA.parts()
 
 
-@compiled
+@observing
 def observe(table: Record, seat: int, row: Array) -> None:
     n, shared = table.num_players, table_part(row)
     shared.phase, shared.held = table.phase, code(table.held)

@@ -1,12 +1,14 @@
 """What a Skyjo seat observes. It is built from `table.shown`, and never from `table.cards`."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from cardrl.engine import piles
-from cardrl.engine.intrinsics import one_if, scaled, small
-from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.intrinsics import clear, either, one_if, scaled, small
+from cardrl.engine.jit import Array, Record, inlined, observing
+from cardrl.engine.lanes import add, add_scaled, dot, floats, loader, store_from
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, seat_after
 from cardrl.games.layout import (
     CARD_UNIT,
@@ -22,7 +24,6 @@ from cardrl.games.layout import (
     show_gaps,
     show_standing,
 )
-from cardrl.games.skyjo.rules import value
 from cardrl.games.skyjo.state import CLEARED, COLUMNS, COPIES, HIDDEN, LOWEST, ROWS, SLOTS, Phase
 
 SCHEMA = Schema(
@@ -71,20 +72,37 @@ table_part, player_part, slot_part, seats_in = SCHEMA.parts()
 
 # Facts about whatever a slot shows. Looking them up avoids branches, which cannot be predicted.
 _SHOWN = np.arange(CLEARED + 1)
-_IS_UP = (_SHOWN < HIDDEN).astype(np.float32)
+_IS_UP, _IS_DOWN = _SHOWN < HIDDEN, _SHOWN == HIDDEN
 _KIND = np.where(_IS_UP, _SHOWN, 0).astype(np.uint8)
 _VALUE = (_IS_UP * (_SHOWN + LOWEST) / CARD_UNIT).astype(np.float32)
-_EQUAL = np.diag(_IS_UP)
+_EQUAL = np.diag(_IS_UP).astype(np.uint8)
 _PAIR_BIT = np.diag(np.where(_IS_UP, 1 << _SHOWN, 0)).astype(np.uint16)
-_HALF = np.float32(0.5)
+_ONES = np.ones(KINDS + 1, np.float32)
+_NOT_HELD = ((np.append(COPIES, 0) - _EQUAL[:, : KINDS + 1]) / COUNT_UNIT).astype(np.float32)
+
+# A slot's first eight floats, and its last four, are each a sum of terms that are looked up.
+_front = functools.partial(SCHEMA.slot_terms, "hidden", 8)
+_back = functools.partial(SCHEMA.slot_terms, "mates_paired", 4)
+_load_front, _load_back, _load_kinds = loader(8), loader(4), loader(KINDS + 1)
+_CARD = _front(  # by the offer, then the card
+    hidden=_IS_DOWN,
+    face_up=_IS_UP,
+    value=_VALUE,
+    above_offer=(_VALUE - _VALUE[:, None]) * (_SHOWN != CLEARED),
+    equals_offer=_EQUAL,
+)
+_MATE = _back(mates_offer=_EQUAL / 2, mates_hidden=_IS_DOWN / 2, mates_value=_VALUE / 2)  # likewise
+_PER_MEAN, _PER_COPY = _front(above_offer=_IS_DOWN), _front(copies_unseen=_IS_UP)
+_FEEDS = _front(feeds_next=[0, 1])
+_PAIRS = np.arange(8)[:, None] >> np.arange(ROWS) & 1  # by `pairs`, then the row
+_PAIRED, _MATES_PAIRED = _front(paired=_PAIRS.sum(1)[:, None] - _PAIRS), _back(mates_paired=_PAIRS)
 
 
-@compiled
+@observing
 def observe(table: Record, seat: int, row: Array) -> None:
-    n = table.num_players
-    row[:] = 0
-    offer = table.held if table.held != NO_CARD else piles.top_discard(table)
-    show_table(table, offer, table_part(row))
+    n, top = table.num_players, piles.top_discard(table)
+    offer = either(table.held != NO_CARD, table.held, top)
+    show_table(table, small(offer), top, table_part(row))
     for k in range(n):
         owner = seat_after(table, seat, k)
         showing = show_grid(table, owner, small(offer), row, k)
@@ -93,18 +111,15 @@ def observe(table: Record, seat: int, row: Array) -> None:
 
 
 @inlined
-def show_table(table: Record, offer: int, part: Record) -> None:
+def show_table(table: Record, offer: int, top: int, part: Record) -> None:
+    clear(part)
     part.phase[table.phase] = part.offer[offer] = 1
-    part.offer_value = _VALUE[offer]
-    if table.num_discards:
-        part.top_value = _VALUE[piles.top_discard(table)]
-    count = points = 0
-    for card in range(KINDS):
-        unseen = COPIES[card] - table.piled[card] - table.face_up[card] - (card == table.held)
-        part.unseen[card] = scaled(unseen, COUNT_UNIT)
-        count += unseen
-        points += unseen * value(card)
-    part.unseen_mean = scaled(points, max(count, 1) * CARD_UNIT)
+    part.offer_value, part.top_value = _VALUE[offer], _VALUE[top & KINDS]  # NO_CARD is all ones.
+    seen = add(floats(table.piled), floats(table.face_up))
+    unseen = add_scaled(_load_kinds(_NOT_HELD[table.held & KINDS]), seen, -1 / COUNT_UNIT)
+    store_from(part, "unseen", unseen)
+    count = max(dot(unseen, _load_kinds(_ONES)), np.float32(1 / COUNT_UNIT))
+    part.unseen_mean = dot(unseen, _load_kinds(_VALUE)) / count
     show_clock(table, part)
     part.closing = one_if(table.ender != NOBODY)
     part.plays_to_target = one_if(table.rounds == 0)
@@ -116,8 +131,7 @@ def show_table(table: Record, offer: int, part: Record) -> None:
 @inlined
 def show_player(table: Record, seat: int, showing: float, unseen_mean: float, part: Record) -> None:
     show_standing(table, seat, part)
-    if table.rounds == 0:
-        part.to_target = scaled(table.target - table.totals[seat], TOTAL_UNIT)
+    part.to_target = scaled(0 if table.rounds else table.target - table.totals[seat], TOTAL_UNIT)
     face_down = table.face_down[seat]
     part.showing = showing * (CARD_UNIT / HAND_UNIT)
     part.expected = (showing + face_down * unseen_mean) * (CARD_UNIT / HAND_UNIT)
@@ -143,26 +157,31 @@ def show_grid(table: Record, seat: int, offer: int, row: Array, k: int) -> Any:
         wanted |= _PAIR_BIT[a, b] | _PAIR_BIT[a, c] | _PAIR_BIT[b, c]
     for column in range(COLUMNS):
         a, b, c = column_of(table, seat, column)
-        if a != CLEARED:
-            showing += _VALUE[a] + _VALUE[b] + _VALUE[c]
-            show_slot(a, b, c, offer, wanted, shared, slot_part(row, n, k, ROWS * column))
-            show_slot(b, c, a, offer, wanted, shared, slot_part(row, n, k, ROWS * column + 1))
-            show_slot(c, a, b, offer, wanted, shared, slot_part(row, n, k, ROWS * column + 2))
+        showing += _VALUE[a] + _VALUE[b] + _VALUE[c]
+        pairs = _EQUAL[b, c] | _EQUAL[a, c] << 1 | _EQUAL[a, b] << 2  # the mates of each row
+        first = ROWS * column
+        show_slot(a, b, c, pairs, 0, offer, wanted, shared, slot_part(row, n, k, first))
+        show_slot(b, c, a, pairs, 1, offer, wanted, shared, slot_part(row, n, k, first + 1))
+        show_slot(c, a, b, pairs, 2, offer, wanted, shared, slot_part(row, n, k, first + 2))
     return showing
 
 
 @inlined
 def show_slot(
-    card: int, mate: int, other: int, offer: int, wanted: int, shared: Record, part: Record
+    card: int,
+    mate: int,
+    other: int,
+    pairs: int,
+    height: int,
+    offer: int,
+    wanted: int,
+    shared: Record,
+    part: Record,
 ) -> None:
-    up, down = _IS_UP[card], np.float32(1) - _IS_UP[card]
-    part.hidden, part.face_up, part.value = down, up, _VALUE[card]
-    part.above_offer = _VALUE[card] + down * shared.unseen_mean - _VALUE[offer]
-    part.equals_offer = _EQUAL[offer, card]
-    part.copies_unseen = up * shared.unseen[_KIND[card]]
-    part.feeds_next = (wanted >> card) & 1
-    part.paired = _EQUAL[card, mate] + _EQUAL[card, other]
-    part.mates_paired = _EQUAL[mate, other]
-    part.mates_offer = _HALF * (_EQUAL[offer, mate] + _EQUAL[offer, other])
-    part.mates_hidden = np.float32(1) - _HALF * (_IS_UP[mate] + _IS_UP[other])
-    part.mates_value = _HALF * (_VALUE[mate] + _VALUE[other])
+    front = add(_load_front(_CARD[offer, card]), _load_front(_PAIRED[pairs, height]))
+    front = add(front, _load_front(_FEEDS[wanted >> card & 1]))
+    front = add_scaled(front, _load_front(_PER_MEAN[card]), shared.unseen_mean)
+    front = add_scaled(front, _load_front(_PER_COPY[card]), shared.unseen[_KIND[card]])
+    store_from(part, "hidden", front)
+    mates = add(_load_back(_MATE[offer, mate]), _load_back(_MATE[offer, other]))
+    store_from(part, "mates_paired", add(mates, _load_back(_MATES_PAIRED[pairs, height])))

@@ -1,0 +1,49 @@
+"""The first minute: whole processes, with an empty compile cache and with a full one.
+
+`python -m benchmarks.start_up CHECKOUT` also times another checkout of cardrl, turn about.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import table
+
+ROOT = Path(__file__).parents[1]
+README_LOOP = (ROOT / "README.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+JOBS = {
+    "The README's env loop": ["-c", README_LOOP],
+    "`cardrl eval kaboo expert greedy`": ["-m", "cardrl", "eval", "kaboo", "expert", "greedy"],
+}
+
+
+def _cold_and_warm(checkout: Path, arguments: list[str]) -> list[float]:
+    seconds = []
+    with tempfile.TemporaryDirectory() as cache:
+        variables = os.environ | {"CARDRL_CACHE_DIR": cache, "PYTHONPATH": str(checkout)}
+        for _ in range(2):
+            started = time.perf_counter()
+            command = [sys.executable, *arguments]
+            subprocess.run(command, env=variables, cwd=cache, capture_output=True, check=True)
+            seconds.append(time.perf_counter() - started)
+    return seconds
+
+
+def start_up(other: Path | None = None, repeats: int = 2) -> str:
+    rows, checkouts = [], [ROOT, other] if other else [ROOT]
+    for name, arguments in JOBS.items():
+        laps = np.array([[_cold_and_warm(c, arguments) for c in checkouts] for _ in range(repeats)])
+        rows.append([name, *(f"{seconds:.1f} s" for seconds in np.median(laps, axis=0).flat)])
+        if other:
+            rows[-1].append(f"{np.median(laps[:, 0, 0] / laps[:, 1, 0]):.2f}")
+    beside = ["The other's first", "Its later", "Ratio of the firsts"] if other else []
+    return table(["", "First time", "Later", *beside], rows)
+
+
+if __name__ == "__main__":
+    print(start_up(*(Path(word).resolve() for word in sys.argv[1:2])))
