@@ -187,3 +187,17 @@ def test_mistakes_are_named():
     step = cardrl.batch("skyjo", 2, **CARDS).reset()
     with pytest.raises(CardrlError, match=r"'features', which greedy reads.*cardrl.choose"):
         cardrl.load_agent("greedy", "skyjo").act(step.observation, step.action_mask)
+
+
+@pytest.mark.parametrize("encoding", ["features", "cards"])
+@pytest.mark.parametrize(("game", "rules"), EVERY_KIND[::2])
+def test_every_number_of_a_reused_row_is_written(game, rules, encoding):
+    clean, soiled = (
+        cardrl.batch(game, 8, seed=0, copy=False, encoding=encoding, **rules) for _ in range(2)
+    )
+    steps = clean.reset(), soiled.reset()
+    for _ in range(50):
+        for step, filler in zip(steps, (0, 77), strict=True):
+            step.observation[:] = step.action_mask[:] = filler
+        actions = clean.sample_actions()
+        assert all(map(np.array_equal, clean.step(actions), soiled.step(actions)))
