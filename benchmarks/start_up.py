@@ -46,4 +46,4 @@ def start_up(other: Path | None = None, repeats: int = 2) -> str:
 
 
 if __name__ == "__main__":
-    print(start_up(*(Path(word).resolve() for word in sys.argv[1:2])))
+    print(start_up(Path(sys.argv[1]).resolve() if sys.argv[1:] else None))

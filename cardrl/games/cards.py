@@ -43,8 +43,8 @@ def code(kind: int) -> int:
 @inlined
 def spell(count: int, digits: Array) -> None:
     """Write a quantity from 0 to `MAX_POINTS` as two digits."""
-    count = min(np.uint32(count), np.uint32(MAX_POINTS))
-    digits[0], digits[1] = _DIGITS[count, 0], _DIGITS[count, 1]
+    index = min(np.uint32(count), np.uint32(MAX_POINTS))
+    digits[0], digits[1] = _DIGITS[index, 0], _DIGITS[index, 1]
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Skyjo in Python values and in words."""
 
+import functools
 from collections.abc import Iterable
 from itertools import chain
 
@@ -81,15 +82,18 @@ def events(table: Record, start: int) -> list[View]:
 
 
 def decode(events: Iterable[RawEvent]) -> list[View]:
-    return [
-        {
-            "event": EVENTS[kind],
-            "seat": None if seat == NOBODY else seat,
-            "slot": None if place == NOWHERE else place % SLOTS,
-            "card": _SHOWN[card],
-        }
-        for kind, seat, place, _, card in events
-    ]
+    return [_decoded(*event).copy() for event in events]
+
+
+@functools.cache
+def _decoded(kind: int, seat: int, place: int, _other: int, card: int) -> View:
+    """A view lists a whole round's events, and copying one is far quicker than making it."""
+    return {
+        "event": EVENTS[kind],
+        "seat": None if seat == NOBODY else seat,
+        "slot": None if place == NOWHERE else place % SLOTS,
+        "card": _SHOWN[card],
+    }
 
 
 def tell(event: View, _witness: Witness | None) -> str:
