@@ -122,6 +122,7 @@ def table_sizes() -> str:
 def table_counts() -> str:
     rows = []
     for game in GAMES:
+        stepping(game, 1)  # Loading the kernels must not count as memory.
         entrants, memory = {}, {}
         for count in (1_000, 10_000, 100_000, 1_000_000):
             tracemalloc.start()

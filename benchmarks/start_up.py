@@ -1,4 +1,4 @@
-"""The first minute: whole processes, with an empty compile cache and with a full one.
+"""The first minute: processor time of whole commands, with an empty cache and a full one.
 
 `python -m benchmarks.start_up CHECKOUT` also times another checkout of cardrl, turn about.
 """
@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -22,19 +21,23 @@ JOBS = {
 }
 
 
+def _children_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def _cold_and_warm(checkout: Path, arguments: list[str]) -> list[float]:
     seconds = []
     with tempfile.TemporaryDirectory() as cache:
         variables = os.environ | {"CARDRL_CACHE_DIR": cache, "PYTHONPATH": str(checkout)}
         for _ in range(2):
-            started = time.perf_counter()
+            before = _children_seconds()
             command = [sys.executable, *arguments]
             subprocess.run(command, env=variables, cwd=cache, capture_output=True, check=True)
-            seconds.append(time.perf_counter() - started)
+            seconds.append(_children_seconds() - before)
     return seconds
 
 
-def start_up(other: Path | None = None, repeats: int = 2) -> str:
+def start_up(other: Path | None = None, repeats: int = 3) -> str:
     rows, checkouts = [], [ROOT, other] if other else [ROOT]
     for name, arguments in JOBS.items():
         laps = np.array([[_cold_and_warm(c, arguments) for c in checkouts] for _ in range(repeats)])
