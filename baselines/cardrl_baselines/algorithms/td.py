@@ -15,18 +15,30 @@ UNIFORM = 1e4
 """A temperature at which all moves are alike."""
 
 
-def lambda_returns(backups: np.ndarray, trace_lambda: float) -> np.ndarray:
-    """Each step's value, plus the TD errors from there to the game's end, decayed by lambda.
+def lambda_returns(backups: np.ndarray, trace_lambda: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each step's value, plus the TD errors that follow, decayed by lambda; and which to learn.
+
+    A return bootstraps only from its mover's own later afterstates. In between, the network sees
+    that grid as a few sums, and would forget the columns that it is building. So each seat's last
+    afterstate in a rollout only lends its value to the one before.
 
     A fixed opponent will go on making its mistakes, so they count in full for the step before.
     The learner's own exploring moves do not count at all.
     """
-    returns, later = backups["value"].copy(), np.float32(0)
+    returns, finished = backups["value"].copy(), backups["has_one"].copy()
+    movers, tables = backups["mover"].max() + 1, np.arange(backups.shape[1])
+    errors = np.zeros((movers, *returns.shape[1:]), np.float32)
+    moves_again = np.zeros((movers, len(tables)), bool)
     for t, step in reversed(list(enumerate(backups))):
-        errors = step["td_error"] + later * ~step["ends_game"][:, None]
-        returns[t] += errors
-        later = step["regret"] + np.where(step["has_one"], trace_lambda, 1)[:, None] * errors
-    return returns
+        errors[:, step["ends_game"]], moves_again[:, step["ends_game"]] = 0, True
+        errors += step["td_error"]
+        own = step["mover"], tables
+        returns[t] += errors[own]
+        finished[t] &= moves_again[own]
+        errors[own] *= np.where(step["has_one"], trace_lambda * finished[t], 1)[:, None]
+        errors += step["regret"]
+        moves_again[own] |= step["has_one"]
+    return returns, finished
 
 
 class Td(Algorithm):
@@ -39,38 +51,45 @@ class Td(Algorithm):
         self.network = AfterstateNetwork(run.config.network, run.start_from).to(run.device)
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
 
-    def exploration(self, num_actions: int) -> np.ndarray:
+    def exploration(self, num_actions: int, rng: np.random.Generator) -> np.ndarray:
         """Gumbel noise, which makes play Boltzmann in the log-odds, and now and then uniform."""
-        settings, rng = self.settings, self.run.rng
+        settings = self.settings
         steps = settings.horizon, settings.tables
         temperature = np.where(rng.random(steps) < settings.epsilon, UNIFORM, settings.temperature)
         gumbel = -np.log(rng.standard_exponential((*steps, num_actions), np.float32) + 1e-30)
         return gumbel * temperature[..., None].astype(np.float32)
 
-    def learn(self) -> int:
-        settings, compiled = self.settings, self.network.compiled()
-        afterstates, targets, decisions = [], [], 0
+    def play(
+        self, arena: AfterstateTables, compiled: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, float, int]:
+        """Afterstates, their returns with seats counted from the mover, and two measures."""
+        backups, decisions = arena.play(compiled, self.exploration(arena.tables.num_actions, rng))
+        returns, kept = lambda_returns(backups, self.settings.trace_lambda)
+        targets = arena.seen_from(backups["mover"][kept], returns[kept])
+        error = float(np.abs(backups["td_error"][kept, 0]).mean())
+        return backups["inputs"][kept], targets, error, decisions
 
-        # Play, and give each afterstate its lambda-return, with seats counted from its mover.
-        for arena in self.arenas:
-            backups, own = arena.play(compiled, self.exploration(arena.tables.num_actions))
-            kept = backups["has_one"]
-            returns = lambda_returns(backups, settings.trace_lambda)[kept]
-            afterstates.append(backups["inputs"][kept])
-            targets.append(arena.seen_from(backups["mover"][kept], returns))
-            self.run.log(td_error=float(np.abs(backups["td_error"][..., 0]).sum() / kept.sum()))
-            decisions += own
+    def learn(self) -> int:
+        run, settings, compiled = self.run, self.settings, self.network.compiled()
+
+        # Play in all arenas, side by side if there are threads for that.
+        each = zip(self.arenas, run.rng.spawn(len(self.arenas)), strict=True)
+        jobs = [run.start(self.play, arena, compiled, rng) for arena, rng in each]
+        afterstates, targets, errors, decisions = zip(*(job() for job in jobs), strict=True)
+        run.log(td_error=float(np.mean(errors)))
 
         # Fit the chances by cross-entropy. Every rank takes the same number of steps.
-        inputs, chances = np.concatenate(afterstates), torch.from_numpy(np.concatenate(targets))
+        inputs, chances = np.concatenate(afterstates), np.concatenate(targets)
         count = max(len(self.arenas) * settings.tables * settings.horizon // settings.minibatch, 1)
         for _ in range(settings.epochs):
-            for batch in np.array_split(self.run.rng.permutation(len(inputs)), count):
+            order = np.resize(run.rng.permutation(len(inputs)), max(len(inputs), count))
+            for batch in np.array_split(order, count):
                 logits, activity = self.network(inputs.take(batch))
-                loss = torch.nn.functional.cross_entropy(logits, chances[batch].to(logits.device))
+                wanted = torch.from_numpy(chances[batch]).to(run.device)
+                loss = torch.nn.functional.cross_entropy(logits, wanted)
                 norm = self.optimiser.minimise(loss + settings.sparsity * activity)
-                self.run.log(value_loss=loss, grad_norm=norm)
-        return max(decisions, 1)
+                run.log(value_loss=loss, grad_norm=norm)
+        return max(sum(decisions), 1)
 
     def policy_facts(self) -> dict[str, Any]:
         return {"kind": self.network.kind}

@@ -1,10 +1,11 @@
 """The network that `td` fits. `cardrl.agents.master.skyjo.network` is its compiled twin."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from cardrl.agents.master.skyjo.agent import KIND
-from cardrl.agents.master.skyjo.inputs import CONTEXT_SIZE, MOVE_SIZE
+from cardrl.agents.master.skyjo.inputs import CONTEXT_SIZE, INPUTS, MOVE_SIZE
 from cardrl.agents.master.skyjo.network import (
     COLUMN_FEATURES,
     CORRECTION_UNIT,
@@ -74,11 +75,14 @@ class AfterstateNetwork(nn.Module):
 
         Also the mean activation. The compiled network skips zeros, so less of it is quicker.
         """
+        as_bytes = np.ascontiguousarray(inputs)[:, None].view(np.uint8)
+        rows = torch.from_numpy(as_bytes).to(self.column_features.device)  # In one transfer.
 
-        def field(name: str) -> Tensor:
-            return torch.from_numpy(inputs[name]).to(self.column_features.device)
+        def field(name: str, kind: torch.dtype = torch.float32) -> Tensor:
+            start = INPUTS.fields[name][1]  # type: ignore[index]
+            return rows[:, start : start + INPUTS[name].itemsize].view(kind)
 
-        kinds = field("columns").long().flatten(0, 1)
+        kinds = field("columns", torch.int16).long().view(2 * len(inputs), -1)
         columns = self.column(self.column_features).index_select(0, kinds.flatten())
         grids = columns.view(*kinds.shape, -1).sum(1).view(len(inputs), -1)
         numbers = field("move")[:, :MOVE_SIZE], field("context")[:, :CONTEXT_SIZE]
@@ -87,10 +91,10 @@ class AfterstateNetwork(nn.Module):
         for layer in self.residual:
             features = features + layer(features).relu_()
         corrections, sharpness = self.outputs(features).split(OUTPUTS - 1, 1)
-        scale = field("stakes")[:, None] * sharpness.clamp(-MAX_SHARPNESS, MAX_SHARPNESS).exp()
+        scale = field("stakes") * sharpness.clamp(-MAX_SHARPNESS, MAX_SHARPNESS).exp()
         logits = (CORRECTION_UNIT * corrections - field("standings")) * scale
         seats = torch.arange(OUTPUTS - 1, device=logits.device)
-        absent = seats >= field("num_players")[:, None]
+        absent = seats >= field("num_players", torch.int32)
         activity = (hidden.sum(1) + features.sum(1)).mean() / (hidden.shape[1] + LANES)
         return logits.masked_fill(absent, ABSENT), activity
 

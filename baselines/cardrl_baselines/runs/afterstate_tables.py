@@ -52,6 +52,10 @@ class AfterstateTables(LearnerTables):
             )
         variants = [GAME.options.parse(config.rules | rules) for rules in settings.variants]
         groups = [*config.tables(), *variants]
+        if settings.horizon < (least := 4 * max(options.num_players for options in groups)):
+            raise CardrlError(
+                f"td.horizon must be at least {least}, so that every seat has two turns in it"
+            )
         steps = len(groups) * settings.tables * settings.horizon
         require_memory(3 * steps * BACKUP.itemsize, f"A rollout of {steps:,} steps")
         seeds = run.rng.integers(2**63, size=len(groups)).tolist()

@@ -1,8 +1,11 @@
 """What an algorithm is, and what it is given."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -20,6 +23,8 @@ from cardrl_baselines.runs.config import Config
 from cardrl_baselines.runs.optimiser import Optimiser, hidden_matrices
 from cardrl_baselines.runs.ranks import Ranks
 from cardrl_baselines.runs.rollouts import Collector, Playing, Rollouts
+
+Made = TypeVar("Made")
 
 
 class Algorithm(ABC):
@@ -61,6 +66,7 @@ class Run:
             self.start_from = saved_policy(config.start_from, self._game)
         self.arenas: list[Any] = []
         """Each has `counts`, `set_past_agents` and room for `winning`, as an `Arena` does."""
+        self._workers = ThreadPoolExecutor(config.threads)
         self._learning_rates: dict[Optimiser, float] = {}
         self._logged: dict[str, list[Tensor | float]] = defaultdict(list)
 
@@ -128,6 +134,12 @@ class Run:
     def require_memory(self, num_bytes: float, what: str) -> None:
         """Refuse a buffer that cannot fit, with its size. A checkpoint makes two more copies."""
         require_memory(3 * num_bytes, what)
+
+    def start(self, job: Callable[..., Made], *arguments: Any) -> Callable[[], Made]:
+        """Begin `job` on another thread, if the config has several. Call the result to wait."""
+        if self.config.threads == 1:
+            return functools.partial(job, *arguments)
+        return self._workers.submit(job, *arguments).result
 
     def log(self, **measures: Tensor | float) -> None:
         """The metrics get each measure's mean over one `learn`."""

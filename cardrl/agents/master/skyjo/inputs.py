@@ -73,6 +73,7 @@ CONTEXT = _floats(
     "opening",
     "starts",  # in the opening: the mover will have the first turn, or a rival if negative
     "rival_ended",
+    "hurry",  # grows from zero as the turn limit nears
     "fixed_rounds",
     "spares_ties",
     "skips_flips",
@@ -121,6 +122,8 @@ _IS_UNKNOWN = np.isin(_SYMBOLS, (HIDDEN, FLIPPING))
 _USUAL_CARD = 5
 _CARD_VARIANCE = 16
 _LAST_TURN_GAIN = 3
+_LONG_ROUND = 24
+"""Turns for each seat. A turn limit that is further off does not matter."""
 _HOPELESS = 80
 """Points behind. A larger deficit counts only in part, so that no move ever seems pointless."""
 _ROUND_SPREAD = GAME.round_spread
@@ -203,6 +206,8 @@ def describe_context(position: Record, notes: Record, inputs: Record) -> None:
     context.unseen_low = 8 * low_cards / max(position.unseen_count, 1) - 2
     context.deck_size, context.crowd = position.deck_size / 48 - 1.5, 2 - 4 / n
     context.rival_ended = position.ender != NOBODY and position.ender != position.mover
+    if position.ender == NOBODY:
+        context.hurry = 2 * max(1 - position.turns_left / (_LONG_ROUND * n), 0)
     context.opening = position.phase == Phase.OPENING
     if context.opening and position.last_ender != NOBODY:
         context.starts = 1 if position.last_ender == position.mover else -1
