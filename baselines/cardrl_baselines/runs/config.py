@@ -83,7 +83,9 @@ class Config(Settings):
         "Of the network's arithmetic; `auto` is `bfloat16` if the hardware has it, else `float32`",
         choices=("auto", "float32", "bfloat16"),
     )
-    threads: int = setting(1, "PyTorch's threads, on each rank", between=(1, 256))
+    threads: int = setting(
+        1, "On each rank: PyTorch's, and for the look-ahead of `td` and `oracle`", between=(1, 256)
+    )
     evaluations: int = setting(4, "Points on the learning curve", between=(0, 10_000))
     evaluation_games: int = setting(
         128, "Games against each opponent at each point", between=(1, 10**6)

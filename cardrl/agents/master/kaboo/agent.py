@@ -1,8 +1,9 @@
 """The agent that plays by the two networks."""
 
+import copy
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from cardrl.engine.jit import Array
 from cardrl.engine.records import KINDS
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.state import PASS, POINT, Phase
+from cardrl.games.options import Options
 
 AT_ONCE, SEARCHED_AT_ONCE = 1024, 64
 """Tables in one pass of a network, and of the search."""
@@ -29,6 +31,8 @@ TEMPERATURE = 0.02
 """Of `probabilities`, in log-odds: about that of the last moves in training."""
 DOUBT = 1e-3
 """The least that an unconsidered snap is rated below passing, in the networks' unit."""
+UNSHOWN_RULES = ("scoring", "points", "call_bonus", "call_penalty", "take_discard")
+"""The options that an observation does not show in full."""
 
 
 class KabooMaster(GameAgent):
@@ -43,7 +47,12 @@ class KabooMaster(GameAgent):
         super().__init__(GAME, name)
         self._player = networks.Player(weights, "player")
         self._critic = networks.Critic(weights, "critic")
-        self._deep = deep
+        self._deep, self._house_rules = deep, dict[str, Any]()
+
+    def under(self, options: Options) -> Self:
+        told = copy.copy(self)
+        told._house_rules = {name: options.as_dict()[name] for name in UNSHOWN_RULES}
+        return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
         rows, masks, num_players = self.checked(observations, action_masks)
@@ -100,13 +109,14 @@ class KabooMaster(GameAgent):
         return log_odds
 
     def _rate(self, rows: Array, masks: Array, num_players: int) -> Array:
-        tables = positions.rebuilt(rows, masks, num_players)
+        options = GAME.options.parse({"num_players": num_players} | self._house_rules)
+        tables = positions.rebuilt(rows, masks, options)
         known, actions, guesses = positions.as_known(tables, np.full(len(rows), self._deep))
         outputs = np.full(masks.shape, -np.inf)
         outputs[actions.position, actions.action], beliefs = self._player(known, actions, guesses)
         considered = self._considered(rows, masks, num_players) != 0
         outputs = np.where(considered, outputs, np.minimum(outputs, outputs[:, [PASS]] - DOUBT))
-        log_odds = networks.prior_log_odds(known)[:, None] + known.read("scale")[:, None] * outputs
+        log_odds = networks.prior_log_odds(known)[:, None] + known.scale[:, None] * outputs
         if self._deep:
             odds = np.ones((len(rows), masks.shape[1] - POINT, KINDS), np.float32)
             odds[guesses.position, guesses.action - POINT] = np.exp(beliefs.clip(-20, 20))

@@ -14,7 +14,8 @@ from cardrl.engine import piles
 from cardrl.engine.intrinsics import lowest_bit, one_if, record_at
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
-from cardrl.games.kaboo.hands import hand_size, knows
+from cardrl.games.kaboo.hands import hand_size, knows, rounds_left
+from cardrl.games.kaboo.options import HIGHEST_POINTS, LOWEST_POINTS
 from cardrl.games.kaboo.state import (
     CALL_STAKE,
     COPIES,
@@ -22,6 +23,7 @@ from cardrl.games.kaboo.state import (
     MAX_PLAYERS,
     NEVER,
     POINT,
+    POINTS,
     SLOTS,
     Phase,
 )
@@ -34,6 +36,8 @@ UNIT = 6.5
 """The points in one unit of a network's output, and about those in one of log-odds."""
 HAND_WEIGHT = 0.6
 """How much of a lead in the hands the prior expects to last."""
+CLASSES = HIGHEST_POINTS - LOWEST_POINTS + 1
+_USUAL_POINTS = np.array(POINTS["uk"])
 
 
 def _floats(names: str, **arrays: Any) -> np.dtype[Any]:
@@ -43,10 +47,12 @@ def _floats(names: str, **arrays: Any) -> np.dtype[Any]:
 
 TABLE = _floats(
     "offer_points unseen_mean deck_size turns first_turn early near_limit closing last_round "
-    "urgency odd_rounds crowd duel tens no_snapping mild_penalty matches_points",
+    "urgency odd_rounds crowd duel no_snapping mild_penalty matches_points no_taking "
+    "call_bonus call_penalty",
     phase=len(Phase),
     offer=KINDS,
     unseen=KINDS,
+    points=KINDS,  # above the usual
 )
 SEAT = _floats(
     "cards empty unknown hidden points believed worst best draw_gain chosen replaced has_rejected "
@@ -73,7 +79,7 @@ SURVEY = np.dtype(
         ("seers", np.int32, HELD + 1),  # one bit for each seat that has seen it
         ("offer", np.int32),  # the held card, or else the top discard
         ("unseen", np.float32, KINDS),  # the share of each kind among the unseen cards
-        ("outs", np.float32, KINDS + 1),  # likewise, of each class of matching cards
+        ("outs", np.float32, CLASSES),  # likewise, of each class of matching cards
         ("mean", np.float32),
         ("hands", np.float32, MAX_PLAYERS),  # points, with hidden cards at the mean
         ("finals", np.float32, MAX_PLAYERS),  # totals, if the round ended now
@@ -119,7 +125,7 @@ def filled_places(table: Record) -> int:
 
 @inlined
 def match_class(table: Record, kind: int) -> int:
-    return table.match[kind] + 1
+    return table.match[kind] - LOWEST_POINTS
 
 
 @inlined
@@ -166,11 +172,15 @@ def survey(table: Record, viewer: int, seen: Record, out: Record) -> None:
 
 @compiled
 def describe_rules(table: Record, out: Record) -> None:
-    left = table.rounds - table.round
+    left = rounds_left(table)
     out.last_round, out.urgency = left == 0, 1 / (1 + left)
     out.odd_rounds = 2 * (left % 2) * out.urgency
     out.crowd, out.duel = (table.num_players - 2) / 2, table.num_players == 2
-    out.tens, out.no_snapping = table.tens, not table.snapping
+    out.no_snapping, out.no_taking = not table.snapping, not table.take_discard
+    out.call_bonus = table.call_bonus / CALL_STAKE - 1
+    out.call_penalty = table.call_penalty / CALL_STAKE - 1
+    for kind in range(KINDS):
+        out.points[kind] = (table.points[kind] - _USUAL_POINTS[kind]) / CARD
     out.mild_penalty, out.matches_points = table.snap_penalty == 1, table.matches_points
 
 
@@ -269,26 +279,32 @@ def lead_of(table: Record, points: Array, seat: int) -> float:
     return lowest - points[seat]
 
 
+@inlined
+def call_stake(table: Record, lead: float) -> int:
+    """What a caller adds to its score, with this lead in the hands."""
+    return -table.call_bonus if lead > 0 else table.call_penalty
+
+
 @compiled
 def describe_standings(
     table: Record, first: int, seen: Record, seats: Array, prior: Record
 ) -> None:
-    n, spread = table.num_players, UNIT * math.sqrt(table.rounds - table.round + 0.5)
+    n, spread = table.num_players, UNIT * math.sqrt(rounds_left(table) + 0.5)
     prior.scale, prior.first = UNIT / spread, first
     for seat in range(n):
         seen.finals[seat] = table.totals[seat] - table.totals[first] + seen.hands[seat]
         if seat == table.caller:
-            seen.finals[seat] += -CALL_STAKE if lead_of(table, seen.hands, seat) > 0 else CALL_STAKE
+            seen.finals[seat] += call_stake(table, lead_of(table, seen.hands, seat))
     for k in range(n):
         seat, out = seat_after(table, first, k), record_at(seats[k], 0, SEAT)
         gap, lead = lead_of(table, seen.hands, seat), lead_of(table, seen.finals, seat)
         out.gap, out.lowest = clip(gap / HAND, 3), clip(gap / 2, 1)
         out.standing = clip(lead_of(table, table.totals, seat) / spread, 6) / 2
         out.lead = clip(lead / spread, 6) / 2
-        if table.round == table.rounds:
+        if rounds_left(table) == 0:
             out.ahead = clip(lead / 2, 1)
             if table.caller == NOBODY:
-                out.ahead_if_calls = clip((lead + (CALL_STAKE if gap > 0 else -CALL_STAKE)) / 4, 1)
+                out.ahead_if_calls = clip((lead - call_stake(table, gap)) / 4, 1)
         behind = table.totals[seat] - table.totals[first] + HAND_WEIGHT * seen.hands[seat]
         prior.logits[k] = -behind / spread
 

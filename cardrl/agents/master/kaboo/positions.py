@@ -1,6 +1,7 @@
 """Arrays of tables as the networks' inputs, as they lie and one action ahead."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -29,7 +30,8 @@ from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.hands import pointed_at
 from cardrl.games.kaboo.rules import move
 from cardrl.games.kaboo.snapping import known_matches
-from cardrl.games.kaboo.state import DRAW, PASS, POINT, SLOTS, Phase
+from cardrl.games.kaboo.state import DRAW, MAX_PLAYERS, PASS, POINT, SLOTS, Phase
+from cardrl.games.options import Options
 
 _COMPILED = (Path(__file__).with_stem(name) for name in ("features", "positions", "worlds"))
 _SOURCES = Sources("kaboo-master", *GAME.sources.files, *_COMPILED)
@@ -43,51 +45,56 @@ def width(record: np.dtype[Any]) -> int:
     return record.itemsize // 4
 
 
+Allocator = Callable[[tuple[int, ...]], Array]
+empty_floats: Allocator = functools.partial(np.empty, dtype=np.float32)
+
+
 class Positions(NamedTuple):
-    table: Array
+    """Arrays in play, and tensors in training."""
+
+    table: Any
     """`(positions, TABLE)`"""
-    seats: Array
+    seats: Any
     """`(positions, seats, SEAT)`"""
-    prior: Array
+    prior: Any
     """`(positions, PRIOR)`"""
 
     @classmethod
-    def empty(cls, count: int, num_players: int) -> Self:
+    def blank(cls, count: int, num_players: int, empty: Allocator) -> Self:
         shapes = (width(TABLE),), (num_players, width(SEAT)), (width(PRIOR),)
-        return cls(*(np.empty((count, *shape), np.float32) for shape in shapes))
+        return cls(*(empty((count, *shape)) for shape in shapes))
 
-    def at(self, rows: Array | slice) -> "Positions":
+    def at(self, rows: Any) -> "Positions":
         return Positions(*(part[rows] for part in self))
 
-    def read(self, field: str) -> Array:
-        return self.prior.view(PRIOR)[field][:, 0]
+    @property
+    def logits(self) -> Any:
+        return self.prior[:, : self.seats.shape[1]]
 
     @property
-    def logits(self) -> Array:
-        return self.read("logits")[:, : self.seats.shape[1]]
+    def scale(self) -> Any:
+        return self.prior[:, MAX_PLAYERS]
+
+    @property
+    def first(self) -> Any:
+        return self.prior[:, MAX_PLAYERS + 1]
 
     @property
     def is_between_rounds(self) -> Array:
         undealt = self.table.view(TABLE)["phase"][:, 0, Phase.OVER] > 0
-        return np.asarray(undealt & (self.read("scale") > 0))
-
-    @property
-    def order(self) -> Array:
-        """The absolute seat of each seat's row."""
-        n = self.seats.shape[1]
-        return ((np.arange(n)[:, None] + np.arange(n)) % n)[self.read("first").astype(np.int64)]
+        return np.asarray(undealt & (self.scale > 0))
 
 
 class Queries(NamedTuple):
     """Each position's legal actions in order, and after all of those the cards to guess."""
 
-    features: Array
-    position: Array
-    seat: Array
+    features: Any
+    position: Any
+    seat: Any
     """The row, among all the positions' seats, of the seat whose card it is, or of the actor."""
-    action: Array
+    action: Any
     """For a guess, the action that would point at the card."""
-    output: Array
+    output: Any
     """Which of the player's outputs is the action's value."""
 
     def at(self, rows: Array | slice) -> "Queries":
@@ -111,30 +118,32 @@ def count_actions(tables: Array) -> Array:
     return np.bitwise_count(tables["legal"]).astype(np.int64)
 
 
-def as_known(tables: Array, guessing: Array | None = None) -> tuple[Positions, Queries, Queries]:
+def as_known(
+    tables: Array, guessing: Array | None = None, empty: Allocator = empty_floats
+) -> tuple[Positions, Queries, Queries]:
     """What each table's actor knows, its actions, and where `guessing` the cards to guess."""
     n, actions = _size(tables), int(count_actions(tables).sum())
     guessing = np.zeros(len(tables), bool) if guessing is None else guessing
     room = actions + int(np.bitwise_count(tables["filled"][guessing]).sum())
-    positions, index = Positions.empty(len(tables), n), np.empty((4, room), np.int64)
-    features = np.empty((room, width(QUERY)), np.float32)
+    positions, index = Positions.blank(len(tables), n, empty), np.empty((4, room), np.int64)
+    features = empty((room, width(QUERY)))
     count = _kernel(_as_known)(tables, guessing, actions, _survey(), *positions, features, index)
     queries = Queries(features, *index)
     return positions, queries.at(slice(actions)), queries.at(slice(actions, count))
 
 
-def as_dealt(tables: Array, settled: bool = False) -> Positions:
+def as_dealt(tables: Array, settled: bool = False, empty: Allocator = empty_floats) -> Positions:
     """The tables with all cards seen: if `settled`, after the polls in which all will pass."""
-    positions = Positions.empty(len(tables), _size(tables))
+    positions = Positions.blank(len(tables), _size(tables), empty)
     _kernel(_as_dealt)(tables, settled, np.empty(1, tables.dtype), _survey(), *positions)
     return positions
 
 
-def look_ahead(tables: Array, draws: int) -> Outcomes:
+def look_ahead(tables: Array, draws: int, empty: Allocator = empty_floats) -> Outcomes:
     """Play each legal action on a copy, and a draw with each of the deck's top `draws` cards."""
     starts = np.empty(count_actions(tables).sum(), np.int64)
     room = len(starts) + min(draws, KINDS) * int(np.sum(tables["phase"] == Phase.TURN))
-    positions, chances = Positions.empty(room, _size(tables)), np.empty(room, np.float32)
+    positions, chances = Positions.blank(room, _size(tables), empty), np.empty(room, np.float32)
     spare = np.empty(1, tables.dtype)
     count = _kernel(_look_ahead)(tables, draws, spare, _survey(), *positions, chances, starts)
     return Outcomes(positions.at(slice(count)), chances[:count], starts)
@@ -145,9 +154,12 @@ def pass_idle_polls(tables: Array, chosen: Array) -> None:
     _kernel(_pass_idle_polls)(tables, chosen)
 
 
-def rebuilt(observations: Array, masks: Array, num_players: int) -> Array:
-    """A table for each observation, which holds only what the observer knows."""
-    tables = blank_tables(GAME, GAME.options.parse({"num_players": num_players}), len(masks))
+def rebuilt(observations: Array, masks: Array, options: Options) -> Array:
+    """A table for each observation, which holds only what the observer knows.
+
+    `options` give the table's size, and the house rules that an observation does not show.
+    """
+    tables = blank_tables(GAME, options, len(masks))
     if _kernel(_rebuilt)(observations, masks, tables):
         raise CardrlError("an observation and its mask show no decision that Kaboo can ask for")
     return tables

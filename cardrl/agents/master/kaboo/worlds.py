@@ -54,10 +54,12 @@ def rebuild(row: Array, mask: Array, table: Record) -> bool:
 @compiled
 def rebuild_round(row: Array, table: Record) -> None:
     n, shown = table.num_players, table_part(row)
+    untold = table.tens != (shown.tens > 0)
     table.tens, table.matches_points = shown.tens > 0, shown.matches_points > 0
     table.snapping, table.snap_penalty = shown.no_snapping == 0, 1 if shown.mild_penalty else 2
     for kind in range(KINDS):
-        table.points[kind] = _POINTS[int(table.tens), kind]
+        if untold:
+            table.points[kind] = _POINTS[int(table.tens), kind]
         table.match[kind] = table.points[kind] if table.matches_points else _RANKS[kind]
     table.phase = Phase.OVER
     for phase in range(Phase.OVER.value):
