@@ -14,7 +14,6 @@ from cardrl.core.tables import Tables
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.state import CALL, COPIES, DRAW, HELD, PASS, POINT, Phase
 from cardrl_baselines import load_config, train
-from cardrl_baselines.networks.making import load_weights
 from cardrl_baselines.networks.oracle import OracleNetworks
 from tests.helpers import started
 
@@ -24,6 +23,8 @@ RULES = [
     {"num_players": 4, "snapping": False, "turn_limit": 3},
     {"num_players": 5, "snap_prompts": "known", "rounds": 1000},
     {"num_players": 6, "snap_penalty": 1, "rounds": 2},
+    {"points": {"JOKER": -5, "2": 30}, "snap_match": "points", "call_bonus": 9, "rounds": None},
+    {"num_players": 3, "take_discard": False, "call_penalty": 20},
 ]
 each_table = pytest.mark.parametrize("rules", RULES, ids=str)
 each_depth = pytest.mark.parametrize("deep", [False, True])
@@ -48,16 +49,14 @@ def random_play(rules, count=16, steps=150, every=1):
     return records.view(GAME.dtype), observations, masks
 
 
-def size_of(tables):
-    return int(tables["num_players"][0])
-
-
 @each_table
 def test_the_player_learns_from_nothing_but_what_its_observation_shows(rules):
     tables, observations, masks = random_play(rules)
     everywhere = np.ones(len(tables), bool)
     real = positions.as_known(tables, everywhere)
-    shown = positions.as_known(positions.rebuilt(observations, masks, size_of(tables)), everywhere)
+    shown = positions.as_known(
+        positions.rebuilt(observations, masks, GAME.options.parse(rules)), everywhere
+    )
     for name in ("table", "seats", "logits"):
         np.testing.assert_allclose(getattr(real[0], name), getattr(shown[0], name), atol=1e-5)
     for one, other in zip([*real[1], *real[2]], [*shown[1], *shown[2]], strict=True):
@@ -81,7 +80,7 @@ def test_hidden_cards_change_no_value(deep, num_players):
 @each_depth
 def test_it_plays_its_best_value_and_every_legal_action_has_a_chance(rules, deep):
     _, observations, masks = random_play(rules, every=19 if deep else 3)
-    agent = shipped(deep)
+    agent = shipped(deep).under(GAME.options.parse(rules))
     values, odds = (
         agent.action_values(observations, masks),
         agent.probabilities(observations, masks),
@@ -103,8 +102,8 @@ def test_the_search_changes_some_values_and_keeps_them_near():
 @each_table
 def test_an_imagined_deal_is_a_whole_deck_that_fits_the_observation(rules):
     real, observations, masks = random_play(rules, every=5)
-    n = size_of(real)
-    known = positions.rebuilt(observations, masks, n)
+    n = (options := GAME.options.parse(rules)).num_players
+    known = positions.rebuilt(observations, masks, options)
     deals = positions.imagined(known, np.ones((len(known), 8 * n, 15), np.float32), 1)
     assert np.array_equal(deals["deck_size"], real["deck_size"])
     for deal in deals:
@@ -173,12 +172,7 @@ def test_it_snaps_a_known_queen_and_does_not_guess(deep, scoring):
     assert cardrl.choose(agent, env) == PASS
 
 
-KEEPS_THE_KING = pytest.mark.xfail(
-    reason="under tens it replaces an unknown card, not the known 10"
-)
-
-
-@pytest.mark.parametrize("scoring", ["uk", pytest.param("tens", marks=KEEPS_THE_KING)])
+@pytest.mark.parametrize("scoring", ["uk", "tens"])
 def test_it_trades_its_highest_card_for_a_joker(scoring):
     env = stacked("A", "KB", "3", "4", "5", "6", "8", "7", "JOKER", scoring=scoring)
     for _ in range(2):
@@ -210,19 +204,24 @@ def test_nonsense_is_refused_or_answered_legally(deep):
 
 @pytest.mark.parametrize("num_players", [2, 5])
 def test_numpy_plays_the_networks_that_pytorch_trained(num_players):
-    settings, weights = load_config("kaboo-master").oracle, SavedPolicy.read(WEIGHTS).weights
-    twins = OracleNetworks(settings.player_width, settings.critic_width, settings.blocks)
-    load_weights(twins, weights, "master")
+    saved = SavedPolicy.read(WEIGHTS)
+    twins, weights = OracleNetworks(load_config("kaboo-master"), saved), saved.weights
     tables = random_play({"num_players": num_players}, every=10)[0]
     known, truth = (
         positions.as_known(tables, np.ones(len(tables), bool)),
         positions.as_dealt(tables),
     )
     with torch.no_grad():
-        trained = [*twins.player(*known), twins.critic(truth)]
+        *shown, whole = (part._make(map(torch.from_numpy, part)) for part in (*known, truth))
+        trained = [
+            *twins.player(*shown),
+            twins.critic(whole),
+            twins.critic.win_probabilities(whole),
+        ]
     played = [
         *networks.Player(weights, "player")(*known),
-        networks.Critic(weights, "critic")(truth),
+        corrections := networks.Critic(weights, "critic")(truth),
+        networks.win_probabilities(truth, corrections),
     ]
     for one, other in zip(trained, played, strict=True):
         np.testing.assert_allclose(one, other, atol=1e-3)
@@ -251,7 +250,8 @@ def test_an_oracle_run_repeats_resumes_and_starts_from_the_master():
     [
         ({"game": "skyjo"}, "is for Kaboo"),
         ({"rules.memory": "none"}, "tracked"),
-        ({"start_from": "champion"}, "does not read|policy of oracle"),
+        ({"start_from": "champion"}, "can start from its own policies or master"),
+        ({"network.width": 8}, "has its sizes in"),
         ({"opponents.agents": ["greedy"], "opponents.share": 1.0}, "does not read"),
     ],
 )

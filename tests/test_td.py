@@ -15,7 +15,7 @@ from cardrl_baselines.algorithms.td import lambda_returns
 from cardrl_baselines.networks.settings import NetworkSettings
 from tests.test_runs import torchrun
 
-SMALL = {"td.tables": 8, "td.horizon": 16, "td.minibatch": 64, "evaluations": 0, "steps": 256}
+SMALL = {"td.tables": 4, "td.horizon": 32, "td.minibatch": 64, "evaluations": 0, "steps": 256}
 SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
 
 
@@ -36,8 +36,18 @@ def test_lambda_returns_by_hand():
     backups["has_one"][:, 0] = [True, False, True, True, True]
     backups["td_error"][:, 0, 0] = [0.1, 0, 0.04, 0.2, 0.3]
     backups["regret"][1, 0, 0], backups["ends_game"][3] = 0.01, True
-    returns = lambda_returns(backups, 0.5)[backups["has_one"]][:, 0]
-    assert returns == pytest.approx([0.5 + 0.1 + 0.01 + 0.5 * (0.04 + 0.5 * 0.2), 0.64, 0.7, 0.8])
+    returns, kept = lambda_returns(backups, 0.5)
+    assert kept[:, 0].tolist() == [True, False, True, True, False]
+    assert returns[kept][:, 0] == pytest.approx([0.61 + 0.5 * (0.04 + 0.5 * 0.2), 0.64, 0.7])
+
+
+def test_a_return_bootstraps_only_from_its_movers_own_afterstates():
+    backups = np.zeros((8, 1), BACKUP)
+    backups["has_one"], backups["mover"][:, 0] = True, [0, 1, 2, 0, 1, 2, 0, 1]
+    backups["td_error"][:, 0, 0] = [1, 2, 4, 8, 16, 32, 64, 128]
+    returns, kept = lambda_returns(backups, 0.5)
+    assert kept[:, 0].tolist() == [True] * 5 + [False] * 3
+    assert returns[kept][:, 0].tolist() == [7 + 56 / 2, 14 + 112 / 2, 28, 56, 112]
 
 
 @pytest.mark.parametrize(("num_players", "width", "blocks"), [(2, 64, 0), (3, 100, 2), (8, 512, 4)])
@@ -61,7 +71,7 @@ def test_errors_and_regrets_add_up_to_the_win_rate_against_a_fixed_opponent():
     first_game = np.cumsum(backups["ends_game"], axis=0) - backups["ends_game"] == 0
     assert arena.counts["rounds"] >= games and not first_game[-1].all()
     learners = (regrets * first_game[..., None]).sum(axis=0).argmax(axis=1)
-    returns = lambda_returns(backups, 1.0)[0, np.arange(games), learners]
+    returns = lambda_returns(backups, 1.0)[0][0, np.arange(games), learners]
     played = cardrl.evaluate("skyjo", "master", "greedy", 800, rounds=1)
     assert returns.mean() == pytest.approx(played.win_rate, abs=0.05)
     assert returns.std() < 0.25 and played.win_rate > 0.65
@@ -84,6 +94,15 @@ def test_it_trains_on_mixed_tables_and_resumes():
     assert cardrl.evaluate("skyjo", "run", "random", 6, num_players=6, rounds=1).games == 6
 
 
+def test_threads_do_not_change_the_moves():
+    config = load_config("skyjo-td", SMALL | {"table_sizes": [2, 3, 4], "steps": 1})
+    errors = []
+    for threads in (1, 3):
+        train(config.changed({"threads": threads}), f"run{threads}")
+        errors.append(json.loads(Path(f"run{threads}/metrics.jsonl").read_text())["td_error"])
+    assert errors[0] == errors[1] > 0
+
+
 def test_two_ranks_keep_equal_weights():
     torchrun("skyjo-td", *SMALL_FLAGS, "--set", "steps=512", "--out", "run")
     last = json.loads(Path("run/metrics.jsonl").read_text().splitlines()[-1])
@@ -103,6 +122,7 @@ def test_a_best_response_can_start_from_master(cli):
         ({"game": "kaboo", "rules": {}}, "td cannot learn kaboo"),
         ({"start_from": "champion"}, "td can start from its own policies or master"),
         ({"network.width": 513}, "network.width"),
+        ({"table_sizes": [2, 8], "td.horizon": 31}, "td.horizon must be at least 32"),
         ({"network.blocks": 5}, "network.blocks"),
         ({"network.critic_width": 8}, "does not read it"),
         ({"reward.winning": 0.5}, "does not read it"),

@@ -33,18 +33,23 @@ def load_opponents(
     opponents: Opponents, game: Game, options: Options
 ) -> tuple[list[Player], Array | None]:
     """The players, and each one's probability if they are drawn from a pool."""
-    specs: list[AgentSpec]
-    probabilities, others = None, options.num_players - 1
     if isinstance(opponents, Pool):
-        specs = opponents.agents
-        probabilities = np.divide(opponents.weights, sum(opponents.weights))
-    elif isinstance(opponents, Sequence) and not isinstance(opponents, str):
-        specs = list(opponents)
-        if len(specs) != others:
-            raise CardrlError(
-                f"a list of opponents needs one for each of the {others} other seats, "
-                f"not {len(specs)}. To draw from them at random, pass cardrl.Pool([...])"
-            )
+        specs, probabilities = (
+            opponents.agents,
+            np.divide(opponents.weights, sum(opponents.weights)),
+        )
     else:
-        specs = [opponents]
+        specs, probabilities = as_list(opponents, options), None
     return [Player(spec, game, options, seed) for seed, spec in enumerate(specs)], probabilities
+
+
+def as_list(opponents: AgentSpec | Sequence[AgentSpec], options: Options) -> list[AgentSpec]:
+    """One agent for all other seats, or one for each."""
+    if isinstance(opponents, str) or not isinstance(opponents, Sequence):
+        return [opponents]
+    if len(opponents) != (others := options.num_players - 1):
+        raise CardrlError(
+            f"a list of opponents needs one for each of the {others} other seats, "
+            f"not {len(opponents)}. An env draws from them at random if given cardrl.Pool([...])"
+        )
+    return list(opponents)

@@ -11,6 +11,7 @@ import numpy as np
 
 from cardrl.agents.bots import GameAgent, RandomBot
 from cardrl.agents.loading import AgentSpec
+from cardrl.agents.opponents import as_list
 from cardrl.agents.seating import Player, Seating, players_for
 from cardrl.checks import flag, require_memory, seed_of, whole
 from cardrl.core.record import GameRecord, result_of
@@ -60,13 +61,7 @@ def evaluate(
     chosen = get_game(game)
     options, seed = chosen.options.parse(rules), seed_of(seed)
     n, deals, shown = options.num_players, count_deals(games, options), flag("progress", progress)
-    opponents: list[Any] = [opponent]
-    if isinstance(opponent, list | tuple) and len(opponents := list(opponent)) != n - 1:
-        raise CardrlError(
-            f"a list of opponents needs one for each of the {n - 1} other seats, "
-            f"not {len(opponents)}"
-        )
-    players = players_for([agent, *opponents], chosen, options, seed, trust_code)
+    players = players_for([agent, *as_list(opponent, options)], chosen, options, seed, trust_code)
     referee = None if judge is None else Judge(judge, chosen, options, trust_code)
     folder = None if replays is None else _replay_folder(replays, deals * n)
     with progress_bar(deals * n, "games", shown) as bar:

@@ -62,11 +62,11 @@ class Group:
 
 class Oracle(Algorithm):
     network: OracleNetworks
-    unread = ("network", "reward", "opponents", "precision", "oracle.minibatch", "oracle.epochs")
+    unread = ("reward", "opponents", "precision", "oracle.minibatch", "oracle.epochs")
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.oracle)
-        self.network = OracleNetworks(settings, run.start_from).to(run.device)
+        self.network = OracleNetworks(run.config, run.start_from).to(run.device)
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
         self.groups = [
             Group(tables, run.start(tables.look), deque(), torch.ones(1, device=run.device))

@@ -12,7 +12,8 @@ from cardrl.agents.policy_files import SavedPolicy
 from cardrl.engine.records import KINDS
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.making import load_weights
-from cardrl_baselines.runs.settings import OracleSettings
+from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines.runs.config import Config
 
 OUTPUT_LAYERS = ("out", "value", "belief")
 
@@ -102,12 +103,15 @@ class Player(Trunk):
 class OracleNetworks(nn.Module):
     """A `player` that values actions on what its seat knows, and a `critic` that sees all cards."""
 
-    def __init__(self, settings: OracleSettings, start_from: SavedPolicy | None = None) -> None:
+    def __init__(self, config: Config, start_from: SavedPolicy | None = None) -> None:
         super().__init__()
         if start_from is not None and start_from.kind != KIND:
             raise CardrlError(
                 f"oracle can start from its own policies or master, not {start_from.name}"
             )
+        if config.network != NetworkSettings():
+            raise CardrlError("[network] is set, but algorithm 'oracle' has its sizes in [oracle]")
+        settings = config.oracle
         self.player = Player(settings.player_width, settings.blocks)
         self.critic = Critic(settings.critic_width, settings.blocks)
         for name, layer in self._layers():
