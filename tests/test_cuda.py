@@ -1,5 +1,6 @@
 """Training on a GPU. These run only where PyTorch finds one."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -39,7 +40,7 @@ def test_a_run_trains_on_the_gpu_resumes_on_either_device_and_plays(name, change
         held = torch.cuda.memory_allocated()
         weights.append(SavedPolicy.read(train(stretch, "run", resume=bool(weights))).weights)
         assert (torch.cuda.max_memory_allocated() > held) == (device == "cuda")
-    for before, after in zip(weights, weights[1:], strict=False):
+    for before, after in itertools.pairwise(weights):
         assert any(not np.array_equal(before[key], after[key]) for key in before)
     rules = {"rounds": 1, "memory": config.rules["memory"]} if "memory" in config.rules else {}
     assert cardrl.evaluate(config.game, "run", "random", 4, trust_code=True, **rules).games == 4

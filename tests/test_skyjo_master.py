@@ -1,4 +1,4 @@
-"""Skyjo's `master`. How strong it is, is measured in benchmarks/skyjo_master.py."""
+"""Skyjo's `master`. How strong it is, is measured in benchmarks/master.py."""
 
 import dataclasses
 import pickle
@@ -123,7 +123,7 @@ def test_deep_play_changes_only_close_decisions(master):
     [
         {},
         {"rounds": 1, "num_players": 4},
-        {"rounds": 2, "turn_limit": 20, "tie_doubles": False},
+        {"rounds": 2, "turn_limit": 6, "tie_doubles": False},
         {"target": 30, "opening_flips": "first_round", "num_players": 7},
         {"target": 400, "reward": "score"},
     ],
