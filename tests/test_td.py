@@ -36,18 +36,24 @@ def test_lambda_returns_by_hand():
     backups["has_one"][:, 0] = [True, False, True, True, True]
     backups["td_error"][:, 0, 0] = [0.1, 0, 0.04, 0.2, 0.3]
     backups["regret"][1, 0, 0], backups["ends_game"][3] = 0.01, True
-    returns, kept = lambda_returns(backups, 0.5)
+    returns, kept = lambda_returns(backups, 2, 0.5)
     assert kept[:, 0].tolist() == [True, False, True, True, False]
     assert returns[kept][:, 0] == pytest.approx([0.61 + 0.5 * (0.04 + 0.5 * 0.2), 0.64, 0.7])
 
 
-def test_a_return_bootstraps_only_from_its_movers_own_afterstates():
+def test_a_seats_return_bootstraps_only_where_its_grid_is_in_view():
     backups = np.zeros((8, 1), BACKUP)
-    backups["has_one"], backups["mover"][:, 0] = True, [0, 1, 2, 0, 1, 2, 0, 1]
+    backups["has_one"], backups["mover"][:, 0] = True, [0, 1, 2, 3, 0, 1, 2, 3]
     backups["td_error"][:, 0, 0] = [1, 2, 4, 8, 16, 32, 64, 128]
-    returns, kept = lambda_returns(backups, 0.5)
+    returns, kept = lambda_returns(backups, 4, 0.5)
     assert kept[:, 0].tolist() == [True] * 5 + [False] * 3
-    assert returns[kept][:, 0].tolist() == [7 + 56 / 2, 14 + 112 / 2, 28, 56, 112]
+    assert returns[kept][:, 0].tolist() == [
+        1 + 2 + 4 + 32,
+        2 + 4 + 32,
+        4 + 64 / 2,
+        8 + 112 / 2,
+        112,
+    ]
 
 
 @pytest.mark.parametrize(("num_players", "width", "blocks"), [(2, 64, 0), (3, 100, 2), (8, 512, 4)])
@@ -71,7 +77,7 @@ def test_errors_and_regrets_add_up_to_the_win_rate_against_a_fixed_opponent():
     first_game = np.cumsum(backups["ends_game"], axis=0) - backups["ends_game"] == 0
     assert arena.counts["rounds"] >= games and not first_game[-1].all()
     learners = (regrets * first_game[..., None]).sum(axis=0).argmax(axis=1)
-    returns = lambda_returns(backups, 1.0)[0][0, np.arange(games), learners]
+    returns = lambda_returns(backups, 2, 1.0)[0][0, np.arange(games), learners]
     played = cardrl.evaluate("skyjo", "master", "greedy", 800, rounds=1)
     assert returns.mean() == pytest.approx(played.win_rate, abs=0.05)
     assert returns.std() < 0.25 and played.win_rate > 0.65

@@ -15,29 +15,29 @@ UNIFORM = 1e4
 """A temperature at which all moves are alike."""
 
 
-def lambda_returns(backups: np.ndarray, trace_lambda: float) -> tuple[np.ndarray, np.ndarray]:
+def lambda_returns(
+    backups: np.ndarray, num_players: int, trace_lambda: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Each step's value, plus the TD errors that follow, decayed by lambda; and which to learn.
 
-    A return bootstraps only from its mover's own later afterstates. In between, the network sees
-    that grid as a few sums, and would forget the columns that it is building. So each seat's last
-    afterstate in a rollout only lends its value to the one before.
+    The network sees two grids in full: the mover's and the next seat's. A seat's return bootstraps
+    only where its own is one of them, or it would forget the columns that it is building. So a
+    rollout's last afterstates only lend their values to those before.
 
     A fixed opponent will go on making its mistakes, so they count in full for the step before.
     The learner's own exploring moves do not count at all.
     """
     returns, finished = backups["value"].copy(), backups["has_one"].copy()
-    movers, tables = backups["mover"].max() + 1, np.arange(backups.shape[1])
-    errors = np.zeros((movers, *returns.shape[1:]), np.float32)
-    moves_again = np.zeros((movers, len(tables)), bool)
+    after_mover = (np.arange(returns.shape[2]) - backups["mover"][..., None]) % num_players
+    in_view = (after_mover < 2) & finished[..., None]
+    errors, seen_again = np.zeros_like(returns[0]), np.zeros_like(in_view[0])
     for t, step in reversed(list(enumerate(backups))):
-        errors[:, step["ends_game"]], moves_again[:, step["ends_game"]] = 0, True
-        errors += step["td_error"]
-        own = step["mover"], tables
-        returns[t] += errors[own]
-        finished[t] &= moves_again[own]
-        errors[own] *= np.where(step["has_one"], trace_lambda * finished[t], 1)[:, None]
-        errors += step["regret"]
-        moves_again[own] |= step["has_one"]
+        errors[step["ends_game"]], seen_again[step["ends_game"]] = 0, True
+        errors = (errors + step["td_error"]) * seen_again
+        returns[t] += errors
+        finished[t] &= seen_again.all(axis=1)
+        errors = np.where(in_view[t], trace_lambda * errors, errors) + step["regret"]
+        seen_again |= in_view[t]
     return returns, finished
 
 
@@ -64,7 +64,9 @@ class Td(Algorithm):
     ) -> tuple[np.ndarray, np.ndarray, float, int]:
         """Afterstates, their returns with seats counted from the mover, and two measures."""
         backups, decisions = arena.play(compiled, self.exploration(arena.tables.num_actions, rng))
-        returns, kept = lambda_returns(backups, self.settings.trace_lambda)
+        returns, kept = lambda_returns(
+            backups, arena.options.num_players, self.settings.trace_lambda
+        )
         targets = arena.seen_from(backups["mover"][kept], returns[kept])
         error = float(np.abs(backups["td_error"][kept, 0]).mean())
         return backups["inputs"][kept], targets, error, decisions
