@@ -62,7 +62,14 @@ class Group:
 
 class Oracle(Algorithm):
     network: OracleNetworks
-    unread = ("reward", "opponents", "precision", "oracle.minibatch", "oracle.epochs")
+    unread = (
+        "rules.encoding",
+        "reward",
+        "opponents",
+        "precision",
+        "oracle.minibatch",
+        "oracle.epochs",
+    )
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.oracle)
