@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cardrl
-from cardrl.agents.master.skyjo import WEIGHTS
+from cardrl.agents.master.skyjo import weights_for
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.core.tables import Tables
 from cardrl.engine.rng import spread
@@ -110,8 +110,17 @@ def test_win_probabilities_are_by_absolute_seat_and_exact_at_the_end(master):
     assert (master.win_probabilities(records) == [0, 0.5, 0.5]).all()
 
 
-def test_deep_play_changes_only_close_decisions(master):
-    decisions = seen(midgame(400))
+@pytest.mark.parametrize("num_players", [2, 3, 8])
+def test_each_table_size_is_played_by_the_network_trained_for_it(master, num_players):
+    decisions = seen(midgame(10, num_players=num_players))
+    values = [SavedPolicy.read(weights_for(n)).agent().action_values(*decisions) for n in (2, 3)]
+    played = master.action_values(*decisions)
+    assert [np.array_equal(played, each) for each in values] == [num_players == 2, num_players > 2]
+
+
+@pytest.mark.parametrize("num_players", [2, 5])
+def test_deep_play_changes_only_close_decisions(master, num_players):
+    decisions = seen(midgame(400, num_players=num_players))
     values = master.action_values(*decisions)
     deep = cardrl.load_agent("master:deep", "skyjo").act(*decisions)
     given_up = values.max(axis=1) - values[np.arange(len(deep)), deep]
@@ -123,7 +132,7 @@ def test_deep_play_changes_only_close_decisions(master):
     [
         {},
         {"rounds": 1, "num_players": 4},
-        {"rounds": 2, "turn_limit": 6, "tie_doubles": False},
+        {"rounds": 2, "turn_limit": 20, "tie_doubles": False},
         {"target": 30, "opening_flips": "first_round", "num_players": 7},
         {"target": 400, "reward": "score"},
     ],
@@ -144,7 +153,7 @@ def test_numbers_that_are_no_observation_still_give_an_offered_action(name):
 
 
 def test_it_is_small_pickles_and_needs_no_torch(master):
-    assert WEIGHTS.stat().st_size < 5e6
+    assert sum(weights_for(n).stat().st_size for n in (2, 3)) < 5e6
     decisions, copy = seen(midgame(10)), pickle.loads(pickle.dumps(master))
     assert (copy.action_values(*decisions) == master.action_values(*decisions)).all()
     play = "import cardrl; cardrl.evaluate('skyjo', 'master', 'master:deep', 2, rounds=1)"
@@ -155,7 +164,7 @@ def test_it_is_small_pickles_and_needs_no_torch(master):
 
 @pytest.mark.parametrize("lost", ["hidden.weight", "outputs.bias", "residual.0.weight"])
 def test_weights_that_do_not_fit_are_refused(lost):
-    saved = SavedPolicy.read(WEIGHTS)
+    saved = SavedPolicy.read(weights_for(2))
     cut = dataclasses.replace(saved, weights=saved.weights | {lost: saved.weights[lost][:3]})
     with pytest.raises(cardrl.CardrlError, match="do not fit"):
         cut.agent()

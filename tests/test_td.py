@@ -115,10 +115,12 @@ def test_two_ranks_keep_equal_weights():
     assert (last["steps"], last["rank_drift"]) == (512, 0)
 
 
-def test_a_best_response_can_start_from_master(cli):
+@pytest.mark.parametrize("n", [2, 4])
+def test_a_best_response_can_start_from_master(cli, n):
     words = ("exploit", "skyjo", "expert", "--algorithm", "td", "--start-from", "master")
+    words += ("--players", n, "--set", "td.mover_weight=1")
     cli(*words, *SMALL_FLAGS, "--set", "td.learning_rate=0", "--games", 2, "--out", "run")
-    start, end = master_policy(GAME).weights, SavedPolicy.read(Path("run")).weights
+    start, end = master_policy(GAME, n).weights, SavedPolicy.read(Path("run")).weights
     assert all(np.array_equal(start[name], end[name]) for name in start)
 
 

@@ -124,7 +124,9 @@ def _with_adopted_network(config: Config, resumed: RunFolder | None) -> Config:
     if resumed is not None:
         network = resumed.config().network
     else:
-        source = saved_policy(config.start_from, get_game(config.game))
+        source = saved_policy(
+            config.start_from, get_game(config.game), config.tables()[0].num_players
+        )
         network = network_settings(source, config.trust_code)
     if config.network not in (network, NetworkSettings()):
         warnings.warn(f"[network] gives way to that of {config.start_from}", stacklevel=4)

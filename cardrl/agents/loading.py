@@ -109,10 +109,10 @@ def spec_of(path: Path) -> str:
     return f".{os.sep}{path}" if _is_built_in(str(path)) else str(path)
 
 
-def saved_policy(spec: str, game: Game) -> SavedPolicy:
+def saved_policy(spec: str, game: Game, num_players: int = 2) -> SavedPolicy:
     """The game's shipped `"champion"` or `"master"`, or the policy at a path."""
     if spec.strip().casefold() == "master":
-        return master_policy(game)
+        return master_policy(game, num_players)
     if spec.strip().casefold() == "champion":
         return torch_policies().champion(game)
     return SavedPolicy.read(as_path(spec))

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
 from cardrl_baselines import AfterstateNetwork, AfterstateTables, Algorithm, Run
 
@@ -39,6 +41,14 @@ def lambda_returns(
         errors = np.where(in_view[t], trace_lambda * errors, errors) + step["regret"]
         seen_again |= in_view[t]
     return returns, finished
+
+
+def movers_loss(logits: Tensor, wanted: Tensor) -> Tensor:
+    """Cross-entropy of the one chance that picks moves. Long shots teach too, so they weigh more."""
+    log_odds = logits[:, 0] - logits[:, 1:].logsumexp(1)
+    chances = log_odds.detach().sigmoid()
+    weights = (4 * chances * (1 - chances) + 0.02).rsqrt()
+    return functional.binary_cross_entropy_with_logits(log_odds, wanted, weights)
 
 
 class Td(Algorithm):
@@ -88,7 +98,9 @@ class Td(Algorithm):
             for batch in np.array_split(order, count):
                 logits, activity = self.network(inputs.take(batch))
                 wanted = torch.from_numpy(chances[batch]).to(run.device)
-                loss = torch.nn.functional.cross_entropy(logits, wanted)
+                loss = functional.cross_entropy(logits, wanted)
+                if settings.mover_weight:
+                    loss = loss + settings.mover_weight * movers_loss(logits, wanted[:, 0])
                 norm = self.optimiser.minimise(loss + settings.sparsity * activity)
                 run.log(value_loss=loss, grad_norm=norm)
         return max(sum(decisions), 1)

@@ -63,7 +63,8 @@ class Run:
         self.start_from: SavedPolicy | None = None
         """The policy to start from, unless the run is past its start."""
         if config.start_from is not None and steps == 0:
-            self.start_from = saved_policy(config.start_from, self._game)
+            size = config.tables()[0].num_players
+            self.start_from = saved_policy(config.start_from, self._game, size)
         self.arenas: list[Any] = []
         """Each has `counts`, `set_past_agents` and room for `winning`, as an `Arena` does."""
         self._workers = ThreadPoolExecutor(config.threads)

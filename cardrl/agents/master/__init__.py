@@ -1,4 +1,4 @@
-"""`master`: an agent that plays without PyTorch. It beats `champion` only at two-seat Skyjo."""
+"""`master`: an agent that values each move as a chance to win, and plays without PyTorch."""
 
 import importlib
 from types import ModuleType
@@ -16,9 +16,9 @@ def load_master(game: Game, deep: bool) -> Any:
     return _package(game).shipped(deep)
 
 
-def master_policy(game: Game) -> SavedPolicy:
-    """Its weights, for a run to start from."""
-    return SavedPolicy.read(_package(game).WEIGHTS)
+def master_policy(game: Game, num_players: int = 2) -> SavedPolicy:
+    """Its weights at a table size, for a run to start from."""
+    return SavedPolicy.read(_package(game).weights_for(num_players))
 
 
 def compile_master(game: Game) -> None:

@@ -12,6 +12,10 @@ KIND = "oracle"
 WEIGHTS = Path(__file__).with_name("master.safetensors")
 
 
+def weights_for(_num_players: int) -> Path:
+    return WEIGHTS
+
+
 def shipped(deep: bool) -> KabooMaster:
     return KabooMaster(SavedPolicy.read(WEIGHTS).weights, "master:deep" if deep else "master", deep)
 

@@ -10,14 +10,19 @@ from cardrl.agents.master.skyjo import kernels
 from cardrl.agents.master.skyjo.agent import LookaheadAgent
 from cardrl.agents.policy_files import SavedPolicy
 
-WEIGHTS = Path(__file__).with_name("master.safetensors")
-
 
 def compile_kernels() -> None:
     for make in (kernels.rate_rows, kernels.estimate_tables, kernels.back_up_tables):
         make()
 
 
+def weights_for(num_players: int) -> Path:
+    return Path(__file__).with_name(
+        "master.safetensors" if num_players == 2 else "crowd.safetensors"
+    )
+
+
 def shipped(deep: bool) -> LookaheadAgent:
+    duel, crowd = (SavedPolicy.read(weights_for(n)) for n in (2, 3))
     name = "master:deep" if deep else "master"
-    return LookaheadAgent(dataclasses.replace(SavedPolicy.read(WEIGHTS), name=name), deep)
+    return LookaheadAgent(dataclasses.replace(duel, name=name), deep, crowd)

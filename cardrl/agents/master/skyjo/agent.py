@@ -22,17 +22,22 @@ TEMPERATURE = 0.01
 
 
 class LookaheadAgent(GameAgent):
-    """Plays the move whose afterstate gives it the best chance to win the game."""
+    """Plays the move whose afterstate gives it the best chance to win the game.
+
+    With a `crowd` policy, that one plays at three seats or more.
+    """
 
     value_unit = "win"
 
-    def __init__(self, saved: SavedPolicy, deep: bool = False) -> None:
+    def __init__(
+        self, saved: SavedPolicy, deep: bool = False, crowd: SavedPolicy | None = None
+    ) -> None:
         super().__init__(GAME, saved.name)
-        self._saved, self._deep = saved, deep
+        self._saved, self._deep, self._crowd = saved, deep, crowd
         if saved.game is not GAME:
             raise CardrlError(f"{saved.name} is a td policy, but not for {GAME.id}")
         try:
-            self._network = pack(saved.weights)
+            self._networks = [pack(each.weights) for each in (saved, crowd) if each]
         except (KeyError, ValueError, IndexError, TypeError) as error:
             raise CardrlError(
                 f"the weights of {saved.name} do not fit the afterstate network: {error}"
@@ -40,16 +45,16 @@ class LookaheadAgent(GameAgent):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The packed network is many times the size of its weights."""
-        return type(self), (self._saved, self._deep), {"name": self.name}
+        return type(self), (self._saved, self._deep, self._crowd), {"name": self.name}
 
     def act(self, observations: Any, action_masks: Any) -> Array:
         return np.argmax(self.action_values(observations, action_masks), axis=1)
 
     def action_values(self, observations: Any, action_masks: Any) -> Array:
         """The chance to win the game after each legal action."""
-        rows, masks, _ = self.checked(observations, action_masks)
+        rows, masks, num_players = self.checked(observations, action_masks)
         values, margin = np.empty(masks.shape), DEEP_MARGIN * self._deep
-        rate_rows()(self._network, aligned(2, FRAME), rows, masks, margin, values)
+        rate_rows()(self._network(num_players), aligned(2, FRAME), rows, masks, margin, values)
         return values
 
     def probabilities(self, observations: Any, action_masks: Any) -> Array:
@@ -67,5 +72,8 @@ class LookaheadAgent(GameAgent):
         (num_players,) = np.unique(tables["num_players"]).tolist()
         row = np.empty(GAME.layout(num_players).size, np.float32)
         chances = np.zeros((len(tables), num_players))
-        estimate_tables()(self._network, aligned(1, FRAME), tables, row, chances)
+        estimate_tables()(self._network(num_players), aligned(1, FRAME), tables, row, chances)
         return chances
+
+    def _network(self, num_players: int) -> Array:
+        return self._networks[0 if num_players == 2 else -1]

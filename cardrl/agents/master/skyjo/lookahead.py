@@ -196,7 +196,11 @@ def estimate(network: Record, frame: Record) -> None:
 
 @compiled
 def _add_next_turn(network: Record, frames: Array, weight: float, total: Array) -> None:
-    """Add the value of `frames[0].after`, found by rating the next seat's turn."""
+    """Add the value of `frames[0].after`, found by rating the next seat's turn.
+
+    With more than two seats, that turn's afterstates no longer show the mover's grid. So there it
+    only looks past the card that the move turns up.
+    """
     after, later = frames[0].after, frames[1]
     if after.turns_left == 0:
         evaluate(network, frames[0])
@@ -210,7 +214,11 @@ def _add_next_turn(network: Record, frames: Array, weight: float, total: Array) 
             odds = after.unseen[card] / after.unseen_count
             reveal(later.position, card)
         pass_turn(later.position, 1)
-        accumulate(total, later.rated[rate(network, later)], weight * odds)
+        if after.num_players == 2:
+            copy(later.rated[rate(network, later)], later.chances)
+        else:
+            estimate(network, later)
+        accumulate(total, later.chances, weight * odds)
 
 
 @inlined
