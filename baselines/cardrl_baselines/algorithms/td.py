@@ -44,7 +44,7 @@ def lambda_returns(
 
 
 def movers_loss(logits: Tensor, wanted: Tensor) -> Tensor:
-    """Cross-entropy of the one chance that picks moves. Long shots teach too, so they weigh more."""
+    """Cross-entropy of the one chance that picks moves. Long shots teach too: they weigh more."""
     log_odds = logits[:, 0] - logits[:, 1:].logsumexp(1)
     chances = log_odds.detach().sigmoid()
     weights = (4 * chances * (1 - chances) + 0.02).rsqrt()
