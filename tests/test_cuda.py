@@ -22,10 +22,11 @@ RUNS = [
     ("kaboo", {"start_from": "champion"}),
     ("kaboo", {"network.factory": OWN_NETWORK}),
     ("kaboo-recurrent", {}),
+    ("kaboo-cards", {}),
     ("kaboo-q", {}),
     ("kaboo-nfsp", {}),
     ("skyjo-td", {"table_sizes": [2, 3], "threads": 2} | OPPONENTS),
-    ("kaboo-master", {"table_sizes": [2, 3], "threads": 2, "oracle.tables": 256}),
+    ("kaboo-master", {"table_sizes": [2, 3], "oracle.tables": 256}),
 ]
 
 

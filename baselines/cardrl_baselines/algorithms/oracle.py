@@ -6,62 +6,50 @@ mean over what its seat cannot see. The critic learns by Retrace (Munos et al., 
 """
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cardrl.agents.master.kaboo import KIND
-from cardrl.agents.master.kaboo.features import UNIT
-from cardrl.agents.master.kaboo.positions import Positions
+import cardrl
+from cardrl.agents.master.kaboo import features, networks, positions
+from cardrl.agents.master.kaboo.positions import Positions, Queries
+from cardrl.engine.jit import Array
 from cardrl_baselines import Algorithm, Run
+from cardrl_baselines.networks.making import load_weights
 from cardrl_baselines.networks.oracle import OracleNetworks
-from cardrl_baselines.runs.oracle_tables import Decisions, OracleTables
+from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines.runs.oracle_tables import OracleTables
 
+AT_ONCE = 1024
 ATTENTION = 0.5
 """Actions weigh in the player's loss by a softmax that is at least this warm, in points."""
 FLOOR = 0.03
 """And by this share, all alike, so that every action has a value."""
 LEVEL = 0.05
 """The weight of an error that all of a decision's actions share: mostly the hidden cards' luck."""
-ASTRAY = 0.15
-"""The weight of a round after an exploring move, which misleads about the mover's cards."""
 BELIEF = 0.01
+GUESSING = 0.25
+"""The share of decisions at which the player also guesses the hidden cards."""
 
 
 class Step(NamedTuple):
     """One decision at each table. Values are `(tables, seats)`, by absolute seat."""
 
     truth: Positions
-    new_round: Tensor
-    expected: Tensor
+    expected: Array
     """The critic's value one action ahead, over the player's actions and the next card."""
-    reached: Tensor
+    reached: Array
     """Its value of what did happen."""
-    ratio: Tensor
-    """The policy's probability of the action over the behaviour's, cut off at 1."""
-    dealing: Tensor
-    """The tables at which the action ended a round."""
+    trace: Array
     between: Positions
-    """Those, at the moment before the next deal."""
-
-
-@dataclass
-class Group:
-    """Tables of one size. They move and look ahead while the other groups learn."""
-
-    tables: OracleTables
-    next_decisions: Callable[[], Decisions]
-    steps: deque[Step]
-    on_policy: Tensor
-    """At each table, the product of this round's ratios."""
+    """At the tables `dealing`, where a round has ended: the moment before the next deal."""
+    dealing: Array
 
 
 class Oracle(Algorithm):
-    network: OracleNetworks
     unread = (
         "rules.encoding",
         "reward",
@@ -73,104 +61,144 @@ class Oracle(Algorithm):
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.oracle)
-        self.network = OracleNetworks(run.config, run.start_from).to(run.device)
+        if (source := run.start_from) is not None and source.kind != "oracle":
+            raise cardrl.CardrlError(
+                f"oracle can start from its own policies or master, not {source.name}"
+            )
+        if run.config.network != NetworkSettings():
+            raise cardrl.CardrlError("[network] is set, but oracle has its sizes in [oracle]")
+        sizes = [OracleTables(run, options) for options in run.config.tables()]
+        self.sizes = deque((tables, deque[Step]()) for tables in sizes)
+        self.network: OracleNetworks = OracleNetworks(
+            settings.player_width, settings.critic_width, settings.blocks
+        ).to(run.device)
+        if source is not None:
+            load_weights(self.network, source.weights, source.name)
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
-        self.groups = [
-            Group(tables, run.start(tables.look), deque(), torch.ones(1, device=run.device))
-            for tables in OracleTables.of(run)
-        ]
+        self.tensor = self.network.player.tensor
 
     def learn(self) -> int:
-        """One decision at each table, and one gradient step for each group."""
-        for group in self.groups:
-            loss = self.play(group)
-            if len(group.steps) > self.settings.horizon:
-                loss = loss + self.critic_loss(group.steps)
+        """One decision at each table, and one gradient step for each table size."""
+        for tables, steps in self.sizes:
+            loss = self.play(tables, steps)
+            if len(steps) > self.settings.horizon:
+                loss = loss + self.critic_loss(steps)
             self.run.log(grad_norm=self.optimiser.minimise(loss))
-        return sum(len(group.tables) for group in self.groups)
+        return len(self.sizes) * self.settings.tables
 
-    def play(self, group: Group) -> Tensor:
-        """Move at each table, note that in the group's steps, and return the player's loss."""
-        run, settings, now = self.run, self.settings, group.next_decisions()
-        run.log(**now.habits)
-        now = now.to(run.device)
-        outputs, beliefs = self.network.player(now.known, now.actions, now.guesses)
-
-        # Choose by a softmax, with a few uniformly random moves.
-        cooling = (settings.final_temperature / settings.temperature) ** run.progress
-        temperature = settings.temperature * cooling
-        points = now.by_table(outputs.detach() * UNIT, -torch.inf)
-        uniform = functional.normalize(points.isfinite().float(), p=1)
-        policy = (points / temperature).softmax(1)
-        behaviour = policy.lerp(uniform, settings.epsilon)
-        if not behaviour.isfinite().all():
-            raise FloatingPointError("the player's output is not a number")
-        played = torch.multinomial(behaviour, 1, generator=run.generator)
-        group.next_decisions = run.start(group.tables.play, played[:, 0].cpu().numpy())
+    def play(self, tables: OracleTables, steps: deque[Step]) -> Tensor:
+        """Move at each table, note that in `steps`, and return the player's loss."""
+        settings, records, rng = self.settings, tables.records, self.run.rng
+        known, actions, guesses = positions.as_known(records, rng.random(len(records)) < GUESSING)
+        outputs, beliefs = self.network.player(known, actions, guesses)
 
         # Look ahead: every seat's chance to win after each action.
-        with torch.no_grad():
-            values = self.network.critic.win_probabilities(now.outcomes)
-        action_values = now.by_table(now.mean_by_action(values))
-        expected = (policy[..., None] * action_values).sum(1)
-        ratio = (policy.gather(1, played) / behaviour.gather(1, played)).clamp(max=1)
-        real = now.by_table(now.real_outcomes).gather(1, played)[:, 0]
-        dealing = now.is_between_rounds[real].nonzero()[:, 0]
-        between = now.outcomes.at(real[dealing])
-        group.steps.append(
-            Step(now.truth, now.new_round[:, None], expected, values[real], ratio, dealing, between)
-        )
+        outcomes = positions.look_ahead(records, settings.draws)
+        values = self.appraise(outcomes.positions)
+        action_values = outcomes.expected(values)
 
-        # The player learns its own seat's values.
-        on_policy = torch.where(now.new_round, 1, group.on_policy)
-        group.on_policy = on_policy * ratio[:, 0]
-        own = action_values.take_along_dim(now.known.first.long()[:, None, None], 2)[..., 0]
-        attention = (points / max(temperature, ATTENTION)).softmax(1).lerp(uniform, FLOOR)
-        losses = self.player_losses(now.known, now.by_table(outputs), own, attention)
-        loss = (losses * on_policy.clamp(min=ASTRAY)).mean()
-        return loss + BELIEF * self.belief_loss(beliefs, now.unseen, now.kinds) / len(losses)
+        # Choose by a softmax, with a few uniformly random moves.
+        choices = Choices(actions, outputs.detach().cpu().numpy() * features.UNIT)
+        ratio = settings.final_temperature / settings.temperature
+        temperature = settings.temperature * ratio**self.run.progress
+        policy = choices.softmax(temperature)
+        behaviour = choices.softmax(temperature, settings.epsilon)
+        played = choices.sample(behaviour, rng)
 
-    def player_losses(
-        self, known: Positions, outputs: Tensor, targets: Tensor, weights: Tensor
+        own = action_values[np.arange(len(policy)), records["actor"][actions.position]]
+        weights = choices.softmax(max(temperature, ATTENTION), FLOOR)
+        loss = self.player_loss(known, choices, outputs, own, weights)
+        loss = loss + BELIEF * self.belief_loss(beliefs, *tables.hidden_cards(known, guesses))
+
+        truth, real = positions.as_dealt(records), outcomes.starts[played]
+        ended = tables.move(actions.action[played])
+        dealing = np.flatnonzero(outcomes.positions.at(real).is_between_rounds)
+        trace = settings.trace_lambda * np.minimum(policy[played] / behaviour[played], 1) * ~ended
+        expected = choices.sum(action_values * policy[:, None])
+        between = outcomes.positions.at(real[dealing])
+        steps.append(Step(truth, expected, values[real], trace[:, None], between, dealing))
+        return loss
+
+    @torch.no_grad()
+    def appraise(self, truth: Positions) -> Array:
+        firsts = range(0, len(truth.table), AT_ONCE)
+        parts = [self.network.critic(truth.at(slice(first, first + AT_ONCE))) for first in firsts]
+        return networks.win_probabilities(truth, torch.cat(parts).cpu().numpy())
+
+    def player_loss(
+        self, known: Positions, choices: "Choices", outputs: Tensor, targets: Array, weights: Array
     ) -> Tensor:
-        """Cross-entropy at each table. All tensors are `(tables, actions)`."""
-        prior = known.logits[:, 0] - known.logits[:, 1:].logsumexp(1)
-        log_odds = prior[:, None] + known.scale[:, None] * outputs
-        chances = log_odds.detach().sigmoid()
+        at, scale = choices.position, known.read("scale")
+        prior = self.tensor(networks.prior_log_odds(known)[at])
+        log_odds = prior + self.tensor(scale[at]) * outputs
+        chances = log_odds.detach().sigmoid().cpu().numpy()
         # An error that all actions share is taken out of the targets, but for a small part.
         errors = chances - targets
-        shared = (weights * errors).sum(1, keepdim=True)
-        self.run.log(action_error=(weights * (errors - shared).square()).sum(1).mean().sqrt())
-        losses = functional.binary_cross_entropy_with_logits(
-            log_odds, targets + (1 - LEVEL) * shared, weights, reduction="none"
+        shared = choices.sum(weights * errors)[at]
+        self.run.log(
+            action_error=float(np.sqrt(choices.sum(weights * (errors - shared) ** 2).mean()))
         )
-        level = (weights * chances).sum(1)
-        return losses.sum(1) * emphasis(2 * level * (1 - level), known.scale)
+        level = choices.sum(weights * chances)
+        weights = weights * emphasis(2 * level * (1 - level), scale)[at]
+        return functional.binary_cross_entropy_with_logits(
+            log_odds,
+            self.tensor(targets + (1 - LEVEL) * shared),
+            self.tensor(weights),
+            reduction="sum",
+        ) / len(scale)
 
-    def belief_loss(self, beliefs: Tensor, unseen: Tensor, kinds: Tensor) -> Tensor:
-        loss = functional.cross_entropy(beliefs + (unseen + 1e-9).log(), kinds, reduction="sum")
+    def belief_loss(self, beliefs: Tensor, unseen: Array, kinds: Array) -> Tensor:
+        logits = beliefs + self.tensor(np.log(unseen + 1e-9))
+        loss = functional.cross_entropy(logits, self.tensor(kinds), reduction="sum")
         self.run.log(belief_loss=loss / max(len(kinds), 1))
-        return loss
+        return loss / self.settings.tables
 
     def critic_loss(self, steps: deque[Step]) -> Tensor:
         """Of the oldest of the `steps`, which is dropped."""
         returns = later = steps[-1].expected
-        for t in reversed(range(len(steps) - 1)):
-            trace = self.settings.trace_lambda * steps[t].ratio * ~steps[t + 1].new_round
-            returns, later = steps[t].expected + trace * (returns - steps[t].reached), returns
+        for step in reversed(list(steps)[:-1]):
+            returns, later = step.expected + step.trace * (returns - step.reached), returns
         step = steps.popleft()
-        truth = Positions(*map(torch.cat, zip(step.truth, step.between, strict=True)))
-        targets = torch.cat([returns, later[step.dealing]])
-        log_chances = self.network.critic.log_probabilities(truth)
+        truth = Positions(*map(np.concatenate, zip(step.truth, step.between, strict=True)))
+        returns = np.concatenate([returns, later[step.dealing]])
+        targets = self.tensor(np.take_along_axis(returns, truth.order, axis=1).T)
+        scale = truth.read("scale")
+        logits = self.tensor(truth.logits) + self.tensor(scale)[:, None] * self.network.critic(
+            truth
+        )
+        log_chances = logits.T.contiguous().log_softmax(0)  # Across rows, which is far quicker.
         chances = log_chances.detach().exp()
         self.run.log(critic_error=(chances - targets).square().mean().sqrt())
-        weights = emphasis(1 - chances.square().sum(1), truth.scale)
-        return -(targets * log_chances).sum(1) @ weights / len(returns)
+        weights = emphasis(1 - chances.square().sum(0).cpu().numpy(), scale)
+        return -(targets * log_chances).sum(0) @ self.tensor(weights) / self.settings.tables
 
     def policy_facts(self) -> dict[str, Any]:
-        return {"kind": KIND}
+        return {"kind": "oracle"}
 
 
-def emphasis(doubt: Tensor, scale: Tensor) -> Tensor:
+def emphasis(doubt: Array, scale: Array) -> Array:
     """Early rounds and lopsided games move the chance to win less, so they are weighted up."""
-    return 1 / (scale * (2 * doubt + 0.02).sqrt())
+    return np.asarray(1 / (scale * np.sqrt(2 * doubt + 0.02)), np.float32)
+
+
+class Choices:
+    """The legal actions of all tables in one flat array, with their values in points."""
+
+    def __init__(self, actions: Queries, points: Array) -> None:
+        self.position, self.counts = actions.position, np.bincount(actions.position)
+        self.starts = np.cumsum(self.counts) - self.counts
+        self.regrets = np.maximum.reduceat(points, self.starts)[self.position] - points
+
+    def sum(self, values: Array) -> Array:
+        return np.add.reduceat(values, self.starts)
+
+    def softmax(self, temperature: float, uniform: float = 0.0) -> Array:
+        odds = np.exp(-np.minimum(self.regrets / temperature, 30))
+        mixed = odds * ((1 - uniform) / self.sum(odds))[self.position]
+        return np.asarray(mixed + (uniform / self.counts)[self.position], np.float32)
+
+    def sample(self, probabilities: Array, rng: np.random.Generator) -> Array:
+        """The index of one action for each table."""
+        ends = np.cumsum(probabilities, dtype=np.float64)
+        luck = ends[self.starts] - probabilities[self.starts] + rng.random(len(self.starts))
+        return np.searchsorted(ends, luck).clip(self.starts, self.starts + self.counts - 1)

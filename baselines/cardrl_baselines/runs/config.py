@@ -84,7 +84,7 @@ class Config(Settings):
         choices=("auto", "float32", "bfloat16"),
     )
     threads: int = setting(
-        1, "On each rank: PyTorch's, and for the look-ahead of `td` and `oracle`", between=(1, 256)
+        1, "On each rank: PyTorch's, and for the look-ahead of `td`", between=(1, 256)
     )
     evaluations: int = setting(4, "Points on the learning curve", between=(0, 10_000))
     evaluation_games: int = setting(

@@ -7,8 +7,6 @@ from cardrl.agents.master.kaboo.positions import compile_kernels as compile_kern
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.errors import CardrlError
 
-KIND = "oracle"
-"""Of the policy files that `oracle` writes."""
 WEIGHTS = Path(__file__).with_name("master.safetensors")
 
 

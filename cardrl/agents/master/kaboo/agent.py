@@ -31,8 +31,8 @@ TEMPERATURE = 0.02
 """Of `probabilities`, in log-odds: about that of the last moves in training."""
 DOUBT = 1e-3
 """The least that an unconsidered snap is rated below passing, in the networks' unit."""
-UNSHOWN_RULES = ("scoring", "points", "call_bonus", "call_penalty", "take_discard")
-"""The options that an observation does not show in full."""
+UNSHOWN_RULES = ("scoring", "points", "call_bonus", "call_penalty")
+"""The options that change a value, and that an observation does not show in full."""
 
 
 class KabooMaster(GameAgent):
@@ -116,7 +116,7 @@ class KabooMaster(GameAgent):
         outputs[actions.position, actions.action], beliefs = self._player(known, actions, guesses)
         considered = self._considered(rows, masks, num_players) != 0
         outputs = np.where(considered, outputs, np.minimum(outputs, outputs[:, [PASS]] - DOUBT))
-        log_odds = networks.prior_log_odds(known)[:, None] + known.scale[:, None] * outputs
+        log_odds = networks.prior_log_odds(known)[:, None] + known.read("scale")[:, None] * outputs
         if self._deep:
             odds = np.ones((len(rows), masks.shape[1] - POINT, KINDS), np.float32)
             odds[guesses.position, guesses.action - POINT] = np.exp(beliefs.clip(-20, 20))

@@ -17,14 +17,11 @@ from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import hand_size, knows, rounds_left
 from cardrl.games.kaboo.options import HIGHEST_POINTS, LOWEST_POINTS
 from cardrl.games.kaboo.state import (
-    CALL_STAKE,
     COPIES,
-    DEALT_SEEN,
     HELD,
     MAX_PLAYERS,
     NEVER,
     POINT,
-    POINTS,
     SLOTS,
     Phase,
 )
@@ -38,7 +35,7 @@ UNIT = 6.5
 HAND_WEIGHT = 0.6
 """How much of a lead in the hands the prior expects to last."""
 CLASSES = HIGHEST_POINTS - LOWEST_POINTS + 1
-_USUAL_POINTS = np.array(POINTS["uk"])
+"""Of matching cards, at most: there is one for each rank, or for each number of points."""
 
 
 def _floats(names: str, **arrays: Any) -> np.dtype[Any]:
@@ -48,25 +45,21 @@ def _floats(names: str, **arrays: Any) -> np.dtype[Any]:
 
 TABLE = _floats(
     "offer_points unseen_mean deck_size turns first_turn early near_limit closing last_round "
-    "urgency odd_rounds crowd duel no_snapping mild_penalty matches_points no_taking "
-    "call_bonus call_penalty unshown_mean unshown_low",
+    "urgency odd_rounds crowd duel tens no_snapping mild_penalty matches_points",
     phase=len(Phase),
     offer=KINDS,
     unseen=KINDS,
-    unshown=KINDS,  # the unseen cards that nothing in the discard pile matches
-    points=KINDS,  # above the usual
 )
 SEAT = _floats(
     "cards empty unknown hidden points believed worst best draw_gain chosen replaced has_rejected "
     "rejected spied lowest_spied pairs own_outs own_out_points rival_outs own_match "
     "own_match_points rival_match exposed target target_points target_known claim acts moves "
-    "moves_next wait plays_again caller next_wait gap lowest standing lead ahead ahead_if_calls "
-    "improved improved_on",
+    "moves_next wait plays_again caller next_wait gap lowest standing lead ahead ahead_if_calls",
     kinds=(4, KINDS + 1),  # by whether the owner, and whether a rival, has seen the card
 )
 QUERY = _floats(
     "own points above_offer above_target seen_by_owner seen_by_rival chosen replaced "
-    "matches_offer own_twins rival_twins copies_unseen worst best dealt_seen",
+    "matches_offer own_twins rival_twins copies_unseen worst best",
     action=POINT,
     phase=len(Phase),
     kind=KINDS + 1,
@@ -104,7 +97,6 @@ def describe(
     if dealt:
         survey(table, viewer, seen, out)
         describe_round(table, seen, out)
-        describe_unshown(table, seen, out)
     else:
         out.phase[Phase.OVER.value] = 1
     for k in range(n):
@@ -180,11 +172,7 @@ def describe_rules(table: Record, out: Record) -> None:
     out.last_round, out.urgency = left == 0, 1 / (1 + left)
     out.odd_rounds = 2 * (left % 2) * out.urgency
     out.crowd, out.duel = (table.num_players - 2) / 2, table.num_players == 2
-    out.no_snapping, out.no_taking = not table.snapping, not table.take_discard
-    out.call_bonus = table.call_bonus / CALL_STAKE - 1
-    out.call_penalty = table.call_penalty / CALL_STAKE - 1
-    for kind in range(KINDS):
-        out.points[kind] = (table.points[kind] - _USUAL_POINTS[kind]) / CARD
+    out.tens, out.no_snapping = table.tens, not table.snapping
     out.mild_penalty, out.matches_points = table.snap_penalty == 1, table.matches_points
 
 
@@ -198,21 +186,6 @@ def describe_round(table: Record, seen: Record, out: Record) -> None:
     out.closing = table.caller != NOBODY
     if table.caller == NOBODY:
         out.near_limit = max(1 - (table.last_turn - table.turns) / table.num_players / 8, 0)
-
-
-@compiled
-def describe_unshown(table: Record, seen: Record, out: Record) -> None:
-    """A rival would have snapped a card that it knows on its match, so it likely holds these."""
-    shown, share, points, low = 0, 0.0, 0.0, 0.0
-    for kind in range(KINDS):
-        shown |= (table.piled[kind] > 0) << match_class(table, kind)
-    for kind in range(KINDS):
-        if not shown >> match_class(table, kind) & 1:
-            out.unshown[kind] = 12 * seen.unseen[kind]
-            share += seen.unseen[kind]
-            points += seen.unseen[kind] * (table.points[kind] - CARD)
-            low += seen.unseen[kind] * max(CARD - table.points[kind], 0)
-    out.unshown_mean, out.unshown_low = points / max(share, 0.1) / 2, low / max(share, 0.1) - 1.5
 
 
 @compiled
@@ -234,9 +207,6 @@ def describe_hand(table: Record, seat: int, seen: Record, out: Record) -> None:
         if table.cards[place].replaced != NO_CARD and (kind == HIDDEN or not spied):
             out.chosen += 0.5
             out.replaced += table.points[table.cards[place].replaced] / HAND
-            if place % SLOTS < DEALT_SEEN:  # The owner knew what it gave up.
-                out.improved += 1
-                out.improved_on += table.points[table.cards[place].replaced] / CARD
     seen.hands[seat] = total
     out.cards, out.empty = hand_size(table, seat) / 2 - 1.5, table.filled[seat] == 0
     out.points, out.believed = total / HAND - 1, believed / HAND - 1
@@ -342,7 +312,6 @@ def describe_card(table: Record, place: int, seen: Record, out: Record) -> None:
     out.seen_by_rival = seen.seers[place] & ~(1 << owner | 1 << table.actor) != 0
     if table.cards[place].replaced != NO_CARD:
         out.chosen, out.replaced = 1, table.points[table.cards[place].replaced] / CARD - 1
-    out.dealt_seen = kind == HIDDEN and place % SLOTS < DEALT_SEEN
     out.matches_offer = matches(table, kind, seen.offer)
     out.copies_unseen = 0 if kind == HIDDEN else 12 * seen.outs[match_class(table, kind)]
     out.worst = out.best = 1

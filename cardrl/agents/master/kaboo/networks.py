@@ -7,9 +7,6 @@ import numpy as np
 from cardrl.agents.master.kaboo.positions import Positions, Queries
 from cardrl.engine.jit import Array
 
-EPSILON = 1e-5
-"""Keeps a block's normalisation finite."""
-
 
 def relu(values: Array) -> Array:
     return np.maximum(values, 0, out=values)
@@ -17,11 +14,10 @@ def relu(values: Array) -> Array:
 
 def win_probabilities(positions: Positions, corrections: Array) -> Array:
     """From the critic's output, by absolute seat."""
-    logits = (positions.logits + positions.scale[:, None] * corrections).T.copy()
+    logits = (positions.logits + positions.read("scale")[:, None] * corrections).T.copy()
     odds = np.exp(logits - logits.max(axis=0))
     by_seat = np.empty_like(corrections)
-    order = (positions.first.astype(np.int64)[:, None] + np.arange(len(odds))) % len(odds)
-    np.put_along_axis(by_seat, order, (odds / odds.sum(axis=0)).T, axis=1)
+    np.put_along_axis(by_seat, positions.order, (odds / odds.sum(axis=0)).T, axis=1)
     return by_seat
 
 
@@ -37,7 +33,7 @@ class Network:
             for key, array in weights.items()
             if key.startswith(f"{name}.")
         }
-        self._blocks = sum(key.startswith("blocks.") for key in self._weights) // 3
+        self._blocks = sum(key.startswith("blocks.") for key in self._weights) // 2
 
     def layer(self, name: str, inputs: Array) -> Array:
         outputs = inputs @ self._weights[f"{name}.weight"]
@@ -45,23 +41,17 @@ class Network:
             outputs += bias
         return outputs
 
-    def block(self, name: str, inputs: Array) -> Array:
-        squares = np.einsum("ij,ij->i", inputs, inputs)[:, None] / inputs.shape[1]
-        gates, values = np.hsplit(self.layer(f"{name}.up", inputs / np.sqrt(squares + EPSILON)), 2)
-        return np.asarray(inputs + self.layer(f"{name}.down", np.maximum(gates, 0) * values))
-
     def trunk(self, positions: Positions) -> tuple[Array, Array]:
         """A summary of each position, and one of each of its seats in that light."""
         count, n, width = positions.seats.shape
-        flat = self.block(
-            "seat_block", relu(self.layer("seat", positions.seats.reshape(-1, width)))
-        )
+        flat = relu(self.layer("seat", positions.seats.reshape(-1, width)))
         seats = flat.reshape(count, n, -1)
         summary = self.layer("table", np.hstack([seats[:, 0], seats[:, 1], positions.table]))
         if n > 2:
             summary += self.layer("rest", seats[:, 2:].max(axis=1))
+        relu(summary)
         for block in range(self._blocks):
-            summary = self.block(f"blocks.{block}", summary)
+            summary += relu(self.layer(f"blocks.{block}", summary))
         by_seat = self.layer("from_seat", flat).reshape(count, n, -1)
         by_seat += self.layer("from_table", summary)[:, None]
         return summary, by_seat.reshape(count * n, -1)
@@ -70,8 +60,7 @@ class Network:
 class Critic(Network):
     def __call__(self, positions: Positions) -> Array:
         """A correction to each seat's prior."""
-        corrections = self.layer("out", self.block("head", self.trunk(positions)[1]))
-        return corrections.reshape(positions.seats.shape[:2])
+        return self.layer("out", relu(self.trunk(positions)[1])).reshape(positions.seats.shape[:2])
 
 
 class Player(Network):
@@ -83,7 +72,7 @@ class Player(Network):
 
         def answer(queries: Queries) -> Array:
             hidden = relu(by_seat[queries.seat] + self.layer("query", queries.features))
-            return self.block("head", hidden)
+            return np.asarray(hidden + relu(self.layer("again", hidden)))
 
         advantages = self.layer("out", answer(actions))[
             np.arange(len(actions.seat)), actions.output

@@ -1,7 +1,6 @@
 """Arrays of tables as the networks' inputs, as they lie and one action ahead."""
 
 import functools
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -30,7 +29,7 @@ from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.hands import pointed_at
 from cardrl.games.kaboo.rules import move
 from cardrl.games.kaboo.snapping import known_matches
-from cardrl.games.kaboo.state import DRAW, MAX_PLAYERS, PASS, POINT, SLOTS, Phase
+from cardrl.games.kaboo.state import DRAW, PASS, POINT, SLOTS, Phase
 from cardrl.games.options import Options
 
 _COMPILED = (Path(__file__).with_stem(name) for name in ("features", "positions", "worlds"))
@@ -45,56 +44,51 @@ def width(record: np.dtype[Any]) -> int:
     return record.itemsize // 4
 
 
-Allocator = Callable[[tuple[int, ...]], Array]
-empty_floats: Allocator = functools.partial(np.empty, dtype=np.float32)
-
-
 class Positions(NamedTuple):
-    """Arrays in play, and tensors in training."""
-
-    table: Any
+    table: Array
     """`(positions, TABLE)`"""
-    seats: Any
+    seats: Array
     """`(positions, seats, SEAT)`"""
-    prior: Any
+    prior: Array
     """`(positions, PRIOR)`"""
 
     @classmethod
-    def blank(cls, count: int, num_players: int, empty: Allocator) -> Self:
+    def empty(cls, count: int, num_players: int) -> Self:
         shapes = (width(TABLE),), (num_players, width(SEAT)), (width(PRIOR),)
-        return cls(*(empty((count, *shape)) for shape in shapes))
+        return cls(*(np.empty((count, *shape), np.float32) for shape in shapes))
 
-    def at(self, rows: Any) -> "Positions":
+    def at(self, rows: Array | slice) -> "Positions":
         return Positions(*(part[rows] for part in self))
 
-    @property
-    def logits(self) -> Any:
-        return self.prior[:, : self.seats.shape[1]]
+    def read(self, field: str) -> Array:
+        return self.prior.view(PRIOR)[field][:, 0]
 
     @property
-    def scale(self) -> Any:
-        return self.prior[:, MAX_PLAYERS]
-
-    @property
-    def first(self) -> Any:
-        return self.prior[:, MAX_PLAYERS + 1]
+    def logits(self) -> Array:
+        return self.read("logits")[:, : self.seats.shape[1]]
 
     @property
     def is_between_rounds(self) -> Array:
         undealt = self.table.view(TABLE)["phase"][:, 0, Phase.OVER] > 0
-        return np.asarray(undealt & (self.scale > 0))
+        return np.asarray(undealt & (self.read("scale") > 0))
+
+    @property
+    def order(self) -> Array:
+        """The absolute seat of each seat's row."""
+        n = self.seats.shape[1]
+        return ((np.arange(n)[:, None] + np.arange(n)) % n)[self.read("first").astype(np.int64)]
 
 
 class Queries(NamedTuple):
     """Each position's legal actions in order, and after all of those the cards to guess."""
 
-    features: Any
-    position: Any
-    seat: Any
+    features: Array
+    position: Array
+    seat: Array
     """The row, among all the positions' seats, of the seat whose card it is, or of the actor."""
-    action: Any
+    action: Array
     """For a guess, the action that would point at the card."""
-    output: Any
+    output: Array
     """Which of the player's outputs is the action's value."""
 
     def at(self, rows: Array | slice) -> "Queries":
@@ -118,32 +112,30 @@ def count_actions(tables: Array) -> Array:
     return np.bitwise_count(tables["legal"]).astype(np.int64)
 
 
-def as_known(
-    tables: Array, guessing: Array | None = None, empty: Allocator = empty_floats
-) -> tuple[Positions, Queries, Queries]:
+def as_known(tables: Array, guessing: Array | None = None) -> tuple[Positions, Queries, Queries]:
     """What each table's actor knows, its actions, and where `guessing` the cards to guess."""
     n, actions = _size(tables), int(count_actions(tables).sum())
     guessing = np.zeros(len(tables), bool) if guessing is None else guessing
     room = actions + int(np.bitwise_count(tables["filled"][guessing]).sum())
-    positions, index = Positions.blank(len(tables), n, empty), np.empty((4, room), np.int64)
-    features = empty((room, width(QUERY)))
+    positions, index = Positions.empty(len(tables), n), np.empty((4, room), np.int64)
+    features = np.empty((room, width(QUERY)), np.float32)
     count = _kernel(_as_known)(tables, guessing, actions, _survey(), *positions, features, index)
     queries = Queries(features, *index)
     return positions, queries.at(slice(actions)), queries.at(slice(actions, count))
 
 
-def as_dealt(tables: Array, settled: bool = False, empty: Allocator = empty_floats) -> Positions:
+def as_dealt(tables: Array, settled: bool = False) -> Positions:
     """The tables with all cards seen: if `settled`, after the polls in which all will pass."""
-    positions = Positions.blank(len(tables), _size(tables), empty)
+    positions = Positions.empty(len(tables), _size(tables))
     _kernel(_as_dealt)(tables, settled, np.empty(1, tables.dtype), _survey(), *positions)
     return positions
 
 
-def look_ahead(tables: Array, draws: int, empty: Allocator = empty_floats) -> Outcomes:
+def look_ahead(tables: Array, draws: int) -> Outcomes:
     """Play each legal action on a copy, and a draw with each of the deck's top `draws` cards."""
     starts = np.empty(count_actions(tables).sum(), np.int64)
     room = len(starts) + min(draws, KINDS) * int(np.sum(tables["phase"] == Phase.TURN))
-    positions, chances = Positions.blank(room, _size(tables), empty), np.empty(room, np.float32)
+    positions, chances = Positions.empty(room, _size(tables)), np.empty(room, np.float32)
     spare = np.empty(1, tables.dtype)
     count = _kernel(_look_ahead)(tables, draws, spare, _survey(), *positions, chances, starts)
     return Outcomes(positions.at(slice(count)), chances[:count], starts)
