@@ -12,7 +12,7 @@ from cardrl.agents.master.kaboo import WEIGHTS, networks, positions, shipped, wo
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.core.tables import Tables
 from cardrl.games.kaboo import GAME
-from cardrl.games.kaboo.state import CALL, COPIES, DRAW, HELD, PASS, POINT, Phase
+from cardrl.games.kaboo.state import CALL, COPIES, DRAW, HELD, PASS, POINT, TAKE, Phase
 from cardrl_baselines import load_config, train
 from cardrl_baselines.networks.making import load_weights
 from cardrl_baselines.networks.oracle import OracleNetworks
@@ -193,7 +193,9 @@ def test_it_is_told_the_house_rules_and_judges_under_them():
     env = stacked("A", "5", "3", "4", "5", "6", "8", "7", "JOKER", **rules)
     for _ in range(2):
         env.step(PASS)
-    assert cardrl.choose("master", env) == DRAW
+    seen = env.observe("player_0")
+    untold = shipped(False).act([seen["observation"]], [seen["action_mask"]])
+    assert untold == TAKE != cardrl.choose("master", env)
     result = cardrl.evaluate("kaboo", "expert", "greedy", 4, judge="master", **rules)
     assert np.isfinite(result.adjusted_win_rate)
 
