@@ -109,6 +109,11 @@ def test_threads_do_not_change_the_moves():
     assert errors[0] == errors[1] > 0
 
 
+@pytest.mark.filterwarnings("error")
+def test_asking_for_the_win_needs_no_warning():
+    assert load_config("skyjo-td", {"rules.reward": "win"}).algorithm == "td"
+
+
 def test_two_ranks_keep_equal_weights():
     torchrun("skyjo-td", *SMALL_FLAGS, "--set", "steps=512", "--out", "run")
     last = json.loads(Path("run/metrics.jsonl").read_text().splitlines()[-1])

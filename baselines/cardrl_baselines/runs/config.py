@@ -141,9 +141,10 @@ class Config(Settings):
         rules = get_game(self.game).options.parse(self.rules).as_arguments()
         if self.reward.episode == "game":
             return rules
-        if rules["reward"] == "win" and "reward" in keyed(
+        asked = rules["reward"] == "win" and "reward" in keyed(
             "option", self.rules, [*rules, "encoding"]
-        ):
+        )
+        if asked and self.algorithm not in ("td", "oracle"):  # Those aim at the win anyway.
             warnings.warn(
                 'rules.reward = "win" is not used while an episode is a round, which pays its '
                 'score margin: set reward.episode = "game" to learn from the win',
