@@ -59,7 +59,7 @@ def deep(game: str) -> Iterator[str]:
 
 
 def sampled(game: str) -> Iterator[str]:
-    yield against_champion(game, cardrl.load_agent("master", game, temperature=1.0), DEEP_GAMES)
+    yield against_champion(game, cardrl.load_agent("master", game, temperature=1.0), GAMES // 2)
 
 
 def turn_limit(game: str) -> Iterator[str]:
@@ -74,7 +74,7 @@ def turn_limit(game: str) -> Iterator[str]:
 
 def options(game: str) -> Iterator[str]:
     for rules in OPTIONS[game]:
-        result = cardrl.evaluate(game, "master", "champion", SMALL_GAMES, seed=SEED, **rules)
+        result = cardrl.evaluate(game, "master", "champion", DEEP_GAMES, seed=SEED, **rules)
         yield f"{rules}: {wins(result)}"
 
 
