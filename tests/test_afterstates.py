@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cardrl.agents.master.skyjo import kernels
+import cardrl
+from cardrl.agents.master.skyjo import backups, kernels
 from cardrl.agents.master.skyjo import position as model
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Sources, kernel
@@ -14,10 +15,11 @@ from cardrl.engine.kernels import INTS, ROWS
 from cardrl.engine.lanes import records_of
 from cardrl.engine.rng import spread
 from cardrl.games.skyjo import GAME
-from cardrl.games.skyjo.state import DRAW, SLOTS, TAKE, Phase
+from cardrl.games.skyjo.state import DRAW, HIDDEN, LOWEST, SLOTS, TAKE, Phase
 
 SOURCES = Sources("skyjo-model-test", *kernels.SOURCES.files, Path(__file__))
 TABLES = 64
+GUESSED = {"reshuffled", "down_share", "down_weight", "down_points"}
 
 
 @cache
@@ -90,7 +92,10 @@ def test_an_afterstate_and_its_card_give_the_real_next_position(rules):
         assert (legal == before["legal"])[placing].all()
         assert ((predicted["turns_left"] == 0) == scored).all()
         for field in {*model.POSITION.names} - {"phase", "held", "top", "pending"}:
-            assert (predicted[field] == real[field])[~scored].all(), field
+            exact = ~scored
+            if field in GUESSED:
+                exact &= (records["reshuffles"] == 0) & ~real["reshuffled"]
+            assert (predicted[field] == real[field])[exact].all(), field
         assert (predicted["top"] == real["top"])[placing & ~scored].all()
         assert (predicted["held"] == real["held"])[~placing].all()
         assert (predicted["phase"] == real["phase"])[~scored & ~opening].all()
@@ -104,3 +109,45 @@ def test_an_afterstate_and_its_card_give_the_real_next_position(rules):
     assert round_ends > 20
     assert columns > 20 or "turn_limit" in rules
     assert reshuffles > 20 or rules["num_players"] < 8
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """Tables from all stages of rounds between eight masters, and their observations."""
+    tables = Tables.seeded(GAME, GAME.options.parse({"num_players": 8}), spread(2, TABLES))
+    rows, master, seen = np.arange(TABLES), cardrl.load_agent("master", "skyjo"), []
+    tables.start(rows)
+    for step in range(500):
+        observations, masks = tables.observe(rows, tables.actors(rows), "tracked")
+        if step % 10 == 0:
+            seen.append((tables.copies(rows), observations))
+        tables.move(rows, master.act(observations, masks))
+        tables.start(np.flatnonzero(tables.records["over"]))
+    return tuple(map(np.concatenate, zip(*seen, strict=True)))
+
+
+def test_after_a_reshuffle_it_tells_the_face_down_cards_from_the_deck(crowded):
+    records, observations = crowded
+    positions = predict(observations, np.full(len(records), -1), records["held"])[0]
+    hidden, reshuffled = records["shown"] == HIDDEN, records["reshuffles"] > 0
+    assert (positions["reshuffled"] == reshuffled).all() and reshuffled.sum() > 300
+    some = reshuffled & hidden.any(axis=(1, 2))
+    true = np.mean(records["cards"][some] + LOWEST, axis=(1, 2), where=hidden[some])
+    guessed = positions["down_points"][some] / positions["down_weight"][some]
+    pooled = GAME.layout(8).read(observations[some], "table.unseen_mean") * 8
+    assert abs(np.mean(guessed - true)) < 0.5 < 1.5 < np.mean(pooled - true)
+
+
+def test_after_a_reshuffle_a_fresh_deal_takes_no_card_from_the_deck(crowded):
+    def deal_again(tables):
+        for i in range(len(tables)):
+            backups.deal_again(tables[i])
+
+    before = crowded[0][crowded[0]["reshuffles"] > 0]
+    after = before.copy()
+    kernel(SOURCES, "deal_again", deal_again, records_of(GAME.dtype))(after)
+    old, new = (
+        np.where(each["shown"] == HIDDEN, each["cards"], -1).reshape(len(each), -1)
+        for each in (before, after)
+    )
+    assert (np.sort(old) == np.sort(new)).all() and (old != new).any(axis=1).mean() > 0.8

@@ -16,13 +16,13 @@ from cardrl.agents.master.skyjo.lookahead import (
     rate,
 )
 from cardrl.agents.master.skyjo.network import evaluate
-from cardrl.agents.master.skyjo.position import NOTHING, read, reveal
+from cardrl.agents.master.skyjo.position import NOTHING, down_odds, read, reveal
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.kernels import is_legal, reseed
 from cardrl.engine.records import KINDS, NOBODY, seat_after
-from cardrl.engine.rng import derive
+from cardrl.engine.rng import Purpose, derive, key_for, shuffle_in
 from cardrl.games.skyjo import observation, rules
-from cardrl.games.skyjo.state import MAX_PLAYERS, NUM_ACTIONS, Phase
+from cardrl.games.skyjo.state import HIDDEN, MAX_PLAYERS, NUM_ACTIONS, SLOTS, Phase
 
 REDEALS, OPENING_REDEALS = 24, 3
 
@@ -98,6 +98,26 @@ def _explore(frame: Record, legal: int, noise: Array) -> int:
 
 
 @compiled
+def deal_again(table: Record) -> None:
+    """After a reshuffle no card of the deck can lie face down, so only those trade places.
+
+    That spoils the deck, which a round's last move does not need.
+    """
+    if not table.reshuffles:
+        rules.resample(table, 0)
+        return
+    key, count = key_for(table, Purpose.RESAMPLE, 0), 0
+    for place in range(table.num_players * SLOTS):
+        if table.shown[place // SLOTS, place % SLOTS] == HIDDEN:
+            shuffle_in(table.deck, count, table.cards[place // SLOTS, place % SLOTS], key)
+            count += 1
+    for place in range(table.num_players * SLOTS):
+        if table.shown[place // SLOTS, place % SLOTS] == HIDDEN:
+            count -= 1
+            table.cards[place // SLOTS, place % SLOTS] = table.deck[count]
+
+
+@compiled
 def back_up(
     network: Record,
     frame: Record,
@@ -138,15 +158,15 @@ def back_up(
         for redeal in range(redeals):
             spare[0] = table
             reseed(spare[0], derive(derive(table.key, table.num_events), redeal))
-            rules.resample(spare[0], 0)
+            deal_again(spare[0])
             rules.move(spare[0], action)
             add_estimate(network, frame, spare[0], learner, row, 1 / redeals, backup.td_error)
         return action
-    unseen, count = frame.holding.unseen, frame.holding.unseen_count
     for card in range(KINDS):
-        if unseen[card]:
+        odds = down_odds(frame.holding, card)
+        if odds:
             afterstate(frame, action)
             reveal(frame.after, card)
             evaluate(network, frame)
-            _add_by_seat(backup.td_error, frame.chances, unseen[card] / count, table)
+            _add_by_seat(backup.td_error, frame.chances, odds, table)
     return action

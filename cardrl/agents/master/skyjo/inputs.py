@@ -13,6 +13,10 @@ from cardrl.agents.master.skyjo.position import (
     SYMBOLS,
     UNKNOWN,
     column_kind,
+    deck_odds,
+    down_mean,
+    down_odds,
+    pile_odds,
 )
 from cardrl.engine.intrinsics import record_at, signed
 from cardrl.engine.jit import Record, compiled, inlined
@@ -52,6 +56,8 @@ MOVE = _floats(
     "top_pairs",  # the `pair_gain` that it could add there
     "urgency",  # grows as the round's last turn nears
     "round_over",
+    "safe",  # at three seats or more, near its end: about the chance to stay lowest of all
+    "unsafe_points",  # the rest of that chance, times the points that would be doubled
     top=KINDS + 1,
     face_down=SLOTS + 1,
 )
@@ -66,8 +72,8 @@ CONTEXT = _floats(
     "nearest_to_target",  # anybody's
     "lead",  # in totals, over the best rival
     "stakes",  # how much a point matters
-    "unseen_mean",
-    "unseen_low",  # the share of unseen cards below 2
+    "unseen_mean",  # of the face-down cards
+    "unseen_low",  # the share of the draws to come that are below 2
     "deck_size",
     "crowd",  # grows with the number of seats, from zero at two
     "opening",
@@ -77,6 +83,10 @@ CONTEXT = _floats(
     "fixed_rounds",
     "spares_ties",
     "skips_flips",
+    "reshuffled",
+    "draws_above",  # the mean of the draws to come, minus that of the face-down cards
+    "threat",  # at three seats or more: grows as a rival that is lowest nears its end
+    "rivals_face_down",  # there too: their mean
     fewest_face_down=SLOTS + 1,  # of the rivals
     learner=MAX_PLAYERS - 1,  # which rival is the learner, if the mover is a fixed opponent
     seats_behind=MAX_PLAYERS - 1,  # from here on, each rival's, at tables of three or more
@@ -109,6 +119,8 @@ NOTES = np.dtype(
         ("expected", np.float32, (MAX_PLAYERS,)),
         ("behind", np.float32, (MAX_PLAYERS,)),  # the lowest total
         ("to_target", np.float32),  # from the lowest total
+        ("from_deck", np.float32),  # the share of the draws to come that the deck still holds
+        ("from_pile", np.float32, (SYMBOLS,)),  # the rest, by kind
         ("offers", np.float32, (SYMBOLS, 3)),  # what each top discard saves, clears and pairs
     ],
     align=True,
@@ -124,6 +136,8 @@ _CARD_VARIANCE = 16
 _LAST_TURN_GAIN = 3
 _LONG_ROUND = 24
 """Turns for each seat. A turn limit that is further off does not matter."""
+_DRAWS_AHEAD = 3
+"""For each seat. If the deck holds fewer, the discards count towards the draws to come."""
 _HOPELESS = 80
 """Points behind. A larger deficit counts only in part, so that no move ever seems pointless."""
 _ROUND_SPREAD = GAME.round_spread
@@ -150,38 +164,38 @@ def _clipped(number: float, limit: float) -> float:
 
 
 @inlined
-def _unseen_mean(position: Record) -> float:
-    return position.unseen_points / max(position.unseen_count, 1)
+def _to_draw(position: Record, notes: Record, card: int) -> float:
+    """The chance that one of the draws to come is of this kind."""
+    return notes.from_deck * deck_odds(position, card) + notes.from_pile[card]
 
 
 @compiled
-def _summarise(position: Record, seat: int, summary: Record) -> None:
-    grid, unseen = position.grids[seat], position.unseen
-    points = unknown = highest = pairs = clears = matches = 0
+def _summarise(position: Record, notes: Record, seat: int, summary: Record) -> None:
+    grid, points, unknown, highest = position.grids[seat], 0, 0, 0
+    pairs = clears = matches = 0.0
     for column in range(COLUMNS):
         kind = column_kind(grid, column)
         points, unknown = points + _COLUMN_POINTS[kind], unknown + _COLUMN_UNKNOWN[kind]
         highest = max(highest, _COLUMN_HIGHEST[kind])
-        copies = signed(unseen[_COLUMN_PAIR[kind]])
-        pairs, clears = pairs + copies, clears + copies * _COLUMN_CLEARS[kind]
+        odds = _to_draw(position, notes, _COLUMN_PAIR[kind])
+        pairs, clears = pairs + odds, clears + odds * _COLUMN_CLEARS[kind]
     for slot in range(SLOTS):
-        matches += signed(unseen[grid[slot]]) * _WORTH[grid[slot]]
-    each = 1 / max(position.unseen_count, 1)
+        matches += _to_draw(position, notes, grid[slot]) * _WORTH[grid[slot]]
     summary.points, summary.unknown, summary.highest = points, unknown, highest / 8
-    summary.pair_odds, summary.pair_gain = 8 * each * pairs, 0.75 * each * clears
-    summary.match_gain = 0.5 * each * matches
+    summary.pair_odds, summary.pair_gain, summary.match_gain = 8 * pairs, 0.75 * clears, matches / 2
 
 
 @compiled
 def describe_context(position: Record, notes: Record, inputs: Record) -> None:
-    n, mean = position.num_players, _unseen_mean(position)
+    n, mean = position.num_players, down_mean(position)
     inputs.context[:] = 0
     context = record_at(inputs.context, 0, CONTEXT)
     _describe_game(position, notes, inputs)
+    _describe_piles(position, notes, inputs)
     fewest, lowest, worst = SLOTS, np.inf, -np.inf
     for k in range(1, n):
         seat, rival = seat_after(position, position.mover, k), notes.seats[k]
-        _summarise(position, seat, rival)
+        _summarise(position, notes, seat, rival)
         expected = rival.points + mean * rival.unknown
         fewest, lowest = min(fewest, signed(position.face_down[seat])), min(lowest, expected)
         worst = max(worst, notes.behind[k] + expected)
@@ -199,12 +213,12 @@ def describe_context(position: Record, notes: Record, inputs: Record) -> None:
     context.next_face_down = following.unknown / 4 - 1
     context.fewest_face_down[fewest], context.lowest_expected = 1, lowest / 16 - 2
     context.rival_to_target = _clipped((notes.to_target - worst) / 32, 2)
-    low_cards = 0
-    for card in range(2 - LOWEST):
-        low_cards += position.unseen[card]
-    context.unseen_mean = mean - _USUAL_CARD
-    context.unseen_low = 8 * low_cards / max(position.unseen_count, 1) - 2
-    context.deck_size, context.crowd = position.deck_size / 48 - 1.5, 2 - 4 / n
+    context.crowd = 2 - 4 / n
+    for k in range(1, n if n > 2 else 1):
+        rival = notes.seats[k]
+        lead = lowest - rival.points - mean * rival.unknown
+        context.threat += 4 * _squashed(lead / 4) / max(rival.unknown, 1) ** 2
+        context.rivals_face_down += (rival.unknown / 4 - 1) / (n - 1)
     context.rival_ended = position.ender != NOBODY and position.ender != position.mover
     if position.ender == NOBODY:
         context.hurry = 2 * max(1 - position.turns_left / (_LONG_ROUND * n), 0)
@@ -242,10 +256,28 @@ def _describe_game(position: Record, notes: Record, inputs: Record) -> None:
 
 
 @inlined
+def _describe_piles(position: Record, notes: Record, inputs: Record) -> None:
+    context = record_at(inputs.context, 0, CONTEXT)
+    notes.from_deck = min(position.deck_size / (_DRAWS_AHEAD * position.num_players), 1)
+    notes.from_pile[:] = 0
+    if notes.from_deck < 1:
+        pile_odds(position, notes.from_pile)
+    low_cards = points = 0.0
+    for card in range(KINDS):
+        notes.from_pile[card] *= 1 - notes.from_deck
+        odds = _to_draw(position, notes, card)
+        low_cards, points = low_cards + odds * (_POINTS[card] < 2), points + odds * _POINTS[card]
+    context.unseen_mean, context.unseen_low = down_mean(position) - _USUAL_CARD, 8 * low_cards - 2
+    context.deck_size, context.reshuffled = position.deck_size / 48 - 1.5, position.reshuffled
+    if position.reshuffled or notes.from_deck < 1:
+        context.draws_above = (points - down_mean(position)) / 2
+
+
+@inlined
 def _describe_offers(position: Record, notes: Record, inputs: Record) -> None:
     """What each card would be worth to the next seat, if it lay on the discard pile."""
     grid, offers = position.grids[seat_after(position, position.mover, 1)], notes.offers
-    following, each = notes.seats[1], 1 / max(position.unseen_count, 1)
+    following = notes.seats[1]
     dearest = max(8 * following.highest, _USUAL_CARD if following.unknown else 0)
     offers[:] = 0
     for column in range(COLUMNS):
@@ -253,19 +285,19 @@ def _describe_offers(position: Record, notes: Record, inputs: Record) -> None:
         pair = _COLUMN_PAIR[kind]
         offers[pair, 1] = max(offers[pair, 1], _COLUMN_CLEARS[kind] / 16)
     for slot in range(SLOTS):
-        offers[grid[slot], 2] = position.unseen[grid[slot]] * each * (_WORTH[grid[slot]] + 2)
+        offers[grid[slot], 2] = _to_draw(position, notes, grid[slot]) * (_WORTH[grid[slot]] + 2)
     for card in range(KINDS):
         offers[card, 0] = max(dearest - _POINTS[card], 0) / 4
         for use in range(3):
-            offers[UNKNOWN, use] += position.unseen[card] * each * offers[card, use]
+            offers[UNKNOWN, use] += down_odds(position, card) * offers[card, use]
 
 
 @compiled
 def describe_move(after: Record, notes: Record, inputs: Record) -> None:
-    n, mean, own = after.num_players, _unseen_mean(after), notes.seats[0]
+    n, mean, own = after.num_players, down_mean(after), notes.seats[0]
     inputs.move[:] = 0
     move, grid = record_at(inputs.move, 0, MOVE), after.grids[after.mover]
-    _summarise(after, after.mover, own)
+    _summarise(after, notes, after.mover, own)
     for column in range(COLUMNS):
         inputs.columns[0, column] = column_kind(grid, column)
     move.top[after.top] = move.face_down[after.face_down[after.mover]] = 1
@@ -284,6 +316,10 @@ def describe_move(after: Record, notes: Record, inputs: Record) -> None:
     gap, doubt = _gap(notes, n, 0)
     move.expected, move.gap = notes.expected[0] / 16 - 2, gap / 16
     move.lowest = 2 * _squashed(-gap / doubt) - 1
+    if n > 2 and own.unknown < 3 and (after.ender == NOBODY or after.ender == after.mover):
+        move.safe = _safe(notes, n)
+        if after.ender == after.mover:
+            move.unsafe_points = (1 - move.safe) * max(notes.expected[0], 0) / 8
     if after.ender != NOBODY:
         ender = seat_after(after, signed(after.ender), n - after.mover)
         gap, spread = _gap(notes, n, ender)
@@ -303,6 +339,18 @@ def describe_move(after: Record, notes: Record, inputs: Record) -> None:
     else:
         move.final = after.target_reached or after.rounds_left == 0
     move.final_lead = move.final * move.leads
+
+
+@inlined
+def _safe(notes: Record, n: int) -> float:
+    """About the chance that the mover's sum is still the lowest after each rival has had a turn."""
+    chance = 1.0
+    for k in range(1, n):
+        rival = notes.seats[k]
+        gain = 2 * rival.highest + rival.pair_gain
+        doubt = np.sqrt(4 + gain * gain + _CARD_VARIANCE * (rival.unknown + notes.seats[0].unknown))
+        chance *= _squashed((notes.expected[k] - gain - notes.expected[0]) / doubt)
+    return chance
 
 
 @inlined

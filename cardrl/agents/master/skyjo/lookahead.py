@@ -9,6 +9,7 @@ from cardrl.agents.master.skyjo.network import evaluate, prepare
 from cardrl.agents.master.skyjo.position import (
     NOTHING,
     column_kind,
+    down_odds,
     draw,
     is_legal,
     open_deck,
@@ -209,9 +210,9 @@ def _add_next_turn(network: Record, frames: Array, weight: float, total: Array) 
     for card in range(1 if after.pending == NOTHING else KINDS):
         later.position, odds = after, 1.0
         if after.pending != NOTHING:
-            if after.unseen[card] == 0:
+            odds = down_odds(after, card)
+            if odds == 0:
                 continue
-            odds = after.unseen[card] / after.unseen_count
             reveal(later.position, card)
         pass_turn(later.position, 1)
         if after.num_players == 2:

@@ -41,6 +41,13 @@ UNKNOWN = HIDDEN
 # What is pending, other than the card in a slot.
 NOTHING, REPLACED = -1, SLOTS
 
+_DECK, _TINY = int(COPIES.sum()), 1e-4
+_DOWN_ODDS = 0.5 * np.exp(0.6 * np.maximum(4 - LOWEST - np.arange(KINDS), 0))
+"""After a reshuffle: an unseen card's odds of lying face down, over those that the counts give.
+
+The deck is then made of discards, and low cards are rarely left there. Fitted to self-play.
+"""
+
 POSITION = np.dtype(
     [
         ("totals", np.int32, (MAX_PLAYERS,)),  # seats are counted from the observer
@@ -49,7 +56,9 @@ POSITION = np.dtype(
         ("turns_left", np.int32),
         ("deck_size", np.int32),
         ("unseen_count", np.int32),
-        ("unseen_points", np.int32),
+        ("down_weight", np.float32),  # the sum of `unseen * down_share`
+        ("down_points", np.float32),  # and of that times each kind's points
+        ("down_share", np.float32, (SYMBOLS,)),  # weighs face down against in the deck, by kind
         ("unseen", np.uint8, (SYMBOLS,)),  # by kind, and zero for the other symbols
         ("grids", np.uint8, (MAX_PLAYERS, SLOTS)),
         ("face_down", np.uint8, (MAX_PLAYERS,)),
@@ -62,6 +71,7 @@ POSITION = np.dtype(
         ("held", np.uint8),
         ("top", np.uint8),
         ("pending", np.int64),
+        ("reshuffled", np.bool_),
         ("plays_to_target", np.bool_),
         ("target_reached", np.bool_),
         ("tie_doubles", np.bool_),
@@ -113,12 +123,10 @@ def read(row: Array, position: Record) -> None:
     for phase in range(Phase.OVER.value):
         if table.phase[phase]:
             position.phase = phase
-    position.unseen_count = position.unseen_points = 0
     for card in range(KINDS):
         if table.offer[card]:
             position.held = card
-        position.unseen[card] = 0
-        _count_unseen(position, card, _whole(table.unseen[card] * COUNT_UNIT, 0, COPIES[card]))
+        position.unseen[card] = _whole(table.unseen[card] * COUNT_UNIT, 0, COPIES[card])
     position.top = position.held  # The offer is one or the other, and only that one matters.
     position.deck_size = _whole(table.deck_size * DECK_UNIT, 0, 2**8)
     position.turns_left = _whole(table.turns_left * TURN_UNIT * n, 1, 2**20)
@@ -131,6 +139,16 @@ def read(row: Array, position: Record) -> None:
     position.target = _whole((own.total + own.to_target) * TOTAL_UNIT, 0, 2**20)
     for seat in range(n):
         _read_seat(row, seat, position)
+    # An observation does not say that the deck has run out, but so many turns make it all but sure.
+    turns, first_deck = _whole(table.turns_played * TURN_UNIT * n, 0, 2**20), _DECK - n * SLOTS - 1
+    position.reshuffled = turns + position.deck_size >= 2 * first_deck
+    face_down = 0
+    for seat in range(n):
+        face_down += position.face_down[seat]
+    for card in range(KINDS):
+        odds = _DOWN_ODDS[card] * face_down / max(position.deck_size, 1)
+        position.down_share[card] = odds / (1 + odds) if position.reshuffled else 0.5
+    _add_up_unseen(position)
 
 
 @inlined
@@ -151,9 +169,58 @@ def _read_seat(row: Array, seat: int, position: Record) -> None:
 
 @inlined
 def _count_unseen(position: Record, card: int, more: int) -> None:
-    position.unseen[card] += more
     position.unseen_count += more
-    position.unseen_points += more * (card + LOWEST)
+    position.down_weight += more * position.down_share[card]
+    position.down_points += more * position.down_share[card] * (card + LOWEST)
+
+
+@compiled
+def _add_up_unseen(position: Record) -> None:
+    position.unseen_count = position.down_weight = position.down_points = 0
+    for card in range(KINDS):
+        _count_unseen(position, card, signed(position.unseen[card]))
+
+
+@inlined
+def _see(position: Record, card: int) -> None:
+    position.unseen[card] -= 1
+    _count_unseen(position, card, -1)
+
+
+@inlined
+def down_mean(position: Record) -> float:
+    """The points that a face-down card is expected to have."""
+    return position.down_points / max(position.down_weight, _TINY)
+
+
+@inlined
+def down_odds(position: Record, card: int) -> float:
+    """The chance that a face-down card is of this kind."""
+    return position.unseen[card] * position.down_share[card] / max(position.down_weight, _TINY)
+
+
+@inlined
+def deck_odds(position: Record, card: int) -> float:
+    """The chance that a card in the deck is of this kind."""
+    in_deck = max(position.unseen_count - position.down_weight, _TINY)
+    return position.unseen[card] * (1 - position.down_share[card]) / in_deck
+
+
+@compiled
+def pile_odds(position: Record, odds: Array) -> int:
+    """Write each kind's share of the cards under the top discard, and return how many those are."""
+    for card in range(KINDS):
+        odds[card] = COPIES[card] - signed(position.unseen[card]) - (card == position.top)
+    for seat in range(position.num_players):
+        for slot in range(SLOTS):
+            if position.grids[seat, slot] < KINDS:
+                odds[position.grids[seat, slot]] -= 1
+    piled = 0
+    for card in range(KINDS):
+        piled += signed(max(odds[card], 0))
+    for card in range(KINDS):
+        odds[card] = max(odds[card], 0) / max(piled, 1)
+    return piled
 
 
 @compiled
@@ -161,25 +228,21 @@ def open_deck(position: Record, odds: Array) -> None:
     """Write the chance to draw each kind of card, after reshuffling if the deck is empty."""
     if position.deck_size:
         for card in range(KINDS):
-            odds[card] = position.unseen[card] / max(position.unseen_count, 1)
+            odds[card] = deck_odds(position, card)
         return
+    position.deck_size = pile_odds(position, odds)
     for card in range(KINDS):
-        piled = COPIES[card] - signed(position.unseen[card]) - (card == position.top)
-        for seat in range(position.num_players):
-            for slot in range(SLOTS):
-                piled -= position.grids[seat, slot] == card
-        odds[card] = piled = max(piled, 0)
-        position.deck_size += piled
-        _count_unseen(position, card, piled)
-    for card in range(KINDS):
-        odds[card] /= max(position.deck_size, 1)
+        face_down = position.unseen[card]
+        position.unseen[card] += _whole(odds[card] * position.deck_size, 0, COPIES[card])
+        position.down_share[card] = face_down / max(position.unseen[card], 1)
+    _add_up_unseen(position)
 
 
 @inlined
 def draw(position: Record, card: int) -> None:
     position.held, position.phase = card, Phase.DRAWN.value
     position.deck_size -= 1
-    _count_unseen(position, card, -1)
+    _see(position, card)
 
 
 @inlined
@@ -223,7 +286,7 @@ def play(position: Record, action: int) -> None:
 @compiled
 def reveal(position: Record, card: int) -> None:
     """Let an afterstate's pending card be `card`."""
-    _count_unseen(position, card, -1)
+    _see(position, card)
     if position.pending != REPLACED:
         position.grids[position.mover, position.pending] = card
         _clear_column(position, position.pending)
