@@ -57,10 +57,10 @@ def random_rules(game, rng):
         if rules["points"] in ("any", "few"):  # With few values, most cards match, and seats tie.
             values = range(-5, 31) if rules["points"] == "any" else (0, 6, 6)
             rules["points"] = {card: rng.choice(values) for card in KABOO_NAMES}
-        if rules["rounds"]:
-            del rules["target"]
-        else:  # A large bonus drives the totals down, and the game would last 1,000 rounds.
+        if not rules["rounds"]:  # A large bonus drives the totals down for 1,000 rounds.
             rules["call_bonus"] = min(rules["call_bonus"], 10)
+    if rules["rounds"]:
+        del rules["target"]
     return rules
 
 

@@ -214,9 +214,10 @@ def test_bad_house_rules_are_refused(rules, message):
         cardrl.env("kaboo", **rules)
 
 
-def test_a_target_with_fixed_rounds_gives_a_warning():
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_a_target_with_fixed_rounds_gives_a_warning(game):
     with pytest.warns(UserWarning, match="target=50 has no effect with rounds=4"):
-        cardrl.env("kaboo", target=50)
+        cardrl.env(game, rounds=4, target=50)
 
 
 def test_the_command_line_takes_points(cli):

@@ -1,11 +1,23 @@
 """The options that every game has."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 from cardrl.checks import Settings, setting
 from cardrl.engine.jit import Array, Record
 from cardrl.games.layout import Layout
+
+TARGET = 100
+
+
+def warn_of_an_unused_target(rounds: int | None, target: int) -> None:
+    if rounds and target != TARGET:
+        warnings.warn(
+            f"target={target} has no effect with rounds={rounds}: "
+            "to play to the target, set rounds=None",
+            stacklevel=1,
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Kaboo's options: the house rules, and what a seat is shown and asked."""
 
-import warnings
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,11 +24,10 @@ from cardrl.games.kaboo.state import (
     Phase,
 )
 from cardrl.games.layout import CARD_UNIT, Layout
-from cardrl.games.options import Options
+from cardrl.games.options import TARGET, Options, warn_of_an_unused_target
 
 LOWEST_POINTS, HIGHEST_POINTS = -5, 30
 MAX_STAKE = 50
-TARGET = 100
 _LATER_OPTIONS = ("target", "points", "call_bonus", "call_penalty", "take_discard")
 
 
@@ -102,12 +100,7 @@ class KabooOptions(Options):
                 'snap_prompts="known" cannot be used with memory="none": '
                 "the mask would remember the cards for the agent"
             )
-        if self.rounds and self.target != TARGET:
-            warnings.warn(
-                f"target={self.target} has no effect with rounds={self.rounds}: "
-                "to play to the target, set rounds=None",
-                stacklevel=1,
-            )
+        warn_of_an_unused_target(self.rounds, self.target)
 
     @property
     def card_points(self) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from cardrl.checks import setting
 from cardrl.engine import piles
 from cardrl.engine.jit import Record
 from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT, table_dtype
-from cardrl.games.options import Options
+from cardrl.games.options import TARGET, Options, warn_of_an_unused_target
 
 MAX_PLAYERS = 8
 COLUMNS, ROWS = 4, 3
@@ -85,13 +85,19 @@ class SkyjoOptions(Options):
     turn_limit: int = setting(
         60, "Turns per seat before a round is scored as it lies", between=(1, MAX_TURN_LIMIT)
     )
-    target: int = setting(100, "The total that ends the game", between=(1, MAX_POINTS))
+    target: int = setting(
+        TARGET, "The total that ends the game, if `rounds` is `None`", between=(1, MAX_POINTS)
+    )
     tie_doubles: bool = setting(True, "`False` spares an ender who is tied for lowest")
     opening_flips: str = setting(
         "every_round",
         "`first_round` starts later rounds with all cards face down",
         choices=("every_round", "first_round"),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        warn_of_an_unused_target(self.rounds, self.target)
 
     def configure(self, table: Record) -> None:
         super().configure(table)
