@@ -15,6 +15,11 @@ from cardrl_baselines import load_config, train
 
 GAMES, DEEP_GAMES, SMALL_GAMES = 20_000, 5_000, 2_000
 QUIET = {"evaluations": 0}
+QUICK = {
+    "skyjo": [("skyjo-td", 600_000, GAMES), ("skyjo", 1_500_000, SMALL_GAMES)],
+    "kaboo": [("kaboo", 1_500_000, GAMES // 2)],
+}
+"""Each config with its steps, and the games that it then plays."""
 OPTIONS: dict[str, list[dict[str, Any]]] = {
     "skyjo": [{"rounds": 1}, {"opening_flips": "first_round"}, {"turn_limit": 6}],
     "kaboo": [{"scoring": "tens"}, {"points": {"JOKER": 0}}, {"rounds": None}],
@@ -50,7 +55,7 @@ def strength(game: str) -> Iterator[str]:
 
 
 def other_sizes(game: str) -> Iterator[str]:
-    for num_players in (3, 6):
+    for num_players in (3, 5, 6):
         yield against_champion(game, "master", SMALL_GAMES, num_players)
 
 
@@ -79,16 +84,16 @@ def options(game: str) -> Iterator[str]:
 
 
 def quick(game: str) -> Iterator[str]:
-    """The config that `make demo` trains, on three training seeds."""
-    name, steps = ("skyjo-td", 600_000) if game == "skyjo" else ("kaboo", 1_500_000)
-    with tempfile.TemporaryDirectory() as folder:
-        train(load_config(name, QUIET | {"steps": 1}), f"{folder}/compiling")
-        for seed in (1, 2, 3):
-            config = load_config(name, QUIET | {"seed": seed, "steps": steps})
-            started = time.process_time()
-            policy = train(config, f"{folder}/{seed}")
-            seconds = time.process_time() - started
-            yield f"seed {seed}, {seconds:.0f} s, {against_champion(game, policy, GAMES)}"
+    """The configs that train in a minute or less, on three training seeds."""
+    for name, steps, games in QUICK[game]:
+        with tempfile.TemporaryDirectory() as folder:
+            train(load_config(name, QUIET | {"steps": 1}), f"{folder}/compiling")
+            for seed in (1, 2, 3):
+                config = load_config(name, QUIET | {"seed": seed, "steps": steps})
+                started = time.process_time()
+                policy = train(config, f"{folder}/{seed}")
+                took = f"{name}, seed {seed}, {time.process_time() - started:.0f} s"
+                yield f"{took}, {against_champion(game, policy, games)}"
 
 
 PARTS = {

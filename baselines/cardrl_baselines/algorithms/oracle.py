@@ -1,8 +1,10 @@
 """Kaboo by an oracle critic: one that sees all cards, and teaches a player that does not.
 
-At each decision every legal action is played on a copy of the table, a draw with a few different
-cards, and the critic values what follows. The player regresses on those values, and so learns their
-mean over what its seat cannot see. The critic learns by Retrace (Munos et al., 2016).
+At each decision every legal action is played on a copy of the table, a draw with each kind of card,
+and the critic values what follows. The player regresses on those values, and so learns their mean
+over what its seat cannot see. The critic learns by Retrace (Munos et al., 2016). So that the player
+does not inherit the critic's errors, the action that was played is corrected by its return, as in
+a doubly robust estimate (Dudik et al., 2011). That return holds hardly any luck of the draw.
 """
 
 from collections import deque
@@ -30,14 +32,36 @@ FLOOR = 0.03
 """And by this share, all alike, so that every action has a value."""
 LEVEL = 0.05
 """The weight of an error that all of a decision's actions share: mostly the hidden cards' luck."""
+MAX_CORRECTION = 2.0
+"""The most that an action's weight times its importance can be."""
+WARM_UP = 0.15
+"""The share of the run over which the correction grows from zero: early on it is only noise."""
 BELIEF = 0.01
 GUESSING = 0.25
 """The share of decisions at which the player also guesses the hidden cards."""
 
 
+class Decision(NamedTuple):
+    """What the player learns from, once the return of the action that it played is known."""
+
+    known: Positions
+    actions: Queries
+    guesses: Queries
+    hidden_cards: tuple[Array, Array]
+    choices: "Choices"
+    values: Array
+    """The critic's, of each action for its actor."""
+    weights: Array
+    actors: Array
+    played: Array
+    importance: Array
+    """One over the chance of the action that was played, clipped. Zero where it ended a round."""
+
+
 class Step(NamedTuple):
     """One decision at each table. Values are `(tables, seats)`, by absolute seat."""
 
+    decision: Decision
     truth: Positions
     expected: Array
     """The critic's value one action ahead, over the player's actions and the next card."""
@@ -80,17 +104,20 @@ class Oracle(Algorithm):
     def learn(self) -> int:
         """One decision at each table, and one gradient step for each table size."""
         for tables, steps in self.sizes:
-            loss = self.play(tables, steps)
+            steps.append(self.play(tables))
             if len(steps) > self.settings.horizon:
-                loss = loss + self.critic_loss(steps)
-            self.run.log(grad_norm=self.optimiser.minimise(loss))
+                returns, later = retrace(steps)
+                step = steps.popleft()
+                loss = self.critic_loss(step, returns, later)
+                loss = loss + self.player_loss(step.decision, later - step.reached)
+                self.run.log(grad_norm=self.optimiser.minimise(loss))
         return len(self.sizes) * self.settings.tables
 
-    def play(self, tables: OracleTables, steps: deque[Step]) -> Tensor:
-        """Move at each table, note that in `steps`, and return the player's loss."""
+    @torch.no_grad()
+    def play(self, tables: OracleTables) -> Step:
         settings, records, rng = self.settings, tables.records, self.run.rng
         known, actions, guesses = positions.as_known(records, rng.random(len(records)) < GUESSING)
-        outputs, beliefs = self.network.player(known, actions, guesses)
+        outputs, _ = self.network.player(known, actions, guesses.at(slice(0)))
 
         # Look ahead: every seat's chance to win after each action.
         outcomes = positions.look_ahead(records, settings.draws)
@@ -98,36 +125,42 @@ class Oracle(Algorithm):
         action_values = outcomes.expected(values)
 
         # Choose by a softmax, with a few uniformly random moves.
-        choices = Choices(actions, outputs.detach().cpu().numpy() * features.UNIT)
+        choices = Choices(actions, outputs.cpu().numpy() * features.UNIT)
         ratio = settings.final_temperature / settings.temperature
         temperature = settings.temperature * ratio**self.run.progress
         policy = choices.softmax(temperature)
         behaviour = choices.softmax(temperature, settings.epsilon)
         played = choices.sample(behaviour, rng)
 
-        own = action_values[np.arange(len(policy)), records["actor"][actions.position]]
-        weights = choices.softmax(max(temperature, ATTENTION), FLOOR)
-        loss = self.player_loss(known, choices, outputs, own, weights)
-        loss = loss + BELIEF * self.belief_loss(beliefs, *tables.hidden_cards(known, guesses))
-
+        actors, hidden_cards = records["actor"].copy(), tables.hidden_cards(known, guesses)
         truth, real = positions.as_dealt(records), outcomes.starts[played]
-        ended = tables.move(actions.action[played])
-        dealing = np.flatnonzero(outcomes.positions.at(real).is_between_rounds)
-        trace = settings.trace_lambda * np.minimum(policy[played] / behaviour[played], 1) * ~ended
-        expected = choices.sum(action_values * policy[:, None])
-        between = outcomes.positions.at(real[dealing])
-        steps.append(Step(truth, expected, values[real], trace[:, None], between, dealing))
-        return loss
+        goes_on = ~tables.move(actions.action[played])
 
-    @torch.no_grad()
+        own = action_values[np.arange(len(policy)), actors[actions.position]]
+        weights = choices.softmax(max(temperature, ATTENTION), FLOOR)
+        importance = goes_on * np.minimum(1 / behaviour[played], MAX_CORRECTION / weights[played])
+        decision = Decision(
+            known, actions, guesses, hidden_cards, choices, own, weights, actors, played, importance
+        )
+        expected = choices.sum(action_values * policy[:, None])
+        trace = settings.trace_lambda * np.minimum(policy[played] / behaviour[played], 1) * goes_on
+        dealing = np.flatnonzero(outcomes.positions.at(real).is_between_rounds)
+        between = outcomes.positions.at(real[dealing])
+        return Step(decision, truth, expected, values[real], trace[:, None], between, dealing)
+
     def appraise(self, truth: Positions) -> Array:
         firsts = range(0, len(truth.table), AT_ONCE)
         parts = [self.network.critic(truth.at(slice(first, first + AT_ONCE))) for first in firsts]
         return networks.win_probabilities(truth, torch.cat(parts).cpu().numpy())
 
-    def player_loss(
-        self, known: Positions, choices: "Choices", outputs: Tensor, targets: Array, weights: Array
-    ) -> Tensor:
+    def player_loss(self, decision: Decision, surprises: Array) -> Tensor:
+        """`surprises` are the returns of the played actions, minus the critic's values of them."""
+        known, choices, weights = decision.known, decision.choices, decision.weights
+        share = self.settings.correction * min(self.run.progress / WARM_UP, 1)
+        own, targets = surprises[np.arange(len(surprises)), decision.actors], decision.values.copy()
+        targets[decision.played] += share * decision.importance * own
+
+        outputs, beliefs = self.network.player(known, decision.actions, decision.guesses)
         at, scale = choices.position, known.read("scale")
         prior = self.tensor(networks.prior_log_odds(known)[at])
         log_odds = prior + self.tensor(scale[at]) * outputs
@@ -140,12 +173,13 @@ class Oracle(Algorithm):
         )
         level = choices.sum(weights * chances)
         weights = weights * emphasis(2 * level * (1 - level), scale)[at]
-        return functional.binary_cross_entropy_with_logits(
+        loss = functional.binary_cross_entropy_with_logits(
             log_odds,
             self.tensor(targets + (1 - LEVEL) * shared),
             self.tensor(weights),
             reduction="sum",
-        ) / len(scale)
+        )
+        return loss / len(scale) + BELIEF * self.belief_loss(beliefs, *decision.hidden_cards)
 
     def belief_loss(self, beliefs: Tensor, unseen: Array, kinds: Array) -> Tensor:
         logits = beliefs + self.tensor(np.log(unseen + 1e-9))
@@ -153,12 +187,7 @@ class Oracle(Algorithm):
         self.run.log(belief_loss=loss / max(len(kinds), 1))
         return loss / self.settings.tables
 
-    def critic_loss(self, steps: deque[Step]) -> Tensor:
-        """Of the oldest of the `steps`, which is dropped."""
-        returns = later = steps[-1].expected
-        for step in reversed(list(steps)[:-1]):
-            returns, later = step.expected + step.trace * (returns - step.reached), returns
-        step = steps.popleft()
+    def critic_loss(self, step: Step, returns: Array, later: Array) -> Tensor:
         truth = Positions(*map(np.concatenate, zip(step.truth, step.between, strict=True)))
         returns = np.concatenate([returns, later[step.dealing]])
         targets = self.tensor(np.take_along_axis(returns, truth.order, axis=1).T)
@@ -174,6 +203,14 @@ class Oracle(Algorithm):
 
     def policy_facts(self) -> dict[str, Any]:
         return {"kind": "oracle"}
+
+
+def retrace(steps: deque[Step]) -> tuple[Array, Array]:
+    """The returns of the oldest step, and those of the step after it."""
+    returns = later = steps[-1].expected
+    for step in reversed(list(steps)[:-1]):
+        returns, later = step.expected + step.trace * (returns - step.reached), returns
+    return returns, later
 
 
 def emphasis(doubt: Array, scale: Array) -> Array:

@@ -12,17 +12,19 @@ OUTPUT_LAYERS = ("out", "value", "belief")
 
 
 class Trunk(nn.Module):
-    """Embeds each seat with shared weights, and sums up the first two and a pool of the rest."""
+    """Embeds each seat with shared weights. Sums up the first two, the last and a pool."""
 
-    def __init__(self, summary: int, blocks: int, head: int) -> None:
+    def __init__(self, summary: int, blocks: int) -> None:
         super().__init__()
         seat = summary // 2
         self.seat = nn.Linear(width(SEAT), seat)
         self.table = nn.Linear(2 * seat + width(TABLE), summary)
         self.rest = nn.Linear(seat, summary, bias=False)
+        self.previous = nn.Linear(seat, summary, bias=False)
         self.blocks = nn.ModuleList(nn.Linear(summary, summary) for _ in range(blocks))
-        self.from_table = nn.Linear(summary, head)
-        self.from_seat = nn.Linear(seat, head, bias=False)
+        self.from_table = nn.Linear(summary, seat)
+        self.from_seat = nn.Linear(seat, seat, bias=False)
+        self.again = nn.Linear(seat, seat)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.seat.weight.device)
@@ -33,30 +35,34 @@ class Trunk(nn.Module):
         seats = flat.view(count, n, -1)
         summary = self.table(torch.cat([seats[:, :2].flatten(1), self.tensor(positions.table)], 1))
         if n > 2:
-            summary = summary + self.rest(seats[:, 2:].amax(1))
+            summary = summary + self.rest(seats[:, 2:].amax(1)) + self.previous(seats[:, -1])
         summary = summary.relu_()
         for block in self.blocks:
             summary = summary + block(summary).relu_()
         by_seat = self.from_seat(flat).view(count, n, -1) + self.from_table(summary)[:, None]
         return summary, by_seat.flatten(0, 1)
 
+    def head(self, inputs: Tensor) -> Tensor:
+        hidden = inputs.relu()
+        return hidden.add(self.again(hidden).relu_())
+
 
 class Critic(Trunk):
     def __init__(self, summary: int, blocks: int) -> None:
-        super().__init__(summary, blocks, head := summary // 4)
-        self.out = nn.Linear(head, 1)
+        super().__init__(summary, blocks)
+        self.out = nn.Linear(summary // 2, 1)
 
     def forward(self, positions: Positions) -> Tensor:
         """A correction to each seat's prior."""
-        corrections: Tensor = self.out(self.trunk(positions)[1].relu())
+        corrections: Tensor = self.out(self.head(self.trunk(positions)[1]))
         return corrections.view(positions.seats.shape[:2])
 
 
 class Player(Trunk):
     def __init__(self, summary: int, blocks: int) -> None:
-        super().__init__(summary, blocks, head := summary // 2)
+        super().__init__(summary, blocks)
+        head = summary // 2
         self.query = nn.Linear(width(QUERY), head, bias=False)
-        self.again = nn.Linear(head, head)
         self.out = nn.Linear(head, ACTION_OUTPUTS)
         self.value = nn.Linear(summary, 1)
         self.belief = nn.Linear(head, KINDS)
@@ -69,8 +75,7 @@ class Player(Trunk):
 
         def answer(queries: Queries) -> Tensor:
             around = by_seat.index_select(0, self.tensor(queries.seat))
-            hidden: Tensor = (around + self.query(self.tensor(queries.features))).relu_()
-            return hidden.add(self.again(hidden).relu_())
+            return self.head(around + self.query(self.tensor(queries.features)))
 
         advantages = self.out(answer(actions)).gather(1, self.tensor(actions.output)[:, None])
         values = self.value(summary).index_select(0, self.tensor(actions.position))

@@ -26,7 +26,7 @@ VARIANTS = {
     "snap_match": ("rank", "rank", "rank", "points"),
 }
 """What each option is drawn from, at the tables that play under other rules."""
-BYTES_A_SEAT = 40_000
+BYTES_A_SEAT, BYTES_A_STEP = 40_000, 2_000
 
 
 class OracleTables:
@@ -36,7 +36,8 @@ class OracleTables:
         if options.memory != "tracked":
             raise CardrlError('the algorithm "oracle" needs the rule memory = "tracked"')
         self._run, count = run, run.config.oracle.tables
-        require_memory(count * options.num_players * BYTES_A_SEAT, f"{count:,} tables")
+        each = options.num_players * (BYTES_A_SEAT + run.config.oracle.horizon * BYTES_A_STEP)
+        require_memory(count * each, f"{count:,} tables")
         self._tables = Tables.seeded(GAME, options, run.rng.integers(2**63, size=count))
         self._tables.keeps_scores = False
         self.records, self._rows = self._tables.records, np.arange(count)

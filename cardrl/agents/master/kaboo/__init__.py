@@ -7,20 +7,21 @@ from cardrl.agents.master.kaboo.positions import compile_kernels as compile_kern
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.errors import CardrlError
 
-WEIGHTS = Path(__file__).with_name("master.safetensors")
 
-
-def weights_for(_num_players: int) -> Path:
-    return WEIGHTS
+def weights_for(num_players: int) -> Path:
+    return Path(__file__).with_name(
+        "master.safetensors" if num_players == 2 else "crowd.safetensors"
+    )
 
 
 def shipped(deep: bool) -> KabooMaster:
-    return KabooMaster(SavedPolicy.read(WEIGHTS).weights, "master:deep" if deep else "master", deep)
+    duel, crowd = (SavedPolicy.read(weights_for(n)).weights for n in (2, 3))
+    return KabooMaster("master:deep" if deep else "master", duel, crowd, deep=deep)
 
 
 def from_file(policy: SavedPolicy) -> KabooMaster:
     """The agent of a policy that `oracle` trained."""
-    agent = KabooMaster(policy.weights, policy.name)
+    agent = KabooMaster(policy.name, policy.weights)
     try:
         agent.try_networks()
     except (KeyError, ValueError, IndexError) as error:

@@ -35,23 +35,30 @@ UNSHOWN_RULES = ("scoring", "points", "call_bonus", "call_penalty")
 """The options that change a value, and that an observation does not show in full."""
 
 
+def _by_table_size(rules: dict[str, Any]) -> dict[int, Options]:
+    return {n: GAME.options.parse({"num_players": n} | rules) for n in GAME.table_sizes}
+
+
 class KabooMaster(GameAgent):
     """Plays the action with the best chance to win the game. It reads observations alone.
 
-    With `deep`, it tries its close actions in many deals of the hidden cards.
+    With `deep`, it tries its close actions in many deals of the hidden cards. With a second set of
+    `weights`, that one plays at three seats or more.
     """
 
     value_unit = "win"
 
-    def __init__(self, weights: Mapping[str, Array], name: str, deep: bool = False) -> None:
+    def __init__(self, name: str, *weights: Mapping[str, Array], deep: bool = False) -> None:
         super().__init__(GAME, name)
-        self._player = networks.Player(weights, "player")
-        self._critic = networks.Critic(weights, "critic")
-        self._deep, self._house_rules = deep, dict[str, Any]()
+        players = [networks.Player(each, "player") for each in weights]
+        critics = [networks.Critic(each, "critic") for each in weights]
+        self._players = {n: players[0 if n == 2 else -1] for n in GAME.table_sizes}
+        self._critics = {n: critics[0 if n == 2 else -1] for n in GAME.table_sizes}
+        self._deep, self._options = deep, _by_table_size({})
 
     def under(self, options: Options) -> Self:
         told = copy.copy(self)
-        told._house_rules = {name: options.as_dict()[name] for name in UNSHOWN_RULES}
+        told._options = _by_table_size({name: options.as_dict()[name] for name in UNSHOWN_RULES})
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
@@ -84,12 +91,12 @@ class KabooMaster(GameAgent):
         """Run every layer once, so that a missing or misshapen one raises now."""
         table = Tables.seeded(GAME, GAME.options.parse({"num_players": 3}), np.zeros(1, np.uint64))
         table.start(np.arange(1))
-        self._player(*positions.as_known(table.records))
+        self._players[3](*positions.as_known(table.records))
         self.win_probabilities(table.records)
 
     def _appraise(self, truth: positions.Positions) -> Array:
-        firsts = range(0, len(truth.table), AT_ONCE)
-        corrections = [self._critic(truth.at(slice(first, first + AT_ONCE))) for first in firsts]
+        critic, firsts = self._critics[truth.seats.shape[1]], range(0, len(truth.table), AT_ONCE)
+        corrections = [critic(truth.at(slice(first, first + AT_ONCE))) for first in firsts]
         return networks.win_probabilities(truth, np.concatenate(corrections))
 
     def _considered(self, rows: Array, masks: Array, num_players: int) -> Array:
@@ -109,11 +116,11 @@ class KabooMaster(GameAgent):
         return log_odds
 
     def _rate(self, rows: Array, masks: Array, num_players: int) -> Array:
-        options = GAME.options.parse({"num_players": num_players} | self._house_rules)
-        tables = positions.rebuilt(rows, masks, options)
+        player = self._players[num_players]
+        tables = positions.rebuilt(rows, masks, self._options[num_players])
         known, actions, guesses = positions.as_known(tables, np.full(len(rows), self._deep))
         outputs = np.full(masks.shape, -np.inf)
-        outputs[actions.position, actions.action], beliefs = self._player(known, actions, guesses)
+        outputs[actions.position, actions.action], beliefs = player(known, actions, guesses)
         considered = self._considered(rows, masks, num_players) != 0
         outputs = np.where(considered, outputs, np.minimum(outputs, outputs[:, [PASS]] - DOUBT))
         log_odds = networks.prior_log_odds(known)[:, None] + known.read("scale")[:, None] * outputs

@@ -49,6 +49,7 @@ class Network:
         summary = self.layer("table", np.hstack([seats[:, 0], seats[:, 1], positions.table]))
         if n > 2:
             summary += self.layer("rest", seats[:, 2:].max(axis=1))
+            summary += self.layer("previous", seats[:, -1])
         relu(summary)
         for block in range(self._blocks):
             summary += relu(self.layer(f"blocks.{block}", summary))
@@ -56,11 +57,16 @@ class Network:
         by_seat += self.layer("from_table", summary)[:, None]
         return summary, by_seat.reshape(count * n, -1)
 
+    def head(self, inputs: Array) -> Array:
+        hidden = relu(inputs)
+        return np.asarray(hidden + relu(self.layer("again", hidden)))
+
 
 class Critic(Network):
     def __call__(self, positions: Positions) -> Array:
         """A correction to each seat's prior."""
-        return self.layer("out", relu(self.trunk(positions)[1])).reshape(positions.seats.shape[:2])
+        hidden = self.head(self.trunk(positions)[1])
+        return self.layer("out", hidden).reshape(positions.seats.shape[:2])
 
 
 class Player(Network):
@@ -71,8 +77,7 @@ class Player(Network):
         summary, by_seat = self.trunk(positions)
 
         def answer(queries: Queries) -> Array:
-            hidden = relu(by_seat[queries.seat] + self.layer("query", queries.features))
-            return np.asarray(hidden + relu(self.layer("again", hidden)))
+            return self.head(by_seat[queries.seat] + self.layer("query", queries.features))
 
         advantages = self.layer("out", answer(actions))[
             np.arange(len(actions.seat)), actions.output
