@@ -13,9 +13,11 @@ import cardrl
 from tests.surface import surface
 
 STORED = Path(__file__).with_name("stored")
-RELEASE = json.loads((STORED / "releases/1.json").read_text())
+RELEASES = {file.stem: json.loads(file.read_text()) for file in sorted(STORED.glob("releases/*"))}
+MARGINS = {name: each for one in RELEASES.values() for name, each in one["score_margins"].items()}
 pytestmark = pytest.mark.filterwarnings("ignore:rules.reward")
-RUNS = [name for name in RELEASE["score_margins"] if name.startswith("run-")]
+RUNS = [name for name in MARGINS if name.startswith("run-")]
+each_release = pytest.mark.parametrize("release", RELEASES.values(), ids=list(RELEASES))
 
 
 def accepts_the_same_calls(old, new):
@@ -29,20 +31,22 @@ def accepts_the_same_calls(old, new):
     )
 
 
-def test_released_names_keep_their_signatures():
+@each_release
+def test_released_names_keep_their_signatures(release):
     now = surface()["names"]
-    assert RELEASE["names"].keys() - now.keys() == set()
+    assert release["names"].keys() - now.keys() == set()
     changed = {
         name: (old, now[name])
-        for name, old in RELEASE["names"].items()
+        for name, old in release["names"].items()
         if old is not None and not accepts_the_same_calls(old, now[name])
     }
     assert changed == {}
 
 
-def test_released_flags_keep_their_defaults():
+@each_release
+def test_released_flags_keep_their_defaults(release):
     now = surface()["flags"]
-    assert {flag: now.get(flag) for flag in RELEASE["flags"]} == RELEASE["flags"]
+    assert {flag: now.get(flag) for flag in release["flags"]} == release["flags"]
 
 
 def margin(game, agent):
@@ -51,18 +55,19 @@ def margin(game, agent):
 
 @pytest.mark.parametrize("game", cardrl.GAMES)
 def test_a_champion_plays_as_it_did(game):
-    assert margin(game, "champion") == RELEASE["score_margins"][f"champion {game}"]
+    assert margin(game, "champion") == MARGINS[f"champion {game}"]
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_released_run_plays_as_it_did_and_resumes_with_its_optimiser(cli, name):
     run = Path(shutil.copytree(STORED / name, "run"))
     game = "kaboo" if "kaboo" in (run / "config.toml").read_text() else "skyjo"
-    assert margin(game, run) == RELEASE["score_margins"][name]
+    assert margin(game, run) == MARGINS[name]
 
     (last,) = (run / "checkpoints").iterdir()
     before = load_file(last)
-    cli("train", run / "config.toml", "--out", run, "--resume", "--set", "steps=1025")
+    steps = 1072 if "oracle" in name else 1025  # That one learns from a step after its horizon.
+    cli("train", run / "config.toml", "--out", run, "--resume", "--set", f"steps={steps}")
     after = load_file(max((run / "checkpoints").glob("*.safetensors")))
     assert {key: after[key].shape for key in before} == {k: t.shape for k, t in before.items()}
     assert after["optimiser.0.step"] > before["optimiser.0.step"]
@@ -79,4 +84,4 @@ def test_a_released_slot_policy_model_plays_as_it_did():
         def act(self, observations, masks):
             return model.predict(observations, action_masks=masks, deterministic=True)[0]
 
-    assert margin("kaboo", Agent()) == RELEASE["score_margins"]["slot-policy-v1.zip"]
+    assert margin("kaboo", Agent()) == MARGINS["slot-policy-v1.zip"]
