@@ -56,7 +56,7 @@ def strength(game: str) -> Iterator[str]:
 
 def other_sizes(game: str) -> Iterator[str]:
     for num_players in (3, 5, 6):
-        yield against_champion(game, "master", SMALL_GAMES, num_players)
+        yield against_champion(game, "master", 3_000, num_players)
 
 
 def deep(game: str) -> Iterator[str]:
