@@ -3,7 +3,7 @@
 import cardrl
 from benchmarks.strength import SEED, for_each_game, wins
 from benchmarks.timing import table
-from cardrl.games import get_game
+from cardrl.core.registry import get_game
 
 GAMES_A_MATCH = 10_000
 ROWS = (

@@ -15,7 +15,7 @@ import cardrl
 from benchmarks import peers
 from benchmarks.timing import Race, Work, table
 from cardrl import GAMES
-from cardrl.games import get_game
+from cardrl.core.registry import get_game
 
 PEER = "rlskyjo, bare game"
 ENCODINGS = ("cards", "features")

@@ -13,12 +13,12 @@ from benchmarks.strength import SEED, wins
 from benchmarks.timing import table
 from cardrl.agents.loading import AgentSpec
 from cardrl.agents.seating import players_for
+from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.evaluation import review
 from cardrl.evaluation.intervals import mean_interval
 from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.match import Match
-from cardrl.games import get_game
 from cardrl.games.kaboo.state import HELD, SLOTS
 from cardrl.progress import progress_bar
 

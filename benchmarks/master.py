@@ -9,8 +9,8 @@ from typing import Any
 import cardrl
 from benchmarks.strength import SEED, wins
 from cardrl.checks import one_of
+from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
-from cardrl.games import get_game
 from cardrl_baselines import load_config, train
 
 GAMES, DEEP_GAMES, SMALL_GAMES = 20_000, 5_000, 2_000

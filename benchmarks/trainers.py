@@ -19,7 +19,7 @@ from torch import nn
 
 from benchmarks.timing import Race, Work, table
 from cardrl import GAMES, Layout
-from cardrl.games import get_game
+from cardrl.core.registry import get_game
 from cardrl_baselines import Config, SlotNetwork, load_config
 from cardrl_baselines.networks.threads import using_threads
 from cardrl_baselines.runs.learner import Learner

@@ -13,8 +13,8 @@ import numpy as np
 
 import cardrl
 from cardrl.agents.bots import ExpertBot, weights_key
+from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
-from cardrl.games import get_game
 
 FIRST_SEED = 1_000_000
 SMALLEST_SCALE = 0.4

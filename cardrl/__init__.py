@@ -1,7 +1,10 @@
 """Skyjo and Kaboo for reinforcement learning. Importing this registers the environments."""
 
+from cardrl import games as games
 from cardrl.agents import Agent, Seat, SeatAgent, Seats, load_agent
 from cardrl.agents.opponents import Pool
+from cardrl.core import registry
+from cardrl.core.layout import Layout
 from cardrl.envs.aec import CardEnv
 from cardrl.envs.batch import Batch, BatchStep
 from cardrl.envs.choose import choose
@@ -11,11 +14,9 @@ from cardrl.envs.replay import Replay, load_replay
 from cardrl.envs.self_play import SelfPlay
 from cardrl.errors import AgentError, CardrlError, IllegalActionError
 from cardrl.evaluation import Result, Review, Standings, evaluate, review, tournament
-from cardrl.games import NAMES as GAMES
-from cardrl.games.layout import Layout
-from cardrl.games.registry import registered
 from cardrl.version import __version__
 
+GAMES = tuple(registry.GAMES)
 env = CardEnv
 batch = Batch
 
@@ -50,5 +51,5 @@ __all__ = [
     "tournament",
 ]
 
-for _name, _version in registered():
-    register_envs(_name, _version)
+for _game in registry.GAMES.values():
+    register_envs(_game)

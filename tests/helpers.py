@@ -1,9 +1,18 @@
+import json
 import random
+import re
+from pathlib import Path
 
 import numpy as np
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
 
 import cardrl
+from cardrl.games.kaboo.state import HELD
+from cardrl.games.skyjo.state import HIDDEN
 
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests/stored"
 SIZES = {"skyjo": range(2, 9), "kaboo": range(2, 7)}
 EVERY_TABLE = [(game, n) for game, sizes in SIZES.items() for n in sizes]
 HOUSE_RULES = {
@@ -89,3 +98,61 @@ def decisions(game, steps=60, tables=64, **rules):
     return np.concatenate([s.observation for s in seen]), np.concatenate(
         [s.action_mask for s in seen]
     )
+
+
+class ByExpert:
+    """`expert` as a judge: a point is taken to be worth one percent."""
+
+    value_unit = "win"
+
+    def __init__(self, game):
+        self.expert = cardrl.load_agent("expert", game)
+        self.act = self.expert.act
+
+    def action_values(self, rows, masks):
+        points = self.expert.action_values(rows, masks)
+        return 0.9 + (points - points.max(axis=1, keepdims=True)) / 100
+
+
+class Counting:
+    def __init__(self):
+        self.decisions = 0
+
+    def act(self, observations, masks):
+        self.decisions += len(masks)
+        return masks.argmax(axis=1)
+
+
+reusing_the_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+junk = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=8), inner, max_size=3)
+    ),
+    max_leaves=5,
+)
+
+
+def data_of(page):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
+
+
+def tampered(env, seat, rng):
+    """A copy with other unseen cards, sealed claims and future. It does not use `resample`."""
+    twin = env.clone()
+    table, n = twin.table.records[0], len(env.possible_agents)
+    if "shown" in table.dtype.names:
+        cards, unseen = table["cards"][:n], table["shown"][:n] == HIDDEN
+    else:
+        cards = table["cards"]["kind"]
+        in_use = np.isin(np.arange(len(cards)), [*range(8 * n), HELD])
+        unseen = in_use & (cards >= 0) & (table["cards"]["seen_at"][:, seat] < 0)
+        for other in np.flatnonzero(table["claims"][:n] >= 0):
+            table["claims"][other] = table["claims"][other] if other == seat else -1
+    deck = table["deck"][: table["deck_size"]]
+    mixed = rng.permutation(np.concatenate([cards[unseen], deck]))
+    cards[unseen], deck[:] = mixed[: unseen.sum()], mixed[unseen.sum() :]
+    table["key"], table["seed"] = rng.integers(2**63, size=2)
+    return twin

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from cardrl.cli import parser
-from cardrl.games import get_game
+from cardrl.core.registry import get_game
 from cardrl_baselines import Config
 
 ROOT = Path(__file__).parents[1]

@@ -47,9 +47,7 @@ def table_of(groups: Sequence[Group]) -> tuple[str, dict[str, Any]]:
         rules = policy.options.as_dict()
         # These say how it was taught, and not what the game is.
         teaching = ("reward", "snap_prompts", "memory")
-        tables.append(
-            (policy.game.full_name, {k: v for k, v in rules.items() if k not in teaching})
-        )
+        tables.append((policy.game.name, {k: v for k, v in rules.items() if k not in teaching}))
         if tables[-1] != tables[0]:
             raise CardrlError(
                 f"{run.path} was trained for another game or other rules than "

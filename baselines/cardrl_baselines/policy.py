@@ -14,10 +14,10 @@ from cardrl.agents.policy_files import SavedPolicy
 from cardrl.agents.protocol import Seats
 from cardrl.agents.wrappers import softmax
 from cardrl.checks import number
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 from cardrl_baselines.networks.feeds import feed_for
 from cardrl_baselines.networks.making import load_weights, make_network
 from cardrl_baselines.networks.settings import NetworkSettings
@@ -135,5 +135,5 @@ def as_agent(saved: SavedPolicy, trust_code: bool) -> PolicyAgent:
 
 
 def champion(game: Game) -> SavedPolicy:
-    saved = SavedPolicy.read(CHAMPIONS / f"{game.full_name}.safetensors")
+    saved = SavedPolicy.read(CHAMPIONS / f"{game.name}.safetensors")
     return dataclasses.replace(saved, name="champion")

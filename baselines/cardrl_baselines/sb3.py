@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
 
+from cardrl.core.game import View
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array
 from cardrl.envs.vector import SingleSeatVectorEnv
 from cardrl.errors import CardrlError, import_extra
-from cardrl.games.game import View
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
 

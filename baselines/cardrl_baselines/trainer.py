@@ -11,9 +11,9 @@ from torch import nn
 
 from cardrl import user_code
 from cardrl.agents.loading import saved_policy
+from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike
-from cardrl.games import get_game
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.threads import using_threads
 from cardrl_baselines.policy import network_settings

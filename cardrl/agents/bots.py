@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.agents.protocol import Stochastic
+from cardrl.core.game import Game
+from cardrl.core.layout import Layout
+from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.bot_kernels import SCRATCH, bot_kernels_for
 from cardrl.engine.jit import Array
 from cardrl.engine.records import MAX_ACTIONS
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
-from cardrl.games.layout import Layout
-from cardrl.games.options import Options
 
 
 class GameAgent:
@@ -29,7 +29,7 @@ class GameAgent:
 
     def check_table(self, game: Game, options: Options) -> None:
         if game is not self.game:
-            raise CardrlError(f"{self.name} plays {self.game.full_name}, not {game.full_name}")
+            raise CardrlError(f"{self.name} plays {self.game.name}, not {game.name}")
 
     def under(self, _options: Options) -> Self:
         """The agent to seat under these rules: a copy, if it must be told of them."""

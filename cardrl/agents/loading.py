@@ -7,17 +7,16 @@ from typing import Any, TypeAlias
 
 from cardrl import user_code
 from cardrl.agents.bots import ExpertBot, GameAgent, GreedyBot, RandomBot
-from cardrl.agents.master import load_master, master_policy
 from cardrl.agents.policy_files import SavedPolicy, torch_policies
 from cardrl.agents.protocol import Agent, SeatAgent
 from cardrl.agents.search import SearchAgent
 from cardrl.agents.wrappers import MaskedModel, Sampling, SamplingWithMemory
 from cardrl.checks import brief, flag, number, one_of, seed_of
+from cardrl.core.game import Game, Master
+from cardrl.core.options import Options
+from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, import_extra
 from cardrl.files import as_path
-from cardrl.games import get_game
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 """An agent, or what `load_agent` makes one from."""
@@ -112,7 +111,7 @@ def spec_of(path: Path) -> str:
 def saved_policy(spec: str, game: Game, num_players: int = 2) -> SavedPolicy:
     """The game's shipped `"champion"` or `"master"`, or the policy at a path."""
     if spec.strip().casefold() == "master":
-        return master_policy(game, num_players)
+        return SavedPolicy.read(_master(game).weights(num_players))
     if spec.strip().casefold() == "champion":
         return torch_policies().champion(game)
     return SavedPolicy.read(as_path(spec))
@@ -154,7 +153,7 @@ def _built_in(name: str, game: Game, seed: int) -> Any:
     if name in ("greedy", "expert"):
         return GreedyBot(game) if name == "greedy" else ExpertBot(game)
     if name.startswith("master"):
-        return load_master(game, deep=name == "master:deep")
+        return _master(game).code.shipped(deep=name == "master:deep")
     if name == "champion":
         return saved_policy(name, game).agent()
     budget = _SEARCH.fullmatch(name)
@@ -180,3 +179,9 @@ def _sb3_model(path: Path, trust_code: bool) -> Any:
         return library.MaskablePPO.load(path, device="cpu")
     except Exception as error:
         raise CardrlError(f"{path} is not a saved MaskablePPO model: {error}") from error
+
+
+def _master(game: Game) -> Master:
+    if game.master is None:
+        raise CardrlError(f"there is no master for {game.name}")
+    return game.master

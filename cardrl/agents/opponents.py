@@ -8,10 +8,10 @@ import numpy as np
 from cardrl.agents.loading import AgentSpec
 from cardrl.agents.seating import Player
 from cardrl.checks import number, sequence
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 
 
 class Pool:

@@ -1,7 +1,6 @@
 """Trained policies as files, and the agents that play them."""
 
 import json
-import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,20 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl import tensor_files
+from cardrl.core.game import ENV_VERSION, Game
+from cardrl.core.options import Options
+from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError, import_extra
 from cardrl.files import read_bytes
-from cardrl.games import get_game
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 from cardrl.version import __version__
 
 POLICY_FILE = "policy.safetensors"
-_TORCH_FREE_PLAYERS = {
-    "afterstates": "cardrl.agents.master.skyjo:LookaheadAgent",
-    "oracle": "cardrl.agents.master.kaboo:from_file",
-}
-"""By a file's `kind`, what makes its agent. The usual kind, `network`, is played by PyTorch."""
 _HEADER = ("format", "format_version", "game", "env_version", "rules", "cardrl_version", "kind")
 
 
@@ -60,7 +54,7 @@ class SavedPolicy:
     def encode(self) -> bytes:
         header = {
             "game": self.game.name,
-            "env_version": self.game.version,
+            "env_version": ENV_VERSION,
             "rules": self.options.as_arguments(),
             "cardrl_version": __version__,
             "kind": self.kind,
@@ -71,9 +65,10 @@ class SavedPolicy:
     def agent(self, trust_code: bool = False) -> Any:
         if self.kind == "network":
             return torch_policies().as_agent(self, trust_code)
-        if self.kind not in _TORCH_FREE_PLAYERS:
+        master = self.game.master
+        if master is None or self.kind != master.policy_kind:
             raise CardrlError(f"{self.name} is a {self.kind!r} policy, which needs a newer cardrl")
-        return pkgutil.resolve_name(_TORCH_FREE_PLAYERS[self.kind])(self)
+        return master.code.from_file(self)
 
 
 def torch_policies() -> Any:

@@ -10,9 +10,9 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from cardrl.core.game import View
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.game import View
 
 
 @runtime_checkable

@@ -8,11 +8,11 @@ import numpy as np
 from cardrl.agents.bots import ExpertBot, GameAgent
 from cardrl.agents.protocol import Seat, Seats, Stochastic
 from cardrl.checks import whole
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.engine.bot_kernels import SCRATCH, bot_kernels_for
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 
 DEFAULT_BUDGET = 512
 MIN_BUDGET, MAX_BUDGET = 16, 100_000

@@ -10,14 +10,14 @@ from cardrl.agents.loading import AgentSpec, name_of, offered_to, options_for, r
 from cardrl.agents.protocol import Seats, Stochastic
 from cardrl.checks import seed_of
 from cardrl.core.actions import as_actions, refusal
+from cardrl.core.game import Game, View
+from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.table import Table
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import kernels_for
 from cardrl.errors import AgentError, IllegalActionError
-from cardrl.games.game import Game, View
-from cardrl.games.options import Options
 
 
 class Player:

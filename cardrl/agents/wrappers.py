@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.agents.protocol import Seats, Stochastic
+from cardrl.core.game import Game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
 
 _DECLARATIONS = ("name", "memory", "encoding", "snap_prompts", "value_unit", "action_values")
 

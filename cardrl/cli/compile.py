@@ -3,14 +3,12 @@
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 
-from cardrl.agents.master import compile_master
 from cardrl.checks import whole
+from cardrl.core.registry import GAMES, get_game
 from cardrl.engine import cache
 from cardrl.engine.bot_kernels import bot_kernels_for
 from cardrl.engine.kernels import kernels_for, observing_kernels_for
 from cardrl.errors import CardrlError
-from cardrl.games import NAMES as GAMES
-from cardrl.games import get_game
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,4 +41,5 @@ def _compile(name: str) -> None:
         for encoding in encodings:
             observing_kernels_for(game, memory, encoding).compile_all()
     bot_kernels_for(game).compile_all()
-    compile_master(game)
+    if game.master:
+        game.master.code.compile_kernels()

@@ -9,10 +9,9 @@ from typing import Any
 
 from cardrl.agents.loading import NAMES as AGENTS
 from cardrl.checks import brief
+from cardrl.core.registry import GAMES, get_game
 from cardrl.errors import CardrlError
 from cardrl.files import as_path
-from cardrl.games import NAMES as GAMES
-from cardrl.games import get_game
 
 AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
 _WORDS = {"true": True, "false": False}

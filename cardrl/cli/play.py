@@ -11,10 +11,10 @@ from pathlib import Path
 from cardrl.checks import seed_of, whole
 from cardrl.cli import options
 from cardrl.cli.terminal import Terminal
+from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, import_extra
 from cardrl.evaluation.human import HumanGame
 from cardrl.files import as_path, writable_file
-from cardrl.games import get_game
 from cardrl.web.session import Session
 
 

@@ -4,9 +4,9 @@ import sys
 import textwrap
 
 from cardrl.cli import moves, options, streams
+from cardrl.core.game import player_name
 from cardrl.errors import CardrlError
 from cardrl.evaluation.human import JUDGE, HumanGame
-from cardrl.games.game import player_name
 from cardrl.render import ansi
 from cardrl.render.story import Narrator, frame_of
 

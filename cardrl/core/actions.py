@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from cardrl.checks import brief, one_of
+from cardrl.core.game import Game, player_name
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for
 from cardrl.errors import IllegalActionError
-from cardrl.games.game import Game, player_name
 
 _INT64 = np.dtype(np.int64)
 _SUBSTITUTE_WARNING = (

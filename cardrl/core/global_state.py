@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.core.tables import Tables, blank_tables
 from cardrl.engine.jit import Array
 from cardrl.engine.records import NO_CARD
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 
 UNIT = 16
 HIGHEST = 64

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardrl.core.game import RawEvent
 from cardrl.engine.jit import Record
 from cardrl.engine.records import EVENT, LOG_SIZE
-from cardrl.games.game import RawEvent
 
 
 class History(NamedTuple):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from cardrl.checks import MAX_SEED, brief, keyed, sequence, text, whole
+from cardrl.core.game import ENV_VERSION, View
+from cardrl.core.registry import get_game
 from cardrl.core.setup import Setup
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike, read_text, write_whole
-from cardrl.games import get_game
-from cardrl.games.game import View
 
 FORMAT = "cardrl-replay"
 FORMAT_VERSION = 2
@@ -50,7 +50,7 @@ class GameRecord:
 
     def save(self, path: PathLike) -> None:
         game = get_game(self.game)
-        header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": game.version}
+        header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": ENV_VERSION}
         entries = header | dataclasses.asdict(self) | {"game": game.name}
         if self.players is None:
             del entries["players"]
@@ -112,7 +112,7 @@ def _parse(data: Any) -> GameRecord:
     options = game.options.parse(entries["rules"])
     last = game.num_actions(options.num_players) - 1
     return GameRecord(
-        game=game.full_name,
+        game=game.name,
         rules=options.as_dict(),
         seed=whole("seed", entries["seed"], 0, MAX_SEED),
         game_number=whole("game_number", entries["game_number"], 0, 2**62),

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.checks import brief, keyed, one_of, sequence, whole
+from cardrl.core.game import Game, card_kind
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import Kernels
 from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game, card_kind
 
 
 @dataclass(frozen=True)

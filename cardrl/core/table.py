@@ -6,17 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from cardrl.core.game import Game, View
 from cardrl.core.history import NO_HISTORY, History
+from cardrl.core.options import Options
 from cardrl.core.record import GameRecord, result_of
+from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup
 from cardrl.core.tables import Tables, blank_tables, copy_of, field_reader, for_users, view_of
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import LOG_FILLING, SCORED, kernels_for, observing_kernels_for
 from cardrl.errors import CardrlError
-from cardrl.games import get_game
-from cardrl.games.game import Game, View
-from cardrl.games.options import Options
 
 _ONLY_ROW = np.zeros(1, np.int64)
 # Looking these up in NumPy at each step would cost a twentieth of the speed.
@@ -134,7 +134,7 @@ class Table(OwnsArrays):
                 "no seed deals a game that was resampled or made from a view: it has no replay"
             )
         return GameRecord(
-            game=self.game.full_name,
+            game=self.game.name,
             rules=self.options.as_dict(),
             seed=self.seed,
             game_number=self.game_number,

@@ -9,13 +9,13 @@ import numpy as np
 
 from cardrl.checks import require_memory
 from cardrl.core.actions import refusal
+from cardrl.core.game import Game, View
 from cardrl.core.history import NO_HISTORY, History
+from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for, observing_kernels_for
 from cardrl.engine.records import LOG_SIZE
-from cardrl.games.game import Game, View
-from cardrl.games.options import Options
 
 MAX_TABLES = 2**21
 _SAVE_EVERY = LOG_SIZE // 4

@@ -56,7 +56,7 @@ def reseed(table: Record, seed: np.uint64) -> None:
 
 
 class Compilable(Protocol):
-    """What kernels are made from. `cardrl.games.game.Game` describes each part."""
+    """What kernels are made from. `cardrl.core.game.Game` describes each part."""
 
     @property
     def sources(self) -> Sources: ...

@@ -16,15 +16,15 @@ from pettingzoo import AECEnv
 
 from cardrl.checks import brief, one_of, seed_of
 from cardrl.core import actions, global_state
+from cardrl.core.game import View, player_name
+from cardrl.core.layout import Layout
+from cardrl.core.options import Options
+from cardrl.core.registry import get_game
 from cardrl.core.setup import setup_for_reset
 from cardrl.core.table import Table
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import REFUSED, SCORED
 from cardrl.errors import CardrlError
-from cardrl.games import get_game
-from cardrl.games.game import View, player_name
-from cardrl.games.layout import Layout
-from cardrl.games.options import Options
 from cardrl.render import RENDER_FPS, RENDER_MODES, Renderer
 from cardrl.render.notebook import short_repr
 
@@ -68,7 +68,7 @@ class CardEnv(AECEnv):
         self._renderer = Renderer(render_mode, render_seat, n)
         self.render_mode = self._renderer.mode
         self.metadata = {
-            "name": f"{chosen.name}_v{chosen.version}",
+            "name": chosen.id.replace("-", "_"),
             "render_modes": list(RENDER_MODES),
             "render_fps": RENDER_FPS,
             "is_parallelizable": False,

@@ -10,13 +10,13 @@ import numpy as np
 
 from cardrl.checks import MAX_SEED, flag, seed_of, sequence, whole
 from cardrl.core.actions import as_actions, refusal
+from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.core.tables import MAX_TABLES, Tables, require_room
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import kernels_for, observing_kernels_for
 from cardrl.engine.rng import spread
 from cardrl.errors import CardrlError
-from cardrl.games import get_game
 from cardrl.render.notebook import short_repr
 
 MAX_THREADS = 256

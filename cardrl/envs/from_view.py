@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from cardrl.checks import seed_of
-from cardrl.core.position import table_from_view
+from cardrl.core.from_view import table_from_view
+from cardrl.core.registry import get_game
 from cardrl.envs.aec import CardEnv, env_at
-from cardrl.games import get_game
 
 
 def env_from_view(

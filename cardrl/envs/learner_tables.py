@@ -11,6 +11,8 @@ from cardrl.agents.opponents import Opponents, load_opponents
 from cardrl.agents.seating import Player, Seating
 from cardrl.checks import number, whole
 from cardrl.core.actions import IllegalActions
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup
 from cardrl.core.tables import MAX_TABLES, Tables, require_room
@@ -19,8 +21,6 @@ from cardrl.engine.kernels import kernels_for
 from cardrl.engine.rng import spread
 from cardrl.envs.aec import env_at
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 
 LEARNER = Seating.OUTSIDER
 

@@ -8,14 +8,14 @@ from gymnasium import spaces
 
 from cardrl.agents.opponents import Opponents
 from cardrl.checks import one_of
+from cardrl.core.game import Game, View
+from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup, setup_for_reset
 from cardrl.engine.jit import Array
 from cardrl.envs.aec import observation_box
 from cardrl.envs.learner_tables import LearnerTables
 from cardrl.errors import CardrlError, UnknownArgumentError
-from cardrl.games import get_game
-from cardrl.games.game import Game, View
 from cardrl.render import Renderer
 
 

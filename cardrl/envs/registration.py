@@ -3,13 +3,15 @@
 import gymnasium
 import pettingzoo
 
+from cardrl.core.game import Game
 
-def register_envs(name: str, version: int) -> None:
-    arguments = {"game": f"{name}-v{version}"}
+
+def register_envs(game: Game) -> None:
+    arguments = {"game": game.id}
     if hasattr(pettingzoo, "register"):  # Older releases have no `make`.
-        pettingzoo.register("aec", f"cardrl/{name}-v{version}", "cardrl:env", kwargs=arguments)
+        pettingzoo.register("aec", f"cardrl/{game.id}", "cardrl:env", kwargs=arguments)
     gymnasium.register(
-        f"cardrl/{name.capitalize()}-v{version}",
+        f"cardrl/{game.id.capitalize()}",
         entry_point="cardrl.envs.single_seat:SingleSeatEnv",
         vector_entry_point="cardrl.envs.vector:SingleSeatVectorEnv",
         kwargs=arguments,

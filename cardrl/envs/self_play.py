@@ -9,13 +9,13 @@ from cardrl.agents.opponents import Opponents
 from cardrl.checks import flag
 from cardrl.core.actions import as_actions
 from cardrl.core.global_state import global_state
+from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.engine.jit import Array
 from cardrl.envs.batch import count_tables, table_seeds
 from cardrl.envs.learner_tables import LearnerTables
 from cardrl.envs.transitions import OpenDecisions, Transitions
 from cardrl.errors import CardrlError, IllegalActionError
-from cardrl.games import get_game
 from cardrl.render.notebook import short_repr
 
 DEFAULT_TABLES = 256

@@ -7,13 +7,13 @@ import numpy as np
 
 from cardrl.agents.opponents import Opponents
 from cardrl.core.actions import as_action
+from cardrl.core.game import View
 from cardrl.core.safety import one_caller
 from cardrl.core.table import Table
 from cardrl.engine.jit import Array
 from cardrl.envs.one_seat import OneSeatTables
 from cardrl.envs.seeding import Seeding
 from cardrl.errors import CardrlError
-from cardrl.games.game import View
 from cardrl.render import RENDER_FPS, RENDER_MODES
 from cardrl.render.notebook import short_repr
 

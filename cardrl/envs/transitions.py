@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardrl.core.layout import Layout
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array
-from cardrl.games.layout import Layout
 
 
 class Transitions(NamedTuple):

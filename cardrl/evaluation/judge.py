@@ -7,11 +7,11 @@ import numpy as np
 from cardrl.agents.loading import AgentSpec
 from cardrl.agents.seating import Player
 from cardrl.checks import brief
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.errors import AgentError, CardrlError
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 
 TIE = 1e-6
 """Values this close are taken to be equal: a network's differ so by rounding alone."""

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cardrl.core.game import Chance
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.records import KINDS, NOWHERE
 from cardrl.evaluation.judge import Judge
-from cardrl.games.game import Chance
 
 MOVES_AT_ONCE = 256
 

@@ -14,7 +14,10 @@ from cardrl.agents.loading import AgentSpec
 from cardrl.agents.opponents import as_list
 from cardrl.agents.seating import Player, Seating, players_for
 from cardrl.checks import flag, require_memory, seed_of, whole
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.core.record import GameRecord, result_of
+from cardrl.core.registry import get_game
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.rng import spread
@@ -24,9 +27,6 @@ from cardrl.evaluation.judge import Judge, has_choice
 from cardrl.evaluation.luck import luck_of
 from cardrl.evaluation.result import Result, Tally
 from cardrl.files import PathLike, writable_folder
-from cardrl.games import get_game
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 from cardrl.progress import progress_bar
 
 MAX_GAMES = 10_000_000
@@ -198,7 +198,7 @@ def _replay_folder(path: PathLike, games: int) -> Path:
 def _replay(seating: Seating, row: int, actions: list[int]) -> GameRecord:
     tables = seating.tables
     return GameRecord(
-        game=tables.game.full_name,
+        game=tables.game.name,
         rules=tables.options.as_dict(),
         seed=int(tables.records["seed"][row]),
         game_number=0,

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.evaluation.intervals import (
     Interval,
@@ -14,8 +16,6 @@ from cardrl.evaluation.intervals import (
     variance_ratio,
     win_interval,
 )
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 from cardrl.render import notebook
 
 COUNTED_AT_ONCE = 256
@@ -112,7 +112,7 @@ class Result:
         n, games, rounds = options.num_players, len(tally.shares), tally.rounds
         shares = tally.shares.reshape(-1, n)
         plain = cls(
-            game=game.full_name,
+            game=game.name,
             rules=options.as_dict(),
             seed=seed,
             agent=names[0],

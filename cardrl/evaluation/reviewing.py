@@ -14,6 +14,7 @@ import numpy as np
 
 from cardrl.agents.loading import AgentSpec
 from cardrl.checks import flag, require_memory, whole
+from cardrl.core.game import player_name
 from cardrl.core.record import GameRecord
 from cardrl.core.table import Table
 from cardrl.core.tables import Tables
@@ -23,7 +24,6 @@ from cardrl.evaluation.judge import Judge, has_choice
 from cardrl.evaluation.mistakes import Errors, Move
 from cardrl.evaluation.text import columns, printable
 from cardrl.files import PathLike, as_path
-from cardrl.games.game import player_name
 from cardrl.progress import progress_bar
 from cardrl.render import notebook
 from cardrl.render.page import replay_page

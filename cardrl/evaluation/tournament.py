@@ -13,6 +13,7 @@ from cardrl.agents.bots import GreedyBot
 from cardrl.agents.loading import AgentSpec
 from cardrl.agents.seating import players_for
 from cardrl.checks import flag, require_memory, seed_of, sequence
+from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.evaluation.intervals import Interval
@@ -21,7 +22,6 @@ from cardrl.evaluation.match import Match, blind_snappers, count_deals, warn_of_
 from cardrl.evaluation.ratings import RESAMPLES, CrossPlay
 from cardrl.evaluation.result import Result
 from cardrl.evaluation.text import printable
-from cardrl.games import get_game
 from cardrl.progress import progress_bar
 from cardrl.render import notebook
 
@@ -149,7 +149,7 @@ def tournament(
         more = adjusted.figures(*adjusted.games.ratings(anchors, seed), order)
         figures |= {f"adjusted_{name}": value for name, value in more.items()}
     return Standings(
-        game=chosen.full_name,
+        game=chosen.name,
         rules=options.as_dict(),
         seed=seed,
         games=deals * n,

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.checks import one_of, whole
+from cardrl.core.game import Game, View
 from cardrl.core.table import Table
 from cardrl.engine.jit import Array
 from cardrl.errors import import_extra
-from cardrl.games.game import Game, View
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 2

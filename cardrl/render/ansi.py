@@ -2,7 +2,7 @@
 
 import itertools
 
-from cardrl.games.scene import PAPER, Card, Colour, Spot
+from cardrl.core.scene import PAPER, Card, Colour, Spot
 from cardrl.render.frame import Frame
 
 HANDS_ACROSS = 2

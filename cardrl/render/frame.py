@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from cardrl.games.game import Game, View, player_name
-from cardrl.games.scene import Scene
+from cardrl.core.game import Game, View, player_name
+from cardrl.core.scene import Scene
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Iterable, Sequence
 
-from cardrl.games.game import Game
-from cardrl.games.options import Options
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 
 
 def short_repr(env: object, game: Game, options: Options, **more: object) -> str:
@@ -12,7 +12,7 @@ def short_repr(env: object, game: Game, options: Options, **more: object) -> str
     usual = game.options.parse({}).as_dict()
     given = options.as_arguments().items()
     named = more | {key: value for key, value in given if key not in usual or value != usual[key]}
-    words = [repr(game.full_name), *(f"{key}={value!r}" for key, value in named.items())]
+    words = [repr(game.name), *(f"{key}={value!r}" for key, value in named.items())]
     return f"{type(env).__name__}({', '.join(words)})"
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from string import Template
 from typing import Any, Protocol
 
+from cardrl.core.game import player_name
 from cardrl.core.record import GameRecord
 from cardrl.core.table import Table
 from cardrl.errors import CardrlError
-from cardrl.games.game import player_name
 from cardrl.render import page_data
 from cardrl.render.page_data import Json
 from cardrl.render.story import Narrator, frame_of

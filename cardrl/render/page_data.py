@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from cardrl.core.actions import action_name, legal_actions
+from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, place_of
+from cardrl.core.scene import Card, Colour
 from cardrl.core.table import Table
-from cardrl.games.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, place_of
-from cardrl.games.scene import Card, Colour
 from cardrl.render.frame import Frame
 from cardrl.render.story import Beat, frame_of
 

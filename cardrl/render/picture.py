@@ -9,7 +9,7 @@ from typing import Any
 
 from PIL import GifImagePlugin, Image, ImageChops, ImageDraw, ImageFont
 
-from cardrl.games.scene import PAPER, Card, Colour
+from cardrl.core.scene import PAPER, Card, Colour
 from cardrl.render.frame import Frame
 
 FELT: Colour = (24, 100, 66)

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cardrl.core.game import View, Witness, player_name
 from cardrl.core.record import GameRecord
 from cardrl.core.table import Table
-from cardrl.games.game import View, Witness, player_name
 from cardrl.render.frame import Frame, compose, outcome
 
 

@@ -16,9 +16,10 @@ from torch import Tensor
 from torch.nn import functional
 
 import cardrl
-from cardrl.agents.master.kaboo import features, networks, positions
-from cardrl.agents.master.kaboo.positions import Positions, Queries
 from cardrl.engine.jit import Array
+from cardrl.games.kaboo.master import afterstates, networks
+from cardrl.games.kaboo.master import inputs as features
+from cardrl.games.kaboo.master.afterstates import Positions, Queries
 from cardrl_baselines import Algorithm, Run
 from cardrl_baselines.networks.making import load_weights
 from cardrl_baselines.networks.oracle import OracleNetworks
@@ -116,11 +117,11 @@ class Oracle(Algorithm):
     @torch.no_grad()
     def play(self, tables: OracleTables) -> Step:
         settings, records, rng = self.settings, tables.records, self.run.rng
-        known, actions, guesses = positions.as_known(records, rng.random(len(records)) < GUESSING)
+        known, actions, guesses = afterstates.as_known(records, rng.random(len(records)) < GUESSING)
         outputs, _ = self.network.player(known, actions, guesses.at(slice(0)))
 
         # Look ahead: every seat's chance to win after each action.
-        outcomes = positions.look_ahead(records, settings.draws)
+        outcomes = afterstates.look_ahead(records, settings.draws)
         values = self.appraise(outcomes.positions)
         action_values = outcomes.expected(values)
 
@@ -133,7 +134,7 @@ class Oracle(Algorithm):
         played = choices.sample(behaviour, rng)
 
         actors, hidden_cards = records["actor"].copy(), tables.hidden_cards(known, guesses)
-        truth, real = positions.as_dealt(records), outcomes.starts[played]
+        truth, real = afterstates.as_dealt(records), outcomes.starts[played]
         goes_on = ~tables.move(actions.action[played])
 
         own = action_values[np.arange(len(policy)), actors[actions.position]]

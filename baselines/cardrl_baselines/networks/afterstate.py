@@ -1,12 +1,17 @@
-"""The network that `td` fits. `cardrl.agents.master.skyjo.network` is its compiled twin."""
+"""The network that `td` fits. `cardrl.games.skyjo.master.network` is its compiled twin."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cardrl.agents.master.skyjo.agent import KIND
-from cardrl.agents.master.skyjo.inputs import CONTEXT_SIZE, INPUTS, MOVE_SIZE
-from cardrl.agents.master.skyjo.network import (
+from cardrl.agents.policy_files import SavedPolicy
+from cardrl.checks import whole
+from cardrl.engine.jit import Array
+from cardrl.engine.lanes import LANES
+from cardrl.errors import CardrlError
+from cardrl.games.skyjo.master.agent import KIND
+from cardrl.games.skyjo.master.inputs import CONTEXT_SIZE, INPUTS, MOVE_SIZE
+from cardrl.games.skyjo.master.network import (
     COLUMN_FEATURES,
     CORRECTION_UNIT,
     MAX_DEPTH,
@@ -15,11 +20,6 @@ from cardrl.agents.master.skyjo.network import (
     OUTPUTS,
     pack,
 )
-from cardrl.agents.policy_files import SavedPolicy
-from cardrl.checks import whole
-from cardrl.engine.jit import Array
-from cardrl.engine.lanes import LANES
-from cardrl.errors import CardrlError
 from cardrl_baselines.networks.making import as_arrays, load_weights
 from cardrl_baselines.networks.settings import NetworkSettings
 

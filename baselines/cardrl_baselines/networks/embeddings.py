@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cardrl.core.cards_encoding import NONE
+from cardrl.core.game import Game
+from cardrl.core.layout import BASE, CARD_UNIT, Block, Layout
 from cardrl.engine.records import KINDS
-from cardrl.games.cards import NONE
-from cardrl.games.game import Game
-from cardrl.games.layout import BASE, CARD_UNIT, Block, Layout
 
 CARD_WIDTH = 6
 SEAT_BITS = 6

@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 import cardrl
 from cardrl import user_code
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
 

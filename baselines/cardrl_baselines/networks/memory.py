@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from cardrl.games.game import Game
+from cardrl.core.game import Game
 from cardrl_baselines.networks.embeddings import reader_of
 
 

@@ -1,12 +1,12 @@
-"""The networks of `oracle`. `cardrl.agents.master.kaboo.networks` plays them without PyTorch."""
+"""The networks of `oracle`. `cardrl.games.kaboo.master.networks` plays them without PyTorch."""
 
 import torch
 from torch import Tensor, nn
 
-from cardrl.agents.master.kaboo.features import QUERY, SEAT, TABLE
-from cardrl.agents.master.kaboo.positions import ACTION_OUTPUTS, Positions, Queries, width
 from cardrl.engine.jit import Array
 from cardrl.engine.records import KINDS
+from cardrl.games.kaboo.master.afterstates import ACTION_OUTPUTS, Positions, Queries, width
+from cardrl.games.kaboo.master.inputs import QUERY, SEAT, TABLE
 
 OUTPUT_LAYERS = ("out", "value", "belief")
 

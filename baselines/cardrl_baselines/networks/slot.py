@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from cardrl.games import get_game
-from cardrl.games.layout import HAND_UNIT, Layout
+from cardrl.core.layout import HAND_UNIT, Layout
+from cardrl.core.registry import get_game
 from cardrl_baselines.networks.critic import AllCardsCritic
 from cardrl_baselines.networks.embeddings import reader_of
 from cardrl_baselines.networks.memory import CardMemory

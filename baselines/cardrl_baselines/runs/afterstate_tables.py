@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 
 import cardrl
-from cardrl.agents.master.skyjo.backups import BACKUP
-from cardrl.agents.master.skyjo.kernels import back_up_tables
-from cardrl.agents.master.skyjo.lookahead import NO_ACTION
-from cardrl.agents.master.skyjo.network import FRAME, aligned
 from cardrl.checks import require_memory
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.engine.records import NOBODY
 from cardrl.engine.rng import spread
 from cardrl.envs.learner_tables import LEARNER, LearnerTables
 from cardrl.errors import CardrlError
-from cardrl.games.options import Options
 from cardrl.games.skyjo import GAME
+from cardrl.games.skyjo.master.backups import BACKUP
+from cardrl.games.skyjo.master.kernels import back_up_tables
+from cardrl.games.skyjo.master.lookahead import NO_ACTION
+from cardrl.games.skyjo.master.network import FRAME, aligned
 from cardrl_baselines.runs.arena import count_habits
 from cardrl_baselines.runs.config import Config
 from cardrl_baselines.runs.run import Run
@@ -45,7 +45,7 @@ class AfterstateTables(LearnerTables):
     def of(cls, run: Run) -> list[Self]:
         """Tables for each of the config's table sizes, and for each of its variants."""
         config, settings = run.config, run.config.td
-        if config.game != GAME.full_name:
+        if config.game != GAME.name:
             raise CardrlError(
                 f"td cannot learn {config.game}: it looks ahead in Skyjo, where all seats know the "
                 "same. Use ppo, q or nfsp"

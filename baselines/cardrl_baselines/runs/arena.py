@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import cardrl
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
-from cardrl.games.game import Game
-from cardrl.games.options import Options
 from cardrl_baselines.runs.config import Config
 
 WIN_SCALE = 5.0

@@ -12,10 +12,10 @@ import tomli_w
 import cardrl
 from cardrl import user_code
 from cardrl.checks import MAX_SEED, Settings, brief, keyed, one_of, setting, text, whole
+from cardrl.core.options import Options
+from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike, as_path, read_text
-from cardrl.games import get_game
-from cardrl.games.options import Options
 from cardrl_baselines.networks.settings import NetworkSettings, keywords
 from cardrl_baselines.runs.settings import (
     NfspSettings,
@@ -63,9 +63,7 @@ def _version(name: str, value: object) -> int:
 @dataclass(frozen=True)
 class Config(Settings):
     version: int = setting(FORMAT_VERSION, "The config format's version", check=_version)
-    game: str = setting(
-        None, "`skyjo` or `kaboo`", check=lambda _name, value: get_game(value).full_name
-    )
+    game: str = setting(None, "`skyjo` or `kaboo`", check=lambda _name, value: get_game(value).name)
     seed: int = setting(0, "Seeds the weights, deals and actions", between=(0, MAX_SEED))
     seconds: float | None = setting(None, "Time budget", between=(0.001, 1e9), optional=True)
     steps: int | None = setting(None, "Decision budget", between=(1, 2**62), optional=True)

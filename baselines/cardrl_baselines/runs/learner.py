@@ -9,8 +9,8 @@ import torch
 from cardrl import user_code
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.checks import brief
+from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
-from cardrl.games import get_game
 from cardrl_baselines.networks.making import as_arrays
 from cardrl_baselines.runs.checkpoints import Checkpoint, require_readable
 from cardrl_baselines.runs.config import ALGORITHMS, Config, differences

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from cardrl.agents.master.kaboo import positions
-from cardrl.agents.master.kaboo.features import TABLE
-from cardrl.agents.master.kaboo.positions import Positions, Queries
 from cardrl.checks import require_memory
+from cardrl.core.options import Options
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.records import NOBODY
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import GAME
+from cardrl.games.kaboo.master import afterstates
+from cardrl.games.kaboo.master.afterstates import Positions, Queries
+from cardrl.games.kaboo.master.inputs import TABLE
 from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.state import POINT, SLOTS
-from cardrl.games.options import Options
 from cardrl_baselines.runs.run import Run
 
 POLLS = 0.02
@@ -75,4 +75,4 @@ class OracleTables:
         records = self.records
         last_hope = (records["caller"] != NOBODY) & (records["round"] == records["rounds"])
         skipped = (self._run.rng.random(len(records)) >= POLLS) & ~last_hope & among
-        positions.pass_idle_polls(records, skipped)
+        afterstates.pass_idle_polls(records, skipped)

@@ -15,8 +15,8 @@ import cardrl
 from cardrl.agents.loading import saved_policy
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.checks import require_memory
+from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
-from cardrl.games import get_game
 from cardrl_baselines.networks.making import load_weights, make_network
 from cardrl_baselines.runs.arena import Arena
 from cardrl_baselines.runs.config import Config

@@ -4,23 +4,23 @@ from pathlib import Path
 
 import numpy as np
 
+from cardrl.core.game import Bots, Game, Master, Observer, sources_of
+from cardrl.core.registry import register
 from cardrl.engine.jit import Array
 from cardrl.engine.records import NO_CARD
-from cardrl.games.game import Bots, Game, Observer, sources_of
 from cardrl.games.kaboo import (
-    cards,
     expert,
+    from_view,
     greedy,
     guide,
     judging,
-    observation,
     options,
-    position,
     rules,
     scene,
     state,
     text,
 )
+from cardrl.games.kaboo.encodings import cards, features
 
 
 def _action_targets(num_players: int) -> list[tuple[int | None, int]]:
@@ -40,9 +40,9 @@ def _slot_points(tables: Array) -> Array:
     return points.reshape(len(tables), -1, state.SLOTS)
 
 
+MASTER = Master(f"{__name__}.master", policy_kind="oracle")
 GAME = Game(
     name="kaboo",
-    version=0,
     sources=sources_of("kaboo-v0", Path(__file__).parent),
     options=options.KabooOptions,
     dtype=state.TABLE,
@@ -53,16 +53,16 @@ GAME = Game(
     rules=rules,
     text=text,
     judging=judging,
-    positions=position,
+    positions=from_view,
     scene=scene.scene,
     guide=guide,
     observers={
         "tracked": {
-            "features": Observer(observation.SCHEMA, observation.observe),
+            "features": Observer(features.SCHEMA, features.observe),
             "cards": Observer(cards.SCHEMA, cards.observe),
         },
         "none": {
-            "features": Observer(observation.FORGETFUL_SCHEMA, observation.observe_forgetfully),
+            "features": Observer(features.FORGETFUL_SCHEMA, features.observe_forgetfully),
             "cards": Observer(cards.FORGETFUL_SCHEMA, cards.observe_forgetfully),
         },
     },
@@ -79,4 +79,6 @@ GAME = Game(
     slot_points=_slot_points,
     round_spread=14,
     slots_per_group=state.SLOTS,
+    master=MASTER,
 )
+register(GAME)

@@ -10,12 +10,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cardrl.core.layout import CARD_UNIT, COUNT_UNIT, GAP_UNIT, HAND_UNIT, ROUND_UNIT, TURN_UNIT
 from cardrl.engine.intrinsics import record_at
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import KINDS, NO_CARD
 from cardrl.engine.rng import Purpose, below, key_for
+from cardrl.games.kaboo.encodings.features import (
+    KIND_UNIT,
+    player_part,
+    seats_in,
+    slot_part,
+    table_part,
+)
 from cardrl.games.kaboo.hands import knows
-from cardrl.games.kaboo.observation import KIND_UNIT, player_part, seats_in, slot_part, table_part
 from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.state import (
     CALL,
@@ -30,7 +37,6 @@ from cardrl.games.kaboo.state import (
     TAKE,
     Phase,
 )
-from cardrl.games.layout import CARD_UNIT, COUNT_UNIT, GAP_UNIT, HAND_UNIT, ROUND_UNIT, TURN_UNIT
 
 TUNED = (
     "learn",  # for replacing or peeking at an own unknown card

@@ -1,9 +1,9 @@
 """Kaboo's fixed yardstick. It is never tuned."""
 
+from cardrl.core.layout import CARD_UNIT
 from cardrl.engine.jit import Array, compiled
-from cardrl.games.kaboo.observation import seats_in, slot_part, table_part
+from cardrl.games.kaboo.encodings.features import seats_in, slot_part, table_part
 from cardrl.games.kaboo.state import CALL, DRAW, PASS, POINT, SLOTS, TAKE, Phase
-from cardrl.games.layout import CARD_UNIT
 
 UNKNOWN_COUNTS = 6
 CALLS_UP_TO = 8

@@ -1,7 +1,8 @@
 """Kaboo, explained to a person at the table."""
 
-from cardrl.games.game import View, player_name
-from cardrl.games.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of
+from cardrl.core.game import View, player_name
+from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of
+from cardrl.core.scene import Card
 from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.scene import face
 from cardrl.games.kaboo.state import (
@@ -15,7 +16,6 @@ from cardrl.games.kaboo.state import (
     TAKE,
     Phase,
 )
-from cardrl.games.scene import Card
 
 SEATS_KNOW_THE_SAME = False
 

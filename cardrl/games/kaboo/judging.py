@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cardrl.core.game import Chance
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import NOWHERE
-from cardrl.games.game import Chance
 from cardrl.games.kaboo.state import (
     CALL,
     DRAW,

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from cardrl.checks import brief, setting, whole
+from cardrl.core.game import card_kind
+from cardrl.core.layout import CARD_UNIT, Layout
+from cardrl.core.options import TARGET, Options, warn_of_an_unused_target
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.errors import CardrlError
-from cardrl.games.game import card_kind
 from cardrl.games.kaboo.state import (
     CALL_STAKE,
     COPIES,
@@ -23,8 +25,6 @@ from cardrl.games.kaboo.state import (
     SLOTS,
     Phase,
 )
-from cardrl.games.layout import CARD_UNIT, Layout
-from cardrl.games.options import TARGET, Options, warn_of_an_unused_target
 
 LOWEST_POINTS, HIGHEST_POINTS = -5, 30
 MAX_STAKE = 50

@@ -1,8 +1,8 @@
 """How a Kaboo table looks. Cards stay face down, marked with what the viewer remembers."""
 
-from cardrl.games.game import View
+from cardrl.core.game import View
+from cardrl.core.scene import INK, Card, Colour, Hand, Scene, Spot
 from cardrl.games.kaboo.state import DEALT, SLOTS
-from cardrl.games.scene import INK, Card, Colour, Hand, Scene, Spot
 
 _INKS: dict[str, Colour] = {"KR": (200, 36, 40), "JOKER": (126, 58, 190)}
 

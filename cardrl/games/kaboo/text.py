@@ -5,9 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
-from cardrl.games.game import (
+from cardrl.core.game import (
     RawEvent,
     View,
     Witness,
@@ -17,6 +15,8 @@ from cardrl.games.game import (
     shared_view,
     unseen,
 )
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
 from cardrl.games.kaboo.state import COPIES, HELD, NAMES, PASS, POINT, POWERS, SLOTS, Event, Phase
 
 PHASES = tuple(phase.name.lower() for phase in Phase)

@@ -4,21 +4,22 @@ from pathlib import Path
 
 import numpy as np
 
+from cardrl.core.game import Bots, Game, Master, Observer, sources_of
+from cardrl.core.registry import register
 from cardrl.engine.jit import Array
-from cardrl.games.game import Bots, Game, Observer, sources_of
 from cardrl.games.skyjo import (
-    cards,
     expert,
+    from_view,
     greedy,
     guide,
     judging,
-    observation,
-    position,
+    options,
     rules,
     scene,
     state,
     text,
 )
+from cardrl.games.skyjo.encodings import cards, features
 
 USUAL_HIGH_SCORE = 22
 
@@ -39,11 +40,11 @@ def _slot_points(tables: Array) -> Array:
     return np.where(kinds == state.CLEARED, 0, kinds + state.LOWEST)
 
 
+MASTER = Master(f"{__name__}.master", policy_kind="afterstates")
 GAME = Game(
     name="skyjo",
-    version=0,
     sources=sources_of("skyjo-v0", Path(__file__).parent),
-    options=state.SkyjoOptions,
+    options=options.SkyjoOptions,
     dtype=state.TABLE,
     cards=state.VALUES,
     copies=state.COPIES,
@@ -52,12 +53,12 @@ GAME = Game(
     rules=rules,
     text=text,
     judging=judging,
-    positions=position,
+    positions=from_view,
     scene=scene.scene,
     guide=guide,
     observers={
         "tracked": {
-            "features": Observer(observation.SCHEMA, observation.observe),
+            "features": Observer(features.SCHEMA, features.observe),
             "cards": Observer(cards.SCHEMA, cards.observe),
         }
     },
@@ -73,4 +74,6 @@ GAME = Game(
     slot_points=_slot_points,
     round_spread=20,
     slots_per_group=state.ROWS,
+    master=MASTER,
 )
+register(GAME)

@@ -1,8 +1,8 @@
 """Skyjo's fixed yardstick. It is never tuned."""
 
+from cardrl.core.layout import CARD_UNIT
 from cardrl.engine.jit import Array, compiled
-from cardrl.games.layout import CARD_UNIT
-from cardrl.games.skyjo.observation import seats_in, slot_part, table_part
+from cardrl.games.skyjo.encodings.features import seats_in, slot_part, table_part
 from cardrl.games.skyjo.state import DRAW, FLIP, PLACE, SLOTS, TAKE
 
 FACE_DOWN_COUNTS = 5

@@ -1,10 +1,11 @@
 """Skyjo, explained to a person at the table."""
 
-from cardrl.games.game import View
-from cardrl.games.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of
-from cardrl.games.scene import Card
+from cardrl.core.game import View
+from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of
+from cardrl.core.scene import Card
+from cardrl.games.skyjo.options import SkyjoOptions
 from cardrl.games.skyjo.scene import face
-from cardrl.games.skyjo.state import COPIES, DRAW, FLIP, PLACE, ROWS, TAKE, VALUES, SkyjoOptions
+from cardrl.games.skyjo.state import COPIES, DRAW, FLIP, PLACE, ROWS, TAKE, VALUES
 
 SEATS_KNOW_THE_SAME = True
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cardrl.core.game import Chance
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import NOBODY, NOWHERE
-from cardrl.games.game import Chance
 from cardrl.games.skyjo.state import (
     DRAW,
     FLIP,

@@ -1,7 +1,7 @@
 """How a Skyjo table looks."""
 
-from cardrl.games.game import View
-from cardrl.games.scene import INK, PAPER, Card, Colour, Hand, Scene, Spot
+from cardrl.core.game import View
+from cardrl.core.scene import INK, PAPER, Card, Colour, Hand, Scene, Spot
 from cardrl.games.skyjo.state import ROWS, SLOTS
 
 # The highest value of each colour, as on the boxed cards.

@@ -1,15 +1,11 @@
-"""Skyjo's cards, actions, options and table."""
+"""Skyjo's cards, actions and table."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
-from cardrl.checks import setting
 from cardrl.engine import piles
-from cardrl.engine.jit import Record
-from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT, table_dtype
-from cardrl.games.options import TARGET, Options, warn_of_an_unused_target
+from cardrl.engine.records import table_dtype
 
 MAX_PLAYERS = 8
 COLUMNS, ROWS = 4, 3
@@ -71,36 +67,3 @@ TABLE = table_dtype(
         ("last_round", np.int8, (MAX_PLAYERS, SLOTS)),
     ],
 )
-
-
-@dataclass(frozen=True)
-class SkyjoOptions(Options):
-    num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
-    rounds: int | None = setting(
-        None,
-        "`None` plays to the target; a number plays exactly that many, and ties share the win",
-        between=(1, MAX_ROUNDS),
-        optional=True,
-    )
-    turn_limit: int = setting(
-        60, "Turns per seat before a round is scored as it lies", between=(1, MAX_TURN_LIMIT)
-    )
-    target: int = setting(
-        TARGET, "The total that ends the game, if `rounds` is `None`", between=(1, MAX_POINTS)
-    )
-    tie_doubles: bool = setting(True, "`False` spares an ender who is tied for lowest")
-    opening_flips: str = setting(
-        "every_round",
-        "`first_round` starts later rounds with all cards face down",
-        choices=("every_round", "first_round"),
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        warn_of_an_unused_target(self.rounds, self.target)
-
-    def configure(self, table: Record) -> None:
-        super().configure(table)
-        table["target"] = self.target
-        table["tie_doubles"] = self.tie_doubles
-        table["flips_every_round"] = self.opening_flips == "every_round"

@@ -6,9 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
-from cardrl.games.game import (
+from cardrl.core.game import (
     RawEvent,
     View,
     Witness,
@@ -18,6 +16,8 @@ from cardrl.games.game import (
     shared_view,
     unseen,
 )
+from cardrl.engine.jit import Array, Record
+from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
 from cardrl.games.skyjo.state import (
     CLEARED,
     COPIES,

@@ -1,0 +1,64 @@
+"""A game in progress from a view of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cardrl.checks import brief, keyed, sequence
+from cardrl.core.game import Game
+from cardrl.core.given_view import Position
+from cardrl.core.history import History
+from cardrl.core.options import Options
+from cardrl.core.table import Table
+from cardrl.engine.kernels import kernels_for
+from cardrl.engine.records import EVENT, LOG_SIZE
+from cardrl.errors import CardrlError
+
+FOLLOW_FROM_THE_REST = ("deck_size", "turns_left", "unseen", "card_points", "ender", "power")
+
+
+def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) -> Table:
+    """What the view's seat does not know is dealt by `seed`. `rules` replace the view's own."""
+    usual = Table(game, game.options.parse({}))
+    usual.start(0, 0)
+    given = keyed("view key", view, usual.public_view(0))
+    options = _options(game, given, rules)
+    table = Table(game, options)
+    table.start(seed, 0)
+
+    position = Position(game, options, given)
+    position.arrange(table.records[0])
+    game.positions.arrange(table.records[0], position)
+    kernels_for(game).resample(table.records, position.seat, np.uint64(seed))
+
+    events = np.array(position.history, EVENT)
+    times = position.now - len(events) + np.arange(len(events))
+    table.records["events"][0, times[-LOG_SIZE:] % LOG_SIZE] = events[-LOG_SIZE:]
+    history = History(position.now, events.tobytes())
+    table = Table.taken_up(game, options, table.records, position.round_scores, history)
+    table.seed = int(table.records["seed"][0])
+
+    implied = table.public_view(position.seat)
+    for key in FOLLOW_FROM_THE_REST:
+        if key in given and not _same(given[key], implied[key]):
+            raise CardrlError(
+                f"the view's {key} is {brief(given[key])}, but the rest of it gives "
+                f"{brief(implied[key])}. Mend it, or leave it out"
+            )
+    return table
+
+
+def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options:
+    key, names = game.positions.CARDS, game.options.__dataclass_fields__
+    if view.get(key) is None:
+        raise CardrlError(f"a view of {game.name} needs {key!r}: a list of cards for each seat")
+    own = {} if view.get("rules") is None else keyed("option", view["rules"], names)
+    seats = {"num_players": len(sequence(key, view[key]))}
+    return game.options.parse(seats | own | keyed("option", rules, names))
+
+
+def _same(given: object, implied: object) -> bool:
+    if isinstance(given, Mapping):
+        given = {str(key): value for key, value in given.items()}
+    return bool(np.array_equal(np.asarray(given, object), np.asarray(implied, object)))

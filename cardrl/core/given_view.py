@@ -1,0 +1,161 @@
+"""Reading a view that a user gave, and arranging the parts of a table that all games have."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from cardrl.checks import brief, keyed, one_of, sequence, whole
+from cardrl.core.game import Game, RawEvent, View, card_kind
+from cardrl.core.layout import FAR
+from cardrl.core.options import Options
+from cardrl.engine.jit import Record
+from cardrl.engine.records import (
+    LOG_SIZE,
+    MAX_ROUNDS,
+    NO_CARD,
+    NOBODY,
+    UNTOLD,
+)
+from cardrl.errors import CardrlError
+
+MOST_POINTS = FAR // 2
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise CardrlError(f"this view is impossible: {fault}")
+
+
+class Position:
+    """A view, checked key by key. A key that is missing or `None` gets its default."""
+
+    def __init__(self, game: Game, options: Options, view: View) -> None:
+        self.game, self.options, self._view = game, options, view
+        self.num_players = options.num_players
+        self.seat = self.seat_at("seat", 0)
+        self.round_scores = [
+            self._points("each of round_scores", scores)
+            for scores in sequence("round_scores", self.get("round_scores", []))
+        ]
+        self.totals = [sum(s[seat] for s in self.round_scores) for seat in range(self.num_players)]
+        self.totals = list(self._points("totals", self.get("totals", self.totals)))
+        listed = sequence("discards", self.get("discards", []))
+        self.discards = [self.card("discards", card) for card in listed]
+        self.over = self.phase("turn") == "over"
+        rounds = len(self.round_scores) + (not self.over)
+        self.round = whole(
+            "round", self.get("round", max(rounds, 1)), 1, options.rounds or MAX_ROUNDS
+        )
+        require(
+            not self.round_scores or self.round == rounds,
+            f"round_scores has {len(self.round_scores)} rounds, so it is not round {self.round}",
+        )
+        self.latest = self._events("events")
+        self.history = self._events("history") or self.latest
+        require(
+            len(self.latest) <= LOG_SIZE
+            and self.history[len(self.history) - len(self.latest) :] == self.latest,
+            "events are not the latest of history. Mend them, or leave both out",
+        )
+        self.now = 1 + len(self.history)
+        """The number of the next event. Number 0 stands for all that the history leaves out."""
+
+    def get(self, key: str, default: Any) -> Any:
+        return default if self._view.get(key) is None else self._view[key]
+
+    def phase(self, default: str) -> str:
+        return one_of("phase", self.get("phase", default), self.game.phases)
+
+    def seat_at(self, key: str, default: int) -> int:
+        return default if self.get(key, None) is None else self.as_seat(key, self._view[key])
+
+    def as_seat(self, name: str, seat: object) -> int:
+        return whole(name, seat, 0, self.num_players - 1)
+
+    def card(self, name: str, card: object, **others: int) -> int:
+        """The kind of a card, or what `others` gives for a word such as `"hidden"`."""
+        return card_kind(name, card, self.game.cards, **others)
+
+    def by_seat(self, name: str, value: object) -> list[Any]:
+        entries = sequence(name, value)
+        if len(entries) != self.num_players:
+            raise CardrlError(
+                f"{name} needs one entry for each of {self.num_players} seats, not {len(entries)}"
+            )
+        return entries
+
+    def arrange(self, table: Record) -> None:
+        """Write the standing and the log's marks."""
+        n, totals = self.num_players, self.totals
+        table["round"], table["rounds_scored"] = self.round, self.round - (not self.over)
+        table["totals"][:n], table["last_round"] = totals, UNTOLD
+        table["scores"][:n] = self.round_scores[-1] if self.round_scores else 0
+        table["num_events"], table["move_start"] = self.now, self.now - len(self.latest)
+        first = self.game.text.decode(self.history[:1])
+        table["round_start"] = bool(first) and first[0]["event"] == "deal"
+        table["over"] = self.over
+        if self.over:
+            table["shares"][:n] = [(t == min(totals)) / totals.count(min(totals)) for t in totals]
+
+    def arrange_piles(self, table: Record, phase: str, visible: Iterable[int]) -> None:
+        """Write the discards, if the deck has them beside the other `visible` kinds of card."""
+        require(self.discards or phase == "taken", "discards must list at least the top card")
+        counts = Counter([*self.discards, *visible])
+        for kind, copies in enumerate(self.game.copies.tolist()):
+            require(
+                counts[kind] <= copies,
+                f"it shows the card {self.game.cards[kind]!r} {counts[kind]} times, "
+                f"but the deck has only {copies}",
+            )
+        table["num_discards"] = len(self.discards)
+        table["discards"][: len(self.discards)] = self.discards
+        table["piled"] = [self.discards.count(kind) for kind in range(len(self.game.cards))]
+
+    def require_enough_cards(self, on_table: int) -> None:
+        total, size = on_table + len(self.discards), int(self.game.copies.sum())
+        require(total <= size, f"it has {total} cards, but the deck has only {size}")
+
+    def arrange_clock(self, table: Record, closing: int | None, in_turn: bool, guess: int) -> None:
+        """`closing` is the turns left, if a seat has ended or called; `guess`, the turns played."""
+        limit = self.options.turn_limit * self.num_players
+        most = limit - in_turn if closing is None else limit + self.num_players - 1 - closing
+        if closing is None and (left := self.get("turns_left", None)) is not None:
+            guess = limit - whole("turns_left", left, int(in_turn), limit)
+        turns = whole("turns_played", self.get("turns_played", min(guess, most)), 0, most)
+        table["turns"], table["last_turn"] = turns, limit if closing is None else turns + closing
+
+    def has_reached(self, target: int) -> bool:
+        """Whether the game is played to `target`, and a total stood at it after any round."""
+        if self.options.rounds or (self.round == 1 and not self.over):
+            return False
+        totals, highest = self.totals, max(self.totals)
+        for scores in reversed(self.round_scores[1:]):
+            totals = [total - score for total, score in zip(totals, scores, strict=True)]
+            highest = max(highest, *totals)
+        require(
+            highest < target or self.over or self.totals.count(min(self.totals)) > 1,
+            f"a total has reached the target of {target} and one seat is lowest, "
+            "so the game is over",
+        )
+        return highest >= target
+
+    def _points(self, name: str, value: object) -> tuple[int, ...]:
+        entries = self.by_seat(name, value)
+        return tuple(whole(f"each of {name}", each, -MOST_POINTS, MOST_POINTS) for each in entries)
+
+    def _events(self, key: str) -> list[RawEvent]:
+        return [self._event(key, event) for event in sequence(key, self.get(key, []))]
+
+    def _event(self, key: str, given: object) -> RawEvent:
+        positions = self.game.positions
+        event = keyed(f"key in {key}", given, ("event", "seat", "card", *positions.PLACE_KEYS))
+        kind = one_of(f"event in {key}:", event.get("event"), positions.EVENTS)
+        seat, card = event.get("seat"), event.get("card")
+        seat = NOBODY if seat is None else self.as_seat(f"each seat in {key}", seat)
+        card = NO_CARD if card is None else self.card(key, card)
+        raw = (positions.EVENTS.index(kind), seat, *positions.places(self, event), card)
+        try:
+            self.game.text.tell(self.game.text.decode([raw])[0], None)
+        except KeyError as error:
+            raise CardrlError(f"the event {brief(given)} in {key} needs {error}") from None
+        return raw

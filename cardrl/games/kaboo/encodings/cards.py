@@ -1,0 +1,138 @@
+"""Kaboo's `cards` encoding. As in `observation`, it shows what has been seen since some time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cardrl.core.cards_encoding import (
+    CLOCK_FIELDS,
+    HIDDEN,
+    NONE,
+    STANDING_FIELDS,
+    card_field,
+    code,
+    show_clock,
+    show_standing,
+)
+from cardrl.core.layout import Field, Schema
+from cardrl.engine import piles
+from cardrl.engine.intrinsics import copy_to, either
+from cardrl.engine.jit import Array, Record, inlined, observing
+from cardrl.engine.records import KINDS, NO_CARD, NOWHERE, seat_after
+from cardrl.games.kaboo.hands import origin_of, replaced_since, seers, was_held
+from cardrl.games.kaboo.options import HIGHEST_POINTS, LOWEST_POINTS, MAX_STAKE
+from cardrl.games.kaboo.state import HELD, MAX_PLAYERS, SLOTS, Phase
+
+SCHEMA = Schema(
+    table=(
+        Field("phase", "From 0: the phases in the order above, then over", 0, len(Phase) - 1),
+        card_field("held", "The card that has been drawn or taken"),
+        card_field("top", "The top discard"),
+        Field("discards", "Cards of each kind in the discard pile", 0, 4, size=KINDS),
+        *CLOCK_FIELDS,
+        Field("points", "What each kind is worth", LOWEST_POINTS, HIGHEST_POINTS, size=KINDS),
+        Field("call_bonus", "The option of that name", 0, MAX_STAKE),
+        Field("call_penalty", "The option of that name", 0, MAX_STAKE),
+        Field("take_discard", "The option of that name"),
+        Field("snapping", "The option of that name"),
+        Field("snap_penalty", "The option of that name", 0, 2),
+        Field("matches_points", "`snap_match` is `points`"),
+        Field("tens", "`scoring` is `tens`"),
+    ),
+    player=(
+        *STANDING_FIELDS,
+        Field("caller", "This seat has called"),
+        Field("dealer", "It dealt this round"),
+        Field("giver", "It has snapped a rival's card and must give one"),
+        card_field("rejected", "The last card that it drew and threw away in this round"),
+    ),
+    slot=(
+        card_field("card", "What lies there, as far as the observer knows"),
+        card_field("replaced", "The card that was given up for it, if somebody swapped it in"),
+        Field("seen_by", "Bit `k`: the `k`-th seat has seen it", 0, 2**MAX_PLAYERS - 1),
+        Field("target", "It is chosen for a swap, or waits for a gift"),
+    ),
+    slots_per_seat=SLOTS,
+    dtype=np.int8,
+)
+
+FORGETFUL_SCHEMA = replace(
+    SCHEMA,
+    table=(*SCHEMA.table, Field("new_round", "Cards were dealt since the last decision")),
+    slot=(
+        *SCHEMA.slot,
+        Field("origin", "As in the features: where the card lay at the last decision", 0, HELD),
+        Field("was_held", "It is the card that the observer held then"),
+    ),
+)
+
+table_part, player_part, slot_part, _ = SCHEMA.parts()
+forgetful_table_part, forgetful_player_part, forgetful_slot_part, _ = FORGETFUL_SCHEMA.parts()
+
+
+@observing
+def observe(table: Record, seat: int, row: Array) -> None:
+    show(table, seat, 0, row, table_part, player_part, slot_part)
+
+
+@observing
+def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
+    n, since = table.num_players, table.decided_at[seat]
+    show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
+    forgetful_table_part(row).new_round = since == table.round_start
+    for k in range(n):
+        for slot in range(SLOTS):
+            place = seat_after(table, seat, k) * SLOTS + slot
+            part = forgetful_slot_part(row, n, k, slot)
+            part.origin, part.was_held = origin_of(table, seat, place), was_held(table, seat, place)
+
+
+@inlined
+def show(
+    table: Record,
+    seat: int,
+    since: int,
+    row: Array,
+    table_at: Record,
+    player_at: Record,
+    slot_at: Record,
+) -> None:
+    n, shared = table.num_players, table_at(row)
+    shared.phase, shared.top = table.phase, code(piles.top_discard(table))
+    shared.held = face(table.cards[HELD], table.cards[HELD].seen_at[seat] >= since)
+    copy_to(shared.discards, table.piled)
+    show_clock(table, table.target_total, shared)
+    show_options(table, shared)
+    for k in range(n):
+        owner = seat_after(table, seat, k)
+        show_player(table, owner, since, player_at(row, k))
+        for slot in range(SLOTS):
+            card, part = table.cards[owner * SLOTS + slot], slot_at(row, n, k, slot)
+            seen_by = seers(table, card, seat, since)
+            part.card, part.seen_by, part.target = face(card, seen_by & 1 == 1), seen_by, False
+            part.replaced = code(replaced_since(card, since))
+    if table.target != NOWHERE:
+        owner, slot = divmod(table.target, SLOTS)
+        slot_at(row, n, (owner - seat) % n, slot).target = True
+
+
+@inlined
+def face(card: Record, known: bool) -> int:
+    return either(known, card.kind, HIDDEN + (card.kind == NO_CARD))
+
+
+@inlined
+def show_options(table: Record, part: Record) -> None:
+    copy_to(part.points, table.points)
+    part.call_bonus, part.call_penalty = table.call_bonus, table.call_penalty
+    part.take_discard, part.snapping = table.take_discard, table.snapping
+    part.snap_penalty, part.matches_points = table.snap_penalty, table.matches_points
+    part.tens = table.tens
+
+
+@inlined
+def show_player(table: Record, seat: int, since: int, part: Record) -> None:
+    show_standing(table, seat, part)
+    part.caller, part.dealer = seat == table.caller, seat == table.dealer
+    part.giver = (table.phase == Phase.GIVE) & (seat == table.actor)
+    part.rejected = either(table.rejected_at[seat] >= since, table.rejected[seat], NONE)

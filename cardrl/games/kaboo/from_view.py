@@ -1,0 +1,203 @@
+"""A Kaboo table from a view of it."""
+
+from cardrl.checks import sequence, whole
+from cardrl.core.game import View
+from cardrl.core.given_view import Position, require
+from cardrl.engine.jit import Record
+from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE
+from cardrl.errors import CardrlError
+from cardrl.games.kaboo import text
+from cardrl.games.kaboo.state import DEALT_SEEN, HELD, NEVER, POWERS, SLOTS, Event, Phase
+
+CARDS, PLACE_KEYS, EVENTS = "hands", ("place", "other"), text.EVENTS
+
+HIDDEN = KINDS
+_AFTER_A_TURN = (Phase.SNAP, Phase.GIVE, Phase.OVER)
+_ON_A_RIVAL = (Phase.PEEK_OTHER, Phase.SWAP_TARGET, Phase.KING_LOOK)
+
+
+def places(position: Position, event: View) -> tuple[int, int]:
+    place, other = (_place(position, f"an event's {key}", event.get(key)) for key in PLACE_KEYS)
+    return place, other
+
+
+def arrange(table: Record, position: Position) -> None:
+    n, cards = position.num_players, _hands(position, "hands")
+    held = position.get("held", None)
+    held = NO_CARD if held is None else position.card("held", held, hidden=HIDDEN)
+    name = position.phase("turn" if held == NO_CARD else "drawn")
+    phase = Phase(text.PHASES.index(name))
+    position.arrange_piles(table, name, [*cards, held])
+    position.require_enough_cards(sum(card != NO_CARD for card in (*cards, held)))
+
+    table["phase"], table["turn"] = phase, position.seat_at("turn", position.seat)
+    table["caller"] = position.seat_at("caller", NOBODY)
+    table["target"] = _place(position, "target", position.get("target", None))
+    table["target_reached"] = position.has_reached(int(table["target_total"]))
+    _lay_cards(table, position, cards, held)
+    _recall_history(table, position)
+    table["actor"] = _actor(table, position, cards)
+    _check_turn(table, position, held)
+    _check_power(table, position, cards)
+
+    turn, caller, in_turn = int(table["turn"]), int(table["caller"]), phase not in _AFTER_A_TURN
+    closing = None if caller == NOBODY else (caller - turn - (not in_turn)) % n
+    guess = max(len(position.discards) - 1, caller != NOBODY)
+    position.arrange_clock(table, closing, in_turn, guess)
+    turns = int(table["turns"])
+    table["dealer"] = position.seat_at("dealer", (turn - turns - (in_turn or not turns)) % n)
+    table["first_dealer"] = (int(table["dealer"]) - position.round + 1) % n
+    if position.get("last_round", None) is not None:
+        revealed = _hands(position, "last_round")
+        require(HIDDEN not in revealed, "last_round has a hidden card, but all were turned up")
+        table["last_round"][: n * SLOTS] = revealed
+
+
+def _place(position: Position, name: str, given: object) -> int:
+    if given is None:
+        return NOWHERE
+    if len(pair := sequence(name, given)) != 2:
+        raise CardrlError(f"{name} must be [seat, slot]")
+    seat = position.as_seat(f"the seat of {name}", pair[0])
+    return seat * SLOTS + whole(f"the slot of {name}", pair[1], 0, SLOTS - 1)
+
+
+def _by_place(position: Position, key: str) -> list[tuple[str, object]]:
+    """The name and the entry of every slot. A list that stops short ends in `None`s."""
+    entries: list[tuple[str, object]] = []
+    for seat, listed in enumerate(position.by_seat(key, position.get(key, None))):
+        if len(hand := sequence(f"{key}[{seat}]", listed)) > SLOTS:
+            raise CardrlError(f"{key}[{seat}] has {len(hand)} slots, but a hand has {SLOTS}")
+        hand += [None] * (SLOTS - len(hand))
+        entries += [(f"{key}[{seat}][{slot}]", entry) for slot, entry in enumerate(hand)]
+    return entries
+
+
+def _hands(position: Position, key: str) -> list[int]:
+    return [
+        NO_CARD if card is None else position.card(name, card, hidden=HIDDEN)
+        for name, card in _by_place(position, key)
+    ]
+
+
+def _seers(position: Position, cards: list[int]) -> list[set[int]]:
+    """Who has seen each card. Unless told: the viewer, and each rival its first two."""
+    viewer = position.seat
+    if position.get("seen_by", None) is None:
+        seers = [set() if card in (NO_CARD, HIDDEN) else {viewer} for card in cards]
+        for place, card in enumerate(cards):
+            if card != NO_CARD and place % SLOTS < DEALT_SEEN and place // SLOTS != viewer:
+                seers[place].add(place // SLOTS)
+        return seers
+    seers = []
+    for card, (name, listed) in zip(cards, _by_place(position, "seen_by"), strict=True):
+        listed = [] if listed is None else sequence(name, listed)
+        seers.append({position.as_seat(f"each of {name}", seat) for seat in listed})
+        require(card != NO_CARD or not listed, f"{name} lists seats, but that slot is empty")
+        require(
+            (viewer in seers[-1]) == (card not in (NO_CARD, HIDDEN)),
+            f"{name} must list seat {viewer} if hands names that card, and only then",
+        )
+    return seers
+
+
+def _lay_cards(table: Record, position: Position, cards: list[int], held: int) -> None:
+    """A hidden card gets any kind for now: it is dealt afresh."""
+    forgetful, start = position.options.memory_mode == "none", int(table["round_start"])
+    since = max(position.now - len(position.latest), start) if forgetful else start
+    everyone = set(range(position.num_players))
+    holders = everyone if table["phase"] == Phase.TAKEN else {int(table["turn"])}
+    laid = table["cards"]
+    laid["kind"], laid["replaced"], laid["arrived_at"] = NO_CARD, NO_CARD, start
+    laid["seen_at"], table["filled"], table["decided_at"] = NEVER, 0, since
+    places = [*enumerate(zip(cards, _seers(position, cards), strict=True)), (HELD, (held, holders))]
+    for place, (card, seers) in places:
+        if card != NO_CARD:
+            laid["kind"][place] = 0 if card == HIDDEN else card
+            laid["seen_at"][place, list(seers)] = max(position.now - 1, since)
+            if place != HELD:
+                table["filled"][place // SLOTS] |= 1 << place % SLOTS
+
+
+def _recall_history(table: Record, position: Position) -> None:
+    """What the observation remembers: the cards that were chosen, and those thrown away."""
+    chosen: dict[int, tuple[int, int] | None] = {}
+    table["rejected_at"] = NEVER
+    for time, (event, seat, place, other, card) in enumerate(position.history, 1):
+        if event == Event.REPLACE:
+            chosen[place] = card, time
+        elif event in (Event.SWAP, Event.GIVE):
+            chosen[place], chosen[other] = chosen.get(other), chosen.get(place)
+        elif event == Event.SNAP:
+            chosen[place] = None
+        elif event == Event.DISCARD and seat != NOBODY:
+            table["rejected"][seat], table["rejected_at"][seat] = card, time
+    for place, choice in chosen.items():
+        if choice is not None:
+            table["cards"]["replaced"][place], table["cards"]["arrived_at"][place] = choice
+
+
+def _actor(table: Record, position: Position, cards: list[int]) -> int:
+    """A view does not say whom a poll is asking: the viewer if that can be, or else the first."""
+    n, turn, viewer = position.num_players, int(table["turn"]), position.seat
+    if table["phase"] == Phase.GIVE:
+        snappers = [seat for event, seat, *_ in position.history[-1:] if event == Event.SNAP]
+        return position.as_seat("the seat that snapped", snappers[0]) if snappers else viewer
+    if table["phase"] != Phase.SNAP:
+        return turn
+    require(table["snapping"], "snapping is off, so there is no phase 'snap'")
+    top, match = position.discards[-1], table["match"]
+    knows_of_a_match = any(
+        0 <= card < HIDDEN and match[card] == match[top] and place // SLOTS != table["caller"]
+        for place, card in enumerate(cards)
+    )
+    asked = [
+        seat
+        for seat in (viewer, *((turn + steps) % n for steps in range(n)))
+        if seat != table["caller"]
+        and 0 < int(table["filled"][seat]).bit_count() <= SLOTS - table["snap_penalty"]
+        and (table["asks_all"] or seat != viewer or knows_of_a_match)
+    ]
+    require(asked, "no seat may snap, so there is no phase 'snap'")
+    table["polled"] = (asked[0] - turn) % n
+    return asked[0]
+
+
+def _check_turn(table: Record, position: Position, held: int) -> None:
+    phase, actor = Phase(table["phase"]), int(table["actor"])
+    holding, name = phase in (Phase.DRAWN, Phase.TAKEN), text.PHASES[phase]
+    require(
+        holding == (held != NO_CARD), f"in phase {name!r} {'a' if holding else 'no'} card is held"
+    )
+    require(phase != Phase.TAKEN or table["take_discard"], "take_discard is off, so none is taken")
+    sees = phase == Phase.TAKEN or actor == position.seat
+    require(
+        not holding or sees == (held != HIDDEN),
+        f"seat {position.seat} {'sees' if sees else 'cannot see'} the card that seat {actor} holds",
+    )
+    require(table["turn"] != table["caller"], "the caller has no more turns")
+    if phase == Phase.OVER:
+        last = table["rounds"] or position.round
+        require(position.round == last, "the game is over only after its last round")
+    else:
+        require(actor != table["caller"], "the caller has no more moves")
+        require(table["filled"][actor], f"seat {actor} has no cards, so it cannot be to act")
+
+
+def _check_power(table: Record, position: Position, cards: list[int]) -> None:
+    phase, target = Phase(table["phase"]), int(table["target"])
+    name, untouchable = text.PHASES[phase], (table["actor"], table["caller"])
+    rivals = [place for place in range(len(cards)) if place // SLOTS not in untouchable]
+    if phase in (Phase.PEEK_OWN, *_ON_A_RIVAL, Phase.SWAP_OWN):
+        powers = (Phase.SWAP_TARGET, Phase.KING_LOOK) if phase == Phase.SWAP_OWN else (phase,)
+        require(POWERS[position.discards[-1]] in powers, f"the top discard gives no {name!r}")
+    if phase in _ON_A_RIVAL:
+        require(any(cards[place] != NO_CARD for place in rivals), f"{name!r} needs a rival's card")
+    if phase in (Phase.SWAP_OWN, Phase.GIVE):
+        wanted = "empty slot" if phase == Phase.GIVE else "card"
+        require(
+            target in rivals and (cards[target] == NO_CARD) == (phase == Phase.GIVE),
+            f"in phase {name!r}, target is the [seat, slot] of a rival's {wanted}",
+        )
+    else:
+        require(target == NOWHERE, f"phase {name!r} has no target")

@@ -1,0 +1,86 @@
+"""The player's and the critic's networks, in NumPy. PyTorch twins of them are what is trained."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cardrl.engine.jit import Array
+from cardrl.games.kaboo.master.afterstates import Positions, Queries
+
+
+def relu(values: Array) -> Array:
+    return np.maximum(values, 0, out=values)
+
+
+def win_probabilities(positions: Positions, corrections: Array) -> Array:
+    """From the critic's output, by absolute seat."""
+    logits = (positions.logits + positions.read("scale")[:, None] * corrections).T.copy()
+    odds = np.exp(logits - logits.max(axis=0))
+    by_seat = np.empty_like(corrections)
+    np.put_along_axis(by_seat, positions.order, (odds / odds.sum(axis=0)).T, axis=1)
+    return by_seat
+
+
+def prior_log_odds(positions: Positions) -> Array:
+    """Of the actor's winning. An action's are these, plus `scale` times the player's output."""
+    return np.asarray(positions.logits[:, 0] - np.logaddexp.reduce(positions.logits[:, 1:], axis=1))
+
+
+class Network:
+    def __init__(self, weights: Mapping[str, Array], name: str) -> None:
+        self._weights = {
+            key.removeprefix(f"{name}."): np.ascontiguousarray(array.T, np.float32)
+            for key, array in weights.items()
+            if key.startswith(f"{name}.")
+        }
+        self._blocks = sum(key.startswith("blocks.") for key in self._weights) // 2
+
+    def layer(self, name: str, inputs: Array) -> Array:
+        outputs = inputs @ self._weights[f"{name}.weight"]
+        if (bias := self._weights.get(f"{name}.bias")) is not None:
+            outputs += bias
+        return outputs
+
+    def trunk(self, positions: Positions) -> tuple[Array, Array]:
+        """A summary of each position, and one of each of its seats in that light."""
+        count, n, width = positions.seats.shape
+        flat = relu(self.layer("seat", positions.seats.reshape(-1, width)))
+        seats = flat.reshape(count, n, -1)
+        summary = self.layer("table", np.hstack([seats[:, 0], seats[:, 1], positions.table]))
+        if n > 2:
+            summary += self.layer("rest", seats[:, 2:].max(axis=1))
+            summary += self.layer("previous", seats[:, -1])
+        relu(summary)
+        for block in range(self._blocks):
+            summary += relu(self.layer(f"blocks.{block}", summary))
+        by_seat = self.layer("from_seat", flat).reshape(count, n, -1)
+        by_seat += self.layer("from_table", summary)[:, None]
+        return summary, by_seat.reshape(count * n, -1)
+
+    def head(self, inputs: Array) -> Array:
+        hidden = relu(inputs)
+        return np.asarray(hidden + relu(self.layer("again", hidden)))
+
+
+class Critic(Network):
+    def __call__(self, positions: Positions) -> Array:
+        """A correction to each seat's prior."""
+        hidden = self.head(self.trunk(positions)[1])
+        return self.layer("out", hidden).reshape(positions.seats.shape[:2])
+
+
+class Player(Network):
+    def __call__(
+        self, positions: Positions, actions: Queries, guesses: Queries
+    ) -> tuple[Array, Array]:
+        """Each action's correction to the prior, and each guessed card's log-odds of each kind."""
+        summary, by_seat = self.trunk(positions)
+
+        def answer(queries: Queries) -> Array:
+            return self.head(by_seat[queries.seat] + self.layer("query", queries.features))
+
+        advantages = self.layer("out", answer(actions))[
+            np.arange(len(actions.seat)), actions.output
+        ]
+        values = self.layer("value", summary)[actions.position, 0]
+        return values + advantages, self.layer("belief", answer(guesses))

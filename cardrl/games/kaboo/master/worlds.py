@@ -1,0 +1,183 @@
+"""Tables made from observations: what a seat knows, and the hidden cards as it might find them."""
+
+import numpy as np
+
+from cardrl.core.layout import CARD_UNIT, FAR, ROUND_UNIT, TOTAL_UNIT, TURN_UNIT
+from cardrl.engine import piles
+from cardrl.engine.jit import Array, Record, compiled, inlined
+from cardrl.engine.records import KINDS, MAX_ROUNDS, NO_CARD, NOBODY, NOWHERE
+from cardrl.engine.rng import Purpose, below, key_for
+from cardrl.games.kaboo import rules, snapping
+from cardrl.games.kaboo.encodings.features import (
+    COPY_UNIT,
+    KIND_UNIT,
+    player_part,
+    slot_part,
+    table_part,
+)
+from cardrl.games.kaboo.hands import knows, put, remove, show_to, show_to_all
+from cardrl.games.kaboo.state import COPIES, HELD, NEVER, POINTS, RANKS, SLOTS, Phase
+
+_POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.int8)
+_RANKS = np.array(RANKS, np.int8)
+_GRAIN = 2**24
+
+
+@inlined
+def whole(value: float, unit: int, low: int, high: int) -> int:
+    return round(min(max(value * unit, low), high))
+
+
+@compiled
+def kind_worth(table: Record, shown: float) -> int:
+    for kind in range(KINDS):
+        if table.points[kind] == shown * CARD_UNIT:
+            return kind
+    return 0
+
+
+@compiled
+def rebuild(row: Array, mask: Array, table: Record) -> bool:
+    """Make a blank table the one that `row` shows, with the observer in seat 0 and to act.
+
+    Cards that it does not know are aces. Tells whether the rules allow such a position.
+    """
+    rebuild_round(row, table)
+    for seat in range(table.num_players):
+        rebuild_seat(row, seat, table)
+    possible = rebuild_piles(row, table)
+    if table.phase == Phase.SNAP:
+        table.polled = -table.turn % table.num_players
+        possible &= snapping.is_asked(table, 0)
+    elif table.phase == Phase.SWAP_OWN or table.phase == Phase.GIVE:
+        has_card = table.cards[table.target].kind != NO_CARD
+        possible &= table.target >= SLOTS and has_card == (table.phase == Phase.SWAP_OWN)
+    for action in range(len(mask)):
+        table.legal |= (mask[action] != 0) << action
+    return possible and table.legal & ~rules.legal(table) == 0
+
+
+@compiled
+def rebuild_round(row: Array, table: Record) -> None:
+    n, shown = table.num_players, table_part(row)
+    untold = table.tens != (shown.tens > 0)
+    table.tens, table.matches_points = shown.tens > 0, shown.matches_points > 0
+    table.snapping, table.snap_penalty = shown.no_snapping == 0, 1 if shown.mild_penalty else 2
+    for kind in range(KINDS):
+        if untold:
+            table.points[kind] = _POINTS[int(table.tens), kind]
+        table.match[kind] = table.points[kind] if table.matches_points else _RANKS[kind]
+    table.phase = Phase.OVER
+    for phase in range(Phase.OVER.value):
+        if shown.phase[phase]:
+            table.phase = phase
+    table.round, table.rounds = 1, 1 + whole(shown.rounds_left, ROUND_UNIT, 0, MAX_ROUNDS)
+    table.turns = whole(shown.turns_played, TURN_UNIT * n, 0, FAR)
+    table.last_turn = table.turns + whole(shown.turns_left, TURN_UNIT * n, 0, FAR)
+    table.caller, table.target, table.claims[:] = NOBODY, NOWHERE, NOWHERE
+
+
+@compiled
+def rebuild_seat(row: Array, seat: int, table: Record) -> None:
+    n, player = table.num_players, player_part(row, seat)
+    table.totals[seat] = whole(player.total, TOTAL_UNIT, -FAR, FAR)
+    if player.turn:
+        table.turn = seat
+    if player.caller:
+        table.caller = seat
+    if player.dealer:
+        table.dealer = table.first_dealer = seat
+    table.rejected[seat] = kind_worth(table, player.rejected_points)
+    table.rejected_at[seat] = 0 if player.has_rejected else NEVER
+    for slot in range(SLOTS):
+        place, card = seat * SLOTS + slot, slot_part(row, n, seat, slot)
+        if card.target:
+            table.target = place
+        if not card.filled:
+            remove(table, place)
+            continue
+        put(table, place, whole(card.kind, KIND_UNIT, 1, KINDS) - 1)
+        if card.chosen:
+            table.cards[place].replaced = kind_worth(table, card.replaced_points)
+        for k in range(n):
+            if card.seen_by[k - 1] if k else card.known:
+                show_to(table, k, place)
+
+
+@compiled
+def rebuild_piles(row: Array, table: Record) -> bool:
+    """The held card, the size of the deck, and as discards all the cards that are left."""
+    shown = table_part(row)
+    remove(table, HELD)
+    table.deck_size = 0
+    for kind in range(KINDS):
+        unseen = whole(shown.unseen[kind], COPY_UNIT, 0, COPIES[kind])
+        table.tally[kind], table.deck_size = COPIES[kind] - unseen, table.deck_size + unseen
+        if shown.offer[kind] and (table.phase == Phase.DRAWN or table.phase == Phase.TAKEN):
+            put(table, HELD, kind)
+            show_to(table, 0, HELD)
+    if table.phase == Phase.TAKEN:
+        show_to_all(table, HELD)
+    for index in range(table.num_players * SLOTS + 1):
+        place = rules.in_play(table, index)
+        if table.cards[place].kind != NO_CARD and knows(table, 0, place):
+            table.tally[table.cards[place].kind] -= 1
+        elif table.cards[place].kind != NO_CARD:
+            table.deck_size -= 1
+    top = whole(shown.top, KIND_UNIT, 0, KINDS) - 1
+    for steps in range(1, KINDS + 1):
+        kind = (top + steps) % KINDS
+        if table.tally[kind] < 0:
+            return False
+        for _ in range(table.tally[kind]):
+            piles.discard(table, kind)
+    holds = table.phase == Phase.DRAWN or table.phase == Phase.TAKEN
+    has_offer = table.cards[HELD].kind != NO_CARD if holds else top != NO_CARD
+    return table.deck_size >= 0 and has_offer and piles.top_discard(table) == top
+
+
+@compiled
+def imagine(table: Record, odds: Array) -> None:
+    """Deal what seat 0 does not know, by the table's key.
+
+    A card that another seat has seen is of each unseen kind in proportion to `odds[place, kind]`.
+    """
+    key = key_for(table, Purpose.RESAMPLE, 1)
+    piles.tally_off_pile(table, COPIES)
+    for index in range(table.num_players * SLOTS + 1):
+        place = rules.in_play(table, index)
+        if knows(table, 0, place):
+            table.tally[table.cards[place].kind] -= 1
+    for place in range(table.num_players * SLOTS):
+        if is_guessed(table, 0, place):
+            kind = pick_kind(table.tally, odds[place], below(key, place, _GRAIN) / _GRAIN)
+            table.cards[place].kind = kind
+            table.tally[kind] -= 1
+    piles.shuffle_tally(table, key_for(table, Purpose.RESAMPLE, 2))
+    for place in range(table.num_players * SLOTS):
+        unseen = not knows(table, 0, place) and not is_guessed(table, 0, place)
+        if table.cards[place].kind != NO_CARD and unseen:
+            table.cards[place].kind = piles.deal_card(table)
+    if table.phase == Phase.SNAP:
+        snapping.reseal_claims(table, 0)
+
+
+@compiled
+def is_guessed(table: Record, seat: int, place: int) -> bool:
+    """Whether the card is hidden from `seat`, but others' play may have given it away."""
+    seen = False
+    for other in range(table.num_players):
+        seen |= knows(table, other, place)
+    return seen and not knows(table, seat, place)
+
+
+@compiled
+def pick_kind(counts: Array, odds: Array, luck: float) -> int:
+    total, picked = 0.0, 0
+    for kind in range(KINDS):
+        total += counts[kind] * odds[kind]
+    left = luck * total
+    for kind in range(KINDS):
+        if counts[kind] and left >= 0:
+            picked, left = kind, left - counts[kind] * odds[kind]
+    return picked

@@ -1,0 +1,55 @@
+"""Skyjo's `cards` encoding. It is built from `table.shown`, and never from `table.cards`."""
+
+import numpy as np
+
+from cardrl.core.cards_encoding import (
+    CLOCK_FIELDS,
+    STANDING_FIELDS,
+    card_field,
+    code,
+    show_clock,
+    show_standing,
+)
+from cardrl.core.layout import Field, Schema
+from cardrl.engine import piles
+from cardrl.engine.intrinsics import copy_to
+from cardrl.engine.jit import Array, Record, observing
+from cardrl.engine.records import KINDS, seat_after
+from cardrl.games.skyjo.state import SLOTS, Phase
+
+SCHEMA = Schema(
+    table=(
+        Field("phase", "From 0: opening, turn, drawn, taken, over", 0, len(Phase) - 1),
+        card_field("held", "The card in the acting seat's hand"),
+        card_field("top", "The top discard"),
+        Field("discards", "Cards of each value in the discard pile, -2 to 12", 0, 15, size=KINDS),
+        *CLOCK_FIELDS,
+        Field("tie_doubles", "The option of that name"),
+        Field("flips_every_round", "`opening_flips` is `every_round`"),
+    ),
+    player=(
+        *STANDING_FIELDS,
+        Field("ender", "This seat ended the round"),
+        Field("last_ender", "It ended the round before, and so starts this one"),
+    ),
+    slot=(card_field("card", "What lies there: a card, a face-down one, or none once cleared"),),
+    slots_per_seat=SLOTS,
+    dtype=np.int8,
+)
+table_part, player_part, slot_part, _ = SCHEMA.parts()
+
+
+@observing
+def observe(table: Record, seat: int, row: Array) -> None:
+    n, shared = table.num_players, table_part(row)
+    shared.phase, shared.held = table.phase, code(table.held)
+    shared.top = code(piles.top_discard(table))
+    copy_to(shared.discards, table.piled)
+    show_clock(table, table.target, shared)
+    shared.tie_doubles, shared.flips_every_round = table.tie_doubles, table.flips_every_round
+    for k in range(n):
+        owner, player = seat_after(table, seat, k), player_part(row, k)
+        show_standing(table, owner, player)
+        player.ender, player.last_ender = owner == table.ender, owner == table.last_ender
+        for slot in range(SLOTS):
+            slot_part(row, n, k, slot).card = table.shown[owner, slot]

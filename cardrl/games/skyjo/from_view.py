@@ -1,0 +1,95 @@
+"""A Skyjo table from a view of it."""
+
+from cardrl.checks import sequence, whole
+from cardrl.core.game import View
+from cardrl.core.given_view import Position, require
+from cardrl.engine.jit import Record
+from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE
+from cardrl.errors import CardrlError
+from cardrl.games.skyjo import text
+from cardrl.games.skyjo.state import CLEARED, HIDDEN, OPENING_FLIPS, ROWS, SLOTS
+
+CARDS, PLACE_KEYS, EVENTS = "grids", ("slot",), text.EVENTS
+
+
+def places(position: Position, event: View) -> tuple[int, int]:
+    if event.get("slot") is None:
+        return NOWHERE, NOWHERE
+    seat = position.as_seat("the seat of an event with a slot", event.get("seat"))
+    return seat * SLOTS + whole("an event's slot", event["slot"], 0, SLOTS - 1), NOWHERE
+
+
+def arrange(table: Record, position: Position) -> None:
+    n, grids = position.num_players, _grids(position, "grids")
+    turned_up = [SLOTS - grid.count(HIDDEN) for grid in grids]
+    held = position.get("held", None)
+    held = NO_CARD if held is None else position.card("held", held)
+    flips = OPENING_FLIPS if position.round == 1 or table["flips_every_round"] else 0
+    flipping = [seat for seat in range(n) if turned_up[seat] < flips]
+    phase = position.phase("drawn" if held != NO_CARD else "opening" if flipping else "turn")
+    turn = position.seat_at("turn", flipping[0] if flipping else position.seat)
+
+    holding = phase in ("drawn", "taken")
+    require(
+        holding == (held != NO_CARD), f"in phase {phase!r} {'a' if holding else 'no'} card is held"
+    )
+    if phase == "opening":
+        _check_opening(turned_up, flipping, turn)
+    elif flipping:
+        require(False, f"after the opening, seat {flipping[0]} has two or more cards face up")
+    ender = _ender(position, turned_up, turn)
+
+    face_up = [card for grid in grids for card in grid if card < HIDDEN]
+    position.arrange_piles(table, phase, [*face_up, held])
+    position.require_enough_cards(sum(SLOTS - grid.count(CLEARED) for grid in grids) + holding)
+    closing = None if ender == NOBODY else 0 if position.over else (ender - turn) % n
+    turns = sum(max(count - flips, 0) for count in turned_up)
+    position.arrange_clock(table, closing, not position.over, turns)
+
+    table["phase"], table["actor"], table["turn"] = text.PHASES.index(phase), turn, turn
+    table["shown"][:n], table["held"], table["ender"] = grids, held, ender
+    table["face_down"][:n] = [SLOTS - count for count in turned_up]
+    table["face_up"] = [face_up.count(kind) for kind in range(KINDS)]
+    table["last_ender"] = position.seat_at("last_ender", NOBODY)
+    table["target_reached"] = position.has_reached(int(table["target"]))
+    if position.get("last_round", None) is not None:
+        table["last_round"][:n] = _grids(position, "last_round")
+
+
+def _grids(position: Position, key: str) -> list[list[int]]:
+    grids = []
+    for seat, listed in enumerate(position.by_seat(key, position.get(key, None))):
+        name = f"{key}[{seat}]"
+        if len(cards := sequence(name, listed)) != SLOTS:
+            raise CardrlError(f"{name} needs {SLOTS} slots, column by column, not {len(cards)}")
+        grid = [position.card(name, card, hidden=HIDDEN, cleared=CLEARED) for card in cards]
+        for first in range(0, SLOTS, ROWS):
+            column, where = set(grid[first : first + ROWS]), f"column {first // ROWS} of {name}"
+            require(CLEARED not in column or len(column) == 1, f"{where} is only partly cleared")
+            require(
+                len(column) > 1 or column <= {HIDDEN, CLEARED},
+                f"{where} shows three equal cards, which would have been cleared",
+            )
+        grids.append(grid)
+    return grids
+
+
+def _check_opening(turned_up: list[int], flipping: list[int], turn: int) -> None:
+    require(flipping, "the opening is over, since no seat has a card still to flip")
+    require(
+        turn == flipping[0]
+        and all(count == OPENING_FLIPS for count in turned_up[:turn])
+        and not any(turned_up[turn + 1 :]),
+        "in the opening, seat 0 flips two cards, then seat 1, and so on",
+    )
+
+
+def _ender(position: Position, turned_up: list[int], turn: int) -> int:
+    """The last turns run up to the ender, so it is the next seat that has no face-down card."""
+    n = position.num_players
+    if position.over:
+        require(min(turned_up) == SLOTS, "the game is over, so no card is face down")
+        return position.seat_at("ender", NOBODY)
+    require(turned_up[turn] < SLOTS, f"seat {turn} has no face-down card, so it has no more turns")
+    later = ((turn + steps) % n for steps in range(1, n))
+    return next((seat for seat in later if turned_up[seat] == SLOTS), NOBODY)

@@ -1,0 +1,27 @@
+"""Skyjo by look-ahead: a network values the position after each move.
+
+Read `afterstates`, `inputs`, `network` and `lookahead` in that order. `backups` is for training.
+"""
+
+import dataclasses
+
+from cardrl.agents.policy_files import SavedPolicy
+from cardrl.games.skyjo import MASTER
+from cardrl.games.skyjo.master import kernels
+from cardrl.games.skyjo.master.agent import LookaheadAgent
+
+
+def compile_kernels() -> None:
+    for make in (kernels.rate_rows, kernels.estimate_tables, kernels.back_up_tables):
+        make()
+
+
+def shipped(deep: bool) -> LookaheadAgent:
+    duel, crowd = (SavedPolicy.read(MASTER.weights(n)) for n in (2, 3))
+    name = "master:deep" if deep else "master"
+    return LookaheadAgent(dataclasses.replace(duel, name=name), deep, crowd)
+
+
+def from_file(policy: SavedPolicy) -> LookaheadAgent:
+    """The agent of a policy that `td` trained."""
+    return LookaheadAgent(policy)

@@ -1,0 +1,98 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cardrl import CardrlError
+from cardrl_baselines import Config, load_config
+from cardrl_baselines.runs.config import flattened, shipped_configs
+from tests.helpers import junk, reusing_the_folder
+
+KABOO = load_config("kaboo")
+KEYS = [*KABOO.as_dict(), *flattened(KABOO.as_dict())]
+
+
+def written(text, encoding="utf-8"):
+    Path("mine.toml").write_bytes(text.encode(encoding))
+    return "mine.toml"
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_a_shipped_config_loads_and_round_trips(name):
+    config = load_config(name.upper())
+    assert load_config(written(config.as_toml())) == config
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_reads_however_it_was_saved(encoding):
+    text = KABOO.as_toml().replace('"kaboo"', '"Kaboo"').replace("[ppo]\ntables", "[PPO]\nTables")
+    path = written(text.replace("\n", "\r\n"), encoding)
+    assert load_config(path) == KABOO
+    assert load_config(path, {"ppo.tables": 7}).ppo.tables == 7
+
+
+def test_one_budget_replaces_the_other():
+    config = load_config("skyjo", {"steps": 5})
+    assert (config.seconds, config.steps, config.changed({"seconds": 2}).steps) == (None, 5, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('game = "sky', "not a TOML config"),
+        ("seconds = 1", "must name its game"),
+        ('game = "skyjo"', "needs a budget"),
+        ('version = 2\nnovelty = 1\ngame = "skyjo"', "newer cardrl"),
+        ('game = "skyjo"\nsecond = 1', "Did you mean 'seconds'"),
+        ('game = "skyjo"\nseconds = nan', "seconds must be a number"),
+        ('game = "skyjo"\nseconds = 1\nppo = 3', r"table of \[ppo\]"),
+        ('game = "skyjo"\nseconds = 1\n[rules]\nsnapping = false', "unknown option"),
+        ('game = "kaboo"\nseconds = 1\ntable_sizes = [2, 7]', "2 to 6"),
+        ('game = "kaboo"\nseconds = 1\n[network]\nmemory_width = 4', "memory"),
+        ('game = "kaboo"\nseconds = 1\n[ppo]\ntables = 60000\nhorizon = 4000', "at most"),
+        ('game = "kaboo"\nsteps = 1\nalgorithm = "dqn"', "unknown algorithm"),
+        ('game = "kaboo"\nsteps = 1\nalgorithm = "q"\n[ppo]\nclip = 0.1', "does not read"),
+        ('game = "kaboo"\nsteps = 1\n[network]\nfactory = "Net"', "file.py:Name"),
+        ('game = "kaboo"\nsteps = 1\n[network]\nfactory = "a:B"\nwidth = 8', "arguments"),
+        ('game = "kaboo"\nsteps = 1\n[reward]\nepisode = "game"\nwinning = 1', "no estimate"),
+        ("#" * 2**21, "too large"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_config_is_refused(text, message):
+    with pytest.raises(CardrlError, match=message):
+        load_config(written(text))
+
+
+def test_rules_reward_says_what_is_paid():
+    assert KABOO.rules["reward"] == "score"
+    assert KABOO.changed({"reward.episode": "game"}).rules["reward"] == "win"
+    with pytest.warns(UserWarning, match="reward.episode"):
+        assert load_config("kaboo", {"rules.reward": "win"}) == KABOO
+
+
+def test_a_setting_in_an_inner_table_can_be_changed():
+    config = KABOO.changed({"network.arguments": {"a": 1, "b": 2}})
+    assert config.changed({"network.arguments.b": 3}).network.arguments == {"a": 1, "b": 3}
+
+
+def loads_or_is_refused(*arguments):
+    try:
+        assert isinstance(load_config(*arguments), Config)
+    except CardrlError as error:
+        assert str(error)
+
+
+@reusing_the_folder
+@given(st.sampled_from(KEYS), junk)
+def test_any_value_of_any_setting_loads_or_is_refused(key, value):
+    loads_or_is_refused("kaboo", {key: value})
+
+
+@reusing_the_folder
+@given(st.integers(0, 800), st.binary(max_size=4))
+def test_any_damaged_bytes_load_or_are_refused(position, patch):
+    data = KABOO.as_toml().encode()
+    Path("mine.toml").write_bytes(data[:position] + patch + data[position + 1 :])
+    loads_or_is_refused("mine.toml")

@@ -1,0 +1,63 @@
+"""Several seeds, learning curves, snapshots, and comparing runs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cardrl
+from cardrl_baselines import load_config, train
+from cardrl_baselines.comparison import estimate
+from tests.baselines.test_runs import SMALL_FLAGS, UPDATE, metrics, small
+
+
+def test_the_curve_has_its_opponents_and_snapshots_are_policies():
+    changes = {"evaluation_opponents": ["random", "expert"], "evaluation_games": 4}
+    train(small(4, evaluations=2, snapshots=2, **changes), "run")
+    curves = [[key for key in row if key.endswith("win_rate")] for row in metrics()]
+    assert curves == [[], ["random_win_rate", "expert_win_rate"]] * 2
+    first, last = sorted(Path("run/snapshots").iterdir())
+    assert int(first.stem) == 2 * UPDATE and cardrl.evaluate("kaboo", first, last, 2).games == 2
+
+
+def test_seeds_are_trained_resumed_and_compared(cli):
+    words = ("train", "kaboo", *SMALL_FLAGS, "--set", "steps=1")
+    assert "cardrl compare a" in cli(*words, "--seeds", 1, 2, "--out", "a").out
+    assert "never overwritten" in cli(*words, "--seeds", 4, 2, "--out", "a", status=2).err
+    cli("train", "kaboo", "--seeds", 1, 2, 3, "--out", "a", "--resume")
+    configs = [load_config(path / "config.toml") for path in sorted(Path("a").iterdir())]
+    assert [(config.seed, config.ppo.tables) for config in configs] == [(1, 8), (2, 8), (3, 8)]
+    shutil.copytree("a/seed-1", "_$b$")
+
+    compare = ("compare", "a", "_$b$", "--opponent", "random", "--games", 40)
+    report = json.loads(cli(*compare, "--json", "--judge", "master", "--out", "report").out)
+    many, one = report["groups"]
+    rates = [cardrl.evaluate("kaboo", f"a/seed-{s}", "random", 40).win_rate for s in (1, 2, 3)]
+    assert (many["runs"], many["win_rates"], one["win_rate"]) == (3, rates, rates[0])
+    assert many["adjusted_win_rate_ci"][0] <= many["adjusted_win_rate_ci"][1]
+    (difference,) = report["differences"]
+    assert difference["difference"] == pytest.approx(np.mean(rates) - rates[0])
+    assert difference["difference_ci"] == [-1, 1] and "too few seeds" in cli(*compare).out
+    assert json.loads(Path("report/comparison.json").read_text()) == report
+    assert Path("report/curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_runs_of_other_rules_are_not_compared(cli):
+    train(small(1), "a"), train(small(1, **{"rules.rounds": 2}), "b")
+    assert "other rules" in cli("compare", "a", "b", status=2).err
+    assert "neither a run" in cli("compare", "a", "nowhere", status=2).err
+
+
+@pytest.mark.parametrize(("seeds", "spread"), [(3, 0.0), (3, 0.05), (6, 0.02)])
+def test_an_interval_for_a_difference_covers_the_spread_between_seeds(seeds, spread):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(1000):
+        first, second = (
+            rng.binomial(2, rng.normal(mean, spread, (seeds, 1)), (seeds, 300)) / 2
+            for mean in (0.6, 0.5)
+        )
+        low, high = estimate(first, second)[1]
+        covered += low <= 0.1 <= high
+    assert 0.93 <= covered / 1000 < 0.998

@@ -1,0 +1,221 @@
+"""Run folders, policy files, resuming and ranks."""
+
+import errno
+import json
+import os
+import pickle
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+import cardrl
+from cardrl import tensor_files
+from cardrl_baselines import load_config, train
+from cardrl_baselines.runs.checkpoints import Checkpoint
+from cardrl_baselines.runs.learner import Learner
+from tests.baselines.learners import learn, small_learner
+from tests.helpers import ROOT, STORED
+
+SMALL = {"ppo.tables": 8, "ppo.minibatch": 128, "evaluations": 0, "checkpoint_seconds": 0}
+SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
+UPDATE = 8 * 32
+
+
+def small(updates, game="kaboo", **changes):
+    return load_config(game, SMALL | {"steps": updates * UPDATE} | changes)
+
+
+def metrics(folder="run"):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def newest_checkpoint(folder="run"):
+    return max(Path(folder, "checkpoints").glob("*.safetensors"))
+
+
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    return train(small(3, evaluations=1, evaluation_games=4), tmp_path_factory.mktemp("run"))
+
+
+def test_a_run_folder_is_complete(policy):
+    names = {"checkpoints", "config.toml", "learning_curve.png", "metrics.jsonl", "tensorboard"}
+    assert {path.name for path in policy.parent.glob("[!.]*")} == names | {"policy.safetensors"}
+    assert [row["steps"] for row in metrics(policy.parent)] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
+    with safetensors.safe_open(policy, "pt") as file:
+        facts = file.metadata()
+    assert (facts["game"], facts["env_version"], facts["format_version"]) == ("kaboo", "0", "2")
+    assert json.loads(facts["rules"])["snap_prompts"] == "known"
+
+
+def test_every_metric_is_explained(policy):
+    page = (ROOT / "docs/training.md").read_text()
+    assert [key for row in metrics(policy.parent) for key in row if f"`{key}`" not in page] == []
+
+
+def test_a_policy_plays_under_the_matchs_rules(policy):
+    result = cardrl.evaluate("kaboo", policy.parent, "greedy", 4, num_players=4, memory="none")
+    assert result.rules["snap_prompts"] == "all" and result.habits["wrong_snaps"] == 0
+
+
+def test_the_same_seed_and_steps_give_the_same_weights(policy):
+    same, other = (train(small(3, seed=seed), f"run{seed}") for seed in (0, 1))
+    weights = [safetensors.torch.load_file(path)["slot.weight"] for path in (policy, same, other)]
+    assert torch.equal(weights[0], weights[1]) and not torch.equal(weights[0], weights[2])
+
+
+def with_facts(data, **changes):
+    tensors, facts = tensor_files.decode("policy", data, "")
+    return tensor_files.encode("policy", tensors, facts | changes)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[:-9], "cut off"),
+        (lambda data: b"", "cut off"),
+        (lambda data: data[:-1] + b"\x01", "damaged"),
+        (lambda data: pickle.dumps(print), "not a safetensors"),
+        (lambda data: safetensors.torch.save({"a": torch.zeros(1)}), "not a cardrl policy"),
+        (lambda data: data.replace(b'"format_version":"2"', b'"format_version":"3"'), "newer"),
+        (lambda data: data.replace(b'"format_version":"2"', b'"format_version":"1"'), "damaged"),
+        (lambda data: with_facts(data, env_version="9"), "newer"),
+        (lambda data: data.replace(b'width\\": 32', b'width\\": 33'), "damaged"),
+        (lambda data: with_facts(data, network={"width": 5}), "do not fit"),
+        (lambda data: with_facts(data, network=3), "not a policy that"),
+        (lambda data: with_facts(data, kind="future"), "newer"),
+    ],
+)
+def test_a_spoilt_policy_is_refused(policy, cli, spoil, message):
+    Path("bad.safetensors").write_bytes(spoil(policy.read_bytes()))
+    assert message in cli("eval", "kaboo", "bad.safetensors", "greedy", status=2).err
+
+
+def test_a_policy_for_another_game_is_refused(policy, cli):
+    assert "plays kaboo, not skyjo" in cli("eval", "skyjo", policy, "greedy", status=2).err
+
+
+def test_a_run_is_never_overwritten(cli):
+    words = ["train", "skyjo", *SMALL_FLAGS, "--set", "steps=1"]
+    assert "runs/skyjo-1" in cli(*words).out and "runs/skyjo-2" in cli(*words).out
+    before = Path("runs/skyjo-1/policy.safetensors").read_bytes()
+    assert "never overwritten" in cli(*words, "--out", "runs/skyjo-1", status=2).err
+    assert "different 'seed'" in cli(*words, "--resume", "--seed", 5, status=2).err
+    assert Path("runs/skyjo-1/policy.safetensors").read_bytes() == before
+
+
+def test_a_checkpoint_restores_the_optimiser_and_the_schedule():
+    learn(learner := small_learner())
+    restored = small_learner(checkpoint=Checkpoint.decode(learner.checkpoint().encode(), ""))
+    both = learner.algorithm, restored.algorithm
+    torch.testing.assert_close(*(each.optimiser.state_dict()["state"] for each in both))
+    torch.testing.assert_close(*(each.network.state_dict() for each in both))
+    assert restored.run.progress == 0.05
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_run_resumes(cli, stop, status):
+    words = ["train", "kaboo", "--out", "run"]
+    command = [
+        sys.executable,
+        "-m",
+        "cardrl",
+        *words,
+        *SMALL_FLAGS,
+        "--set",
+        f"steps={10**5 * UPDATE}",
+    ]
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as run:
+        log = Path("run/metrics.jsonl")
+        while run.poll() is None and not (log.exists() and log.read_text().count("\n") > 3):
+            time.sleep(0.02)
+        run.send_signal(stop)
+    assert run.returncode == status
+    reached = int(newest_checkpoint().stem)
+    cli(*words, "--resume", "--set", f"steps={reached + 2 * UPDATE}")
+    assert reached > 0
+    assert [row["steps"] for row in metrics()] == list(range(UPDATE, reached + 3 * UPDATE, UPDATE))
+    tensors = safetensors.torch.load_file(newest_checkpoint())
+    assert tensors["optimiser.0.step"] == 2 * (reached // UPDATE + 2)
+
+
+def test_a_full_disk_keeps_the_last_good_checkpoint(monkeypatch):
+    def no_space(_descriptor):
+        if len(list(Path("run/checkpoints").glob("*.safetensors"))) == 2:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(cardrl.CardrlError, match="No space"):
+        patch.setattr("os.fsync", no_space)
+        train(small(4), "run")
+    assert int(newest_checkpoint().stem) == UPDATE and not list(Path("run").rglob("*.partial"))
+    train(small(4), "run", resume=True)
+    assert metrics()[-1]["steps"] == 4 * UPDATE
+
+
+def test_a_damaged_checkpoint_gives_way_to_the_one_before():
+    train(small(2), "run")
+    newest_checkpoint().write_bytes(b"torn")
+    with pytest.warns(UserWarning, match="the one before"):
+        train(small(3), "run", resume=True)
+    assert [row["steps"] for row in metrics()] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
+
+
+def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
+    usual = Learner.learn
+
+    def poisoned(learner):
+        if learner.run.steps == 2 * UPDATE:
+            learner.algorithm.network.value.weight.data[0, 0] = torch.nan
+        return usual(learner)
+
+    monkeypatch.setattr(Learner, "learn", poisoned)
+    with pytest.raises(cardrl.CardrlError, match="not a number"):
+        train(small(5), "run")
+    assert int(newest_checkpoint().stem) == 2 * UPDATE
+    assert cardrl.evaluate("kaboo", "run", "greedy", 2).games == 2
+
+
+def torchrun(*words):
+    launch = "-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node 2 -m cardrl train"
+    with socket.create_server(("127.0.0.1", 0)) as spare:  # Tests may run side by side.
+        port = {"PET_MASTER_PORT": str(spare.getsockname()[1])}
+    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    command = [sys.executable, *launch.split(), *map(str, words), "--set", "device=cpu"]
+    subprocess.run(command, check=True, env=os.environ | loopback | port, timeout=300)
+
+
+def test_two_ranks_keep_equal_weights(policy):
+    for more in ([f"steps={4 * UPDATE}"], [f"steps={6 * UPDATE}", "--resume"]):
+        torchrun("kaboo", *SMALL_FLAGS, "--out", "run", "--set", *more)
+    assert [(row["steps"] // UPDATE, row["rank_drift"]) for row in metrics()] == [
+        (2, 0),
+        (4, 0),
+        (6, 0),
+    ]
+
+
+def test_exploit_trains_against_the_agent_and_reports(cli, policy):
+    words = ("exploit", "kaboo", "greedy", *SMALL_FLAGS, "--set", "steps=1", "--games", 6, "--json")
+    result = json.loads(cli(*words, "--players", 3, "--start-from", policy).out)
+    config = load_config("runs/exploit-1/config.toml")
+    assert (config.opponents.agents, config.opponents.share) == (("greedy",), 1)
+    assert (result["opponent"], result["rules"]["num_players"]) == ("greedy", 3)
+
+
+@pytest.mark.filterwarnings("ignore:rules.reward", "ignore:.*keeps its own settings")
+def test_a_stored_run_still_opens_plays_and_resumes(cli):
+    shutil.copytree(STORED / "run-v1", "run")
+    assert cardrl.evaluate("kaboo", "run", "random", 100).win_rate > 0.9
+    reached = int(newest_checkpoint().stem)
+    cli("train", "kaboo", "--out", "run", "--resume", "--set", f"steps={reached + 1}")
+    assert int(newest_checkpoint().stem) > reached

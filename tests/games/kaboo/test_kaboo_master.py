@@ -1,0 +1,328 @@
+"""Kaboo's master: what it may know, what it promises, and the learner that makes it."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+import cardrl
+from cardrl import CardrlError
+from cardrl.agents.policy_files import SavedPolicy
+from cardrl.core.tables import Tables
+from cardrl.games.kaboo import GAME, MASTER
+from cardrl.games.kaboo.master import afterstates, networks, shipped, worlds
+from cardrl.games.kaboo.state import CALL, COPIES, DRAW, HELD, PASS, POINT, TAKE, Phase
+from cardrl_baselines import load_config, train
+from cardrl_baselines.algorithms.oracle import Step, retrace
+from cardrl_baselines.networks.making import load_weights
+from cardrl_baselines.networks.oracle import OracleNetworks
+from tests.helpers import started
+
+RULES = [
+    {},
+    {"num_players": 3, "scoring": "tens", "snap_match": "points", "rounds": 1},
+    {"num_players": 4, "snapping": False, "turn_limit": 3},
+    {"num_players": 5, "snap_prompts": "known", "rounds": 1000},
+    {"num_players": 6, "snap_penalty": 1, "rounds": 2},
+    {"points": {"JOKER": -5, "2": 30}, "snap_match": "points", "call_bonus": 9, "rounds": None},
+    {"num_players": 3, "take_discard": False, "call_penalty": 20},
+]
+each_table = pytest.mark.parametrize("rules", RULES, ids=str)
+each_depth = pytest.mark.parametrize("deep", [False, True])
+WEIGHTS = MASTER.weights(2)
+TINY = {"steps": 200, "table_sizes": [2, 3], "oracle.tables": 8, "oracle.horizon": 2}
+
+
+def random_play(rules, count=16, steps=150, every=1):
+    """Tables in every phase, with their observations and masks."""
+    tables = Tables.seeded(GAME, GAME.options.parse(rules), np.arange(count, dtype=np.uint64))
+    rows, rng, seen = np.arange(count), np.random.default_rng(0), []
+    tables.start(rows)
+    for step in range(steps):
+        observations, masks = tables.observe(rows, tables.actors(rows), "tracked")
+        if step % every == 0:
+            seen.append((tables.copies(rows).view(np.uint8), observations, masks))
+        urges = masks * rng.random(masks.shape)
+        urges[:, CALL] *= 0.4
+        urges[:, PASS] *= np.where(tables.records["phase"] == Phase.SNAP, 10, 2)
+        tables.move(rows, urges.argmax(axis=1))
+        tables.start(np.flatnonzero(tables.records["over"]))
+    records, observations, masks = map(np.concatenate, zip(*seen, strict=True))
+    return records.view(GAME.dtype), observations, masks
+
+
+@each_table
+def test_the_player_learns_from_nothing_but_what_its_observation_shows(rules):
+    tables, observations, masks = random_play(rules)
+    everywhere = np.ones(len(tables), bool)
+    real = afterstates.as_known(tables, everywhere)
+    shown = afterstates.as_known(
+        afterstates.rebuilt(observations, masks, GAME.options.parse(rules)), everywhere
+    )
+    for name in ("table", "seats", "logits"):
+        np.testing.assert_allclose(getattr(real[0], name), getattr(shown[0], name), atol=1e-5)
+    for one, other in zip([*real[1], *real[2]], [*shown[1], *shown[2]], strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-5)
+    assert len(set(tables["phase"])) >= 8
+
+
+@each_depth
+@pytest.mark.parametrize("num_players", [2, 4])
+def test_hidden_cards_change_no_value(deep, num_players):
+    agent, env = shipped(deep), started("kaboo", num_players=num_players)
+    for step in range(40):
+        twin = env.resample(env.agent_selection, step)
+        seen = [each.observe(env.agent_selection) for each in (env, twin)]
+        values = [agent.action_values([s["observation"]], [s["action_mask"]]) for s in seen]
+        assert np.array_equal(*values) and not np.array_equal(env.state(), twin.state())
+        env.step(cardrl.choose(agent, env))
+
+
+@each_table
+@each_depth
+def test_it_plays_its_best_value_and_every_legal_action_has_a_chance(rules, deep):
+    _, observations, masks = random_play(rules, every=19 if deep else 3)
+    agent = shipped(deep).under(GAME.options.parse(rules))
+    values, odds = (
+        agent.action_values(observations, masks),
+        agent.probabilities(observations, masks),
+    )
+    legal, played = masks != 0, (np.arange(len(masks)), agent.act(observations, masks))
+    assert ((values[legal] >= 0) & (values[legal] <= 1)).all() and np.isneginf(values[~legal]).all()
+    assert not odds[~legal].any()
+    np.testing.assert_allclose(odds.sum(axis=1), 1)
+    np.testing.assert_allclose(values[played], values.max(axis=1), atol=1e-5)
+    np.testing.assert_allclose(odds[played], odds.max(axis=1), atol=1e-3)
+
+
+def test_the_search_changes_some_values_and_keeps_them_near():
+    _, observations, masks = random_play({}, every=7)
+    quick, deep = (shipped(d).action_values(observations, masks)[masks != 0] for d in (False, True))
+    assert 0 < np.abs(quick - deep).mean() < 0.01
+
+
+@each_table
+def test_an_imagined_deal_is_a_whole_deck_that_fits_the_observation(rules):
+    real, observations, masks = random_play(rules, every=5)
+    n = (options := GAME.options.parse(rules)).num_players
+    known = afterstates.rebuilt(observations, masks, options)
+    deals = afterstates.imagined(known, np.ones((len(known), 8 * n, 15), np.float32), 1)
+    assert np.array_equal(deals["deck_size"], real["deck_size"])
+    for deal in deals:
+        held = deal["cards"]["kind"][[*range(8 * n), HELD]]
+        piles = deal["deck"][: deal["deck_size"]], deal["discards"][: deal["num_discards"]]
+        assert np.array_equal(np.bincount(np.concatenate([held[held >= 0], *piles])), COPIES)
+    assert np.array_equal(
+        afterstates.as_known(deals)[0].seats, afterstates.as_known(known)[0].seats
+    )
+
+
+def test_a_guessed_card_follows_its_odds():
+    counts, odds = np.array([0, 2, 1] + [0] * 12), np.array([9.0, 1, 6] + [1] * 12)
+    picks = [worlds.pick_kind(counts, odds, luck) for luck in np.arange(0.005, 1, 0.01)]
+    assert np.bincount(picks).tolist() == [0, 25, 75]
+
+
+def test_the_look_ahead_of_a_whole_deck_is_the_mean_over_real_draws():
+    tables, agent = random_play({}, every=11)[0], shipped(False)
+    for row in np.flatnonzero(tables["phase"] == Phase.TURN)[:8]:
+        outcomes = afterstates.look_ahead(tables[row : row + 1], 54)
+        expected = outcomes.expected(agent._appraise(outcomes.positions))[DRAW]
+        size = tables["deck_size"][row]
+        copies = Tables(GAME, GAME.options.parse({}), tables[np.full(size, row)])
+        for shift, deck in enumerate(copies.records["deck"]):
+            deck[:size] = np.roll(deck[:size], shift)
+        copies.move(np.arange(size), np.full(size, DRAW))
+        np.testing.assert_allclose(agent.win_probabilities(copies.records).mean(0), expected, 1e-4)
+
+
+@each_table
+def test_the_critic_knows_neither_the_decks_order_nor_the_future(rules):
+    tables, agent = random_play(rules, every=3)[0], shipped(False)
+    before, chances = tables.tobytes(), agent.win_probabilities(tables)
+    assert tables.tobytes() == before
+    for table in tables:
+        table["deck"][: table["deck_size"]].sort()
+    tables["key"] += 1
+    assert np.array_equal(agent.win_probabilities(tables), chances)
+    np.testing.assert_allclose(chances.sum(axis=1), 1, 1e-5)
+
+
+def test_the_critic_gives_a_finished_game_its_result():
+    env = started("kaboo", num_players=3, rounds=1)
+    while not env.terminations["player_0"]:
+        env.step(cardrl.choose("greedy", env))
+    records = env.table.records
+    assert np.array_equal(shipped(False).win_probabilities(records), records["shares"][:, :3])
+
+
+def stacked(*cards, **rules):
+    """Seat 0 holds the first four cards and starts, seat 1 the next four, and then the top."""
+    return started("kaboo", options={"decks": [list(cards)], "dealer": 1}, **rules)
+
+
+@each_depth
+@pytest.mark.parametrize("scoring", ["uk", "tens"])
+def test_it_snaps_a_known_queen_and_does_not_guess(deep, scoring):
+    env, agent = (
+        stacked("2", "Q", "3", "4", "5", "6", "Q", "7", "Q", scoring=scoring),
+        shipped(deep),
+    )
+    seen = env.observe("player_0")
+    values = agent.action_values([seen["observation"]], [seen["action_mask"]])[0]
+    assert values[POINT + 1] > values[PASS] + 0.03 > values[POINT] + 0.06
+    assert cardrl.choose(agent, env) == POINT + 1
+    env.step(PASS)
+    assert cardrl.choose(agent, env) == PASS
+
+
+@pytest.mark.parametrize(("scoring", "slot"), [("uk", 1), ("tens", 0)])
+def test_on_its_last_turn_it_gives_up_the_card_that_the_scoring_makes_highest(scoring, slot):
+    # A queen is 12 or 10, so a 10 that house rules make 11 lies between the two.
+    rules = {"scoring": scoring, "points": {"10": 11}}
+    cards = ["10", "Q", "3", "4", "5", "6", "8", "7", "JOKER"]
+    env = started("kaboo", options={"decks": [cards], "dealer": 0}, **rules)
+    for action in (PASS, PASS, CALL):
+        env.step(action)
+    assert cardrl.choose("master", env) == TAKE
+    env.step(TAKE)
+    assert cardrl.choose("master", env) == POINT + slot
+
+
+@pytest.mark.xfail(reason="it replaces an unknown card, which rollouts show to cost about a point")
+@pytest.mark.parametrize("scoring", ["uk", "tens"])
+def test_on_its_first_turn_it_trades_its_highest_card_for_a_joker(scoring):
+    env = stacked("A", "KB", "3", "4", "5", "6", "8", "7", "JOKER", scoring=scoring)
+    for _ in range(2):
+        env.step(PASS)
+    env.step(cardrl.choose(shipped(False), env))
+    assert env.view("player_0")["phase"] == "taken"
+    assert cardrl.choose(shipped(False), env) == POINT + 1
+
+
+def test_it_is_told_the_house_rules_and_judges_under_them():
+    rules = {"points": {"JOKER": 30}, "rounds": None, "target": 30}
+    env = stacked("A", "5", "3", "4", "5", "6", "8", "7", "JOKER", **rules)
+    for _ in range(2):
+        env.step(PASS)
+    seen = env.observe("player_0")
+    untold = shipped(False).act([seen["observation"]], [seen["action_mask"]])
+    assert untold == TAKE != cardrl.choose("master", env)
+    result = cardrl.evaluate("kaboo", "expert", "greedy", 4, judge="master", **rules)
+    assert np.isfinite(result.adjusted_win_rate)
+
+
+@pytest.mark.parametrize("rules", [{}, {"num_players": 5, "scoring": "tens", "rounds": 2}], ids=str)
+def test_it_beats_expert(rules):
+    result = cardrl.evaluate("kaboo", shipped(False), "expert", 300, seed=1, **rules)
+    assert result.win_rate_ci[0] > 1 / rules.get("num_players", 2)
+
+
+@each_depth
+def test_nonsense_is_refused_or_answered_legally(deep):
+    _, observations, masks = random_play({"num_players": 3}, count=2, steps=150)
+    agent, rng, refused = shipped(deep), np.random.default_rng(0), 0
+    for row, mask in zip(observations, masks, strict=True):
+        row[rng.integers(len(row), size=8)] = rng.choice([0, 1, -1, 0.5, 1e30], 8)
+        try:
+            assert mask[agent.act(row[None], mask[None])[0]]
+        except CardrlError:
+            refused += 1
+    assert 0 < refused < len(masks)
+    assert agent.action_values(observations[:0], masks[:0]).shape == (0, masks.shape[1])
+
+
+@pytest.mark.parametrize("num_players", [2, 5])
+def test_numpy_plays_the_networks_that_pytorch_trained(num_players):
+    settings = load_config("kaboo-master" if num_players == 2 else "kaboo-crowd").oracle
+    weights = SavedPolicy.read(MASTER.weights(num_players)).weights
+    twins = OracleNetworks(settings.player_width, settings.critic_width, settings.blocks)
+    load_weights(twins, weights, "master")
+    tables = random_play({"num_players": num_players}, every=10)[0]
+    known, truth = (
+        afterstates.as_known(tables, np.ones(len(tables), bool)),
+        afterstates.as_dealt(tables),
+    )
+    with torch.no_grad():
+        trained = [*twins.player(*known), twins.critic(truth)]
+    played = [
+        *networks.Player(weights, "player")(*known),
+        networks.Critic(weights, "critic")(truth),
+    ]
+    for one, other in zip(trained, played, strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-3)
+    assert sum(MASTER.weights(n).stat().st_size for n in (2, 3)) < 5e6
+
+
+@pytest.mark.parametrize("num_players", [2, 3, 6])
+def test_each_table_size_is_played_and_judged_by_the_networks_trained_for_it(num_players):
+    tables, *seen = random_play({"num_players": num_players}, every=30)
+    agents = [shipped(False), *(SavedPolicy.read(MASTER.weights(n)).agent() for n in (2, 3))]
+    for own, *each in (
+        [agent.action_values(*seen) for agent in agents],
+        [agent.win_probabilities(tables) for agent in agents],
+    ):
+        assert [np.array_equal(own, one) for one in each] == [num_players == 2, num_players > 2]
+
+
+def test_retrace_by_hand():
+    steps = [
+        Step(None, None, expected, reached, trace, None, None)
+        for expected, reached, trace in [(0.5, 0.4, 0.5), (0.6, 0.7, 0.8), (0.2, 0.0, 1.0)]
+    ]
+    later = 0.6 + 0.8 * (0.2 - 0.7)
+    assert retrace(steps) == pytest.approx((0.5 + 0.5 * (later - 0.4), later))
+
+
+def test_the_correction_changes_what_the_player_learns_and_not_the_critic():
+    once = {"steps": 24, "table_sizes": [2], "oracle.max_grad_norm": 1e3}
+    config = load_config("kaboo-master", TINY | once)
+    off, on = (
+        SavedPolicy.read(train(config.changed({"oracle.correction": c}), f"run{c}")).weights
+        for c in (0, 1)
+    )
+    changed = {name.split(".")[0] for name in on if not np.array_equal(on[name], off[name])}
+    assert changed == {"player"}
+
+
+def test_oracle_learns_to_beat_greedy():
+    small = {"oracle.player_width": 32, "oracle.critic_width": 32, "oracle.blocks": 0}
+    budget = {"steps": 120_000, "table_sizes": [2], "oracle.tables": 256}
+    config = load_config("kaboo-master", small | budget | {"oracle.learning_rate": 0.02})
+    assert cardrl.evaluate("kaboo", train(config, "run"), "greedy", 400).win_rate > 0.6
+
+
+def test_an_oracle_run_repeats_resumes_and_starts_from_the_master():
+    config = load_config("kaboo-master", TINY | {"start_from": str(WEIGHTS)})
+    first, second = (SavedPolicy.read(train(config, name)).weights for name in "ab")
+    assert all(np.array_equal(first[name], second[name]) for name in first)
+    later = SavedPolicy.read(train(config.changed({"steps": 400}), "a", resume=True)).weights
+    name, master = "critic.table.weight", SavedPolicy.read(WEIGHTS).weights
+    assert not np.array_equal(later[name], first[name])
+    assert np.abs(first[name] - master[name]).max() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"game": "skyjo"}, "is for Kaboo"),
+        ({"rules.memory": "none"}, "tracked"),
+        ({"start_from": "champion"}, "can start from its own policies or master"),
+        ({"network.width": 8}, "has its sizes in"),
+        ({"opponents.agents": ["greedy"], "opponents.share": 1.0}, "does not read"),
+    ],
+)
+def test_oracle_refuses_what_it_cannot_do(changes, message):
+    with pytest.raises(CardrlError, match=message):
+        train(load_config("kaboo-master", TINY | changes), "run")
+
+
+def test_a_file_with_a_layer_missing_is_refused(tmp_path):
+    master = SavedPolicy.read(WEIGHTS)
+    weights = {name: w for name, w in master.weights.items() if name != "critic.rest.weight"}
+    (tmp_path / "cut.safetensors").write_bytes(
+        dataclasses.replace(master, weights=weights).encode()
+    )
+    with pytest.raises(CardrlError, match="do not fit"):
+        cardrl.load_agent("cut.safetensors", "kaboo")
