@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import math
 import mmap
 import reprlib
@@ -110,6 +111,16 @@ def keyed(name: str, values: object, keys: Iterable[str]) -> dict[str, Any]:
     return checked
 
 
+def keywords(name: str, value: Any) -> dict[str, Any]:
+    """A table of keyword arguments that configs and policy files can both hold."""
+    try:
+        return dict(**json.loads(json.dumps(value)))
+    except (TypeError, ValueError):
+        raise CardrlError(
+            f"{name} must be a table of numbers, text and lists, not {brief(value)}"
+        ) from None
+
+
 def setting(
     default: Any,
     doc: str,
@@ -118,10 +129,22 @@ def setting(
     choices: tuple[str, ...] = (),
     check: Callable[[str, Any], Any] | None = None,
     optional: bool = False,
+    table: bool = False,
+    listed: bool = False,
 ) -> Any:
-    """Declare a field of `Settings`. Integer bounds make it a whole number."""
+    """Declare a field of `Settings`. It is a flag, unless one of the keywords says otherwise.
+
+    Integer bounds in `between` make it a whole number. `check(name, value)` returns a checked
+    value. A `table` holds keyword arguments. If it is `listed`, it is a tuple of such values.
+    """
 
     def checked(name: str, value: Any) -> Any:
+        if not listed:
+            return one(name, value)
+        items = [value] if isinstance(value, str | int) else sequence(name, value)
+        return tuple(one(f"each of {name}", item) for item in items)
+
+    def one(name: str, value: Any) -> Any:
         if optional and (value is None or (isinstance(value, str) and value.lower() == "none")):
             return None
         if check is not None:
@@ -130,7 +153,7 @@ def setting(
             return one_of(name, value, choices)
         if between is not None:
             return (whole if isinstance(between[0], int) else number)(name, value, *between)
-        return flag(name, value)
+        return (keywords if table else flag)(name, value)
 
     metadata = {"doc": doc, "check": checked, "between": between, "choices": choices}
     return dataclasses.field(default_factory=lambda: default, metadata=metadata)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from cardrl.errors import CardrlError
 FORMAT_VERSION = 2
 """Version 1 differs only in that its checksum leaves out the metadata."""
 MAX_BYTES = 1 << 30
-_LENGTH_BYTES = 8
 
 
 def encode(kind: str, tensors: dict[str, Array], facts: dict[str, Any]) -> bytes:
@@ -25,20 +25,26 @@ def encode(kind: str, tensors: dict[str, Array], facts: dict[str, Any]) -> bytes
     return safetensors.numpy.save(stored, metadata | {"sha256": _checksum(stored, metadata)})
 
 
-def decode(kind: str, data: bytes, name: str) -> tuple[dict[str, Array], dict[str, str]]:
+def read(kind: str, path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+    """The tensors and the metadata of a file that `encode` made."""
     try:
-        tensors = safetensors.numpy.load(data)
-        length = int.from_bytes(data[:_LENGTH_BYTES], "little")
-        header = json.loads(data[_LENGTH_BYTES : _LENGTH_BYTES + length])
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise CardrlError(f"{name} is cut off, or is not a safetensors {kind}: {error}") from None
-    metadata = header.get("__metadata__") or {}
-    if metadata.get("format") != f"cardrl-{kind}":
-        raise CardrlError(f"{name} is a safetensors file, but not a cardrl {kind}")
+        if not path.is_file():
+            raise CardrlError(f"cannot read the {kind} {path}: there is no such file")
+        if path.stat().st_size > MAX_BYTES:
+            raise CardrlError(f"{path} is too large: the limit is {MAX_BYTES >> 20} MiB")
+        with safetensors.safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("format") != f"cardrl-{kind}":
+                raise CardrlError(f"{path} is a safetensors file, but not a cardrl {kind}")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise CardrlError(f"{path} is cut off, or is not a safetensors {kind}: {error}") from None
+    except OSError as error:
+        raise CardrlError(f"cannot read the {kind} {path}: {error.strerror or error}") from None
     if (version := metadata.get("format_version")) not in ("1", "2"):
-        raise CardrlError(f"{name} has format version {version}, which needs a newer cardrl")
+        raise CardrlError(f"{path} has format version {version}, which needs a newer cardrl")
     if metadata.pop("sha256", None) != _checksum(tensors, metadata):
-        raise CardrlError(f"{name} is damaged: its contents do not match their checksum")
+        raise CardrlError(f"{path} is damaged: its contents do not match their checksum")
     return tensors, metadata
 
 

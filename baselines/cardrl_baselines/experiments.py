@@ -1,16 +1,17 @@
 """Training as the command line asks for it: a config file, changes to it, and several seeds."""
 
 import contextlib
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from cardrl.dotted import differences
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike
-from cardrl_baselines.runs.config import Config, find_config, load_config
+from cardrl_baselines.runs.config import BUDGETS, Config, find_config, load_config
 from cardrl_baselines.runs.folder import CONFIG_FILE, RunFolder
 from cardrl_baselines.runs.ranks import Ranks
-from cardrl_baselines.runs.resuming import with_edits
 from cardrl_baselines.trainer import train_in
 
 
@@ -53,4 +54,18 @@ class Experiment:
         return folder.holds_a_run() and self._file.samefile(folder.path / CONFIG_FILE)
 
     def _edited(self, folder: RunFolder) -> Config:
-        return folder.config() if self._is_own_file(folder) else with_edits(folder, self._source)
+        """The run's own config, with what was edited in the given file since the run last saw it.
+
+        So the flags that a run was started with need not be typed again.
+        """
+        stored, source, given = folder.config(), folder.source(), self._source
+        if given.game != stored.game:
+            raise CardrlError(f"{folder.path} is a run of {stored.game}, not of {given.game}")
+        edits = differences((source or stored).as_dict(), given.as_dict())
+        if self._is_own_file(folder) or source is None:
+            if edits and source is None:
+                warnings.warn(f"{folder.path} keeps its own settings: use --set", stacklevel=2)
+            return stored
+        if any(budget in edits for budget in BUDGETS):
+            edits |= {budget: (None, getattr(given, budget)) for budget in BUDGETS}
+        return stored.changed({key: new for key, (_, new) in edits.items()})

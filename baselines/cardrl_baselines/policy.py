@@ -6,23 +6,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import nn
 
 from cardrl import user_code
 from cardrl.agents.bots import GameAgent
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.agents.protocol import Seats
-from cardrl.agents.wrappers import softmax
 from cardrl.checks import number
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.feeds import feed_for
+from cardrl_baselines.networks.calling import SeatStates, call, is_recurrent, using_threads
 from cardrl_baselines.networks.making import load_weights, make_network
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
-from cardrl_baselines.networks.threads import using_threads
 
 CHAMPIONS = Path(__file__).parent / "champions"
 
@@ -35,7 +34,7 @@ class PolicyAgent(GameAgent):
         self.network, self.rules = network.eval(), saved.options.as_dict()
         self.memory, self.snap_prompts = saved.options.memory_mode, self.rules.get("snap_prompts")
         self.encoding = saved.options.encoding
-        self._trained_under, self._feed = saved.options, feed_for(network)
+        self._trained_under, self._states = saved.options, SeatStates(network, torch.device("cpu"))
         self._temperature = number("boltzmann", saved.facts.get("boltzmann", 1), 1e-9, 1e9)
 
     def check_table(self, game: Game, options: Options) -> None:
@@ -51,7 +50,7 @@ class PolicyAgent(GameAgent):
 
     def probabilities(self, observations: Any, action_masks: Any) -> Array:
         logits, _ = self._outputs(*self._offered(observations, action_masks))
-        return softmax(logits / self._temperature)
+        return softmax(logits / self._temperature, axis=1)
 
     def _check_size(self, num_players: int) -> None:
         trained = self._trained_under.num_players
@@ -59,7 +58,7 @@ class PolicyAgent(GameAgent):
             raise CardrlError(f"{self.name} was made for {trained} players, not {num_players}")
 
     def _offered(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
-        if self._feed.needs_history:
+        if is_recurrent(self.network):
             raise CardrlError(
                 f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)"
             )
@@ -74,10 +73,13 @@ class PolicyAgent(GameAgent):
     @using_threads(1)
     def _outputs(self, rows: Array, masks: Array, **more: Array) -> tuple[Array, Array]:
         """Logits, which are `-inf` where masked, and values."""
-        device = next(self.network.parameters()).device
         arrays = {"observations": rows, "masks": masks} | more
-        inputs = {name: torch.tensor(array, device=device) for name, array in arrays.items()}
-        logits, values = (part.cpu().numpy() for part in self._feed.play(self.network, inputs))
+        inputs = {name: torch.tensor(array) for name, array in arrays.items()}
+        if is_recurrent(self.network):
+            output = self._states.call(inputs, inputs["keys"])
+        else:
+            output, _ = call(self.network, inputs)
+        logits, values = (part.numpy() for part in output)
         return np.where(masks, logits, -np.inf), values
 
 
@@ -96,8 +98,9 @@ class RecurrentPolicyAgent(PolicyAgent):
 
     def probabilities_at(self, seats: Seats) -> Array:
         """It moves each seat's memory on, so call it once for a decision."""
-        logits, _ = self._outputs(seats.observations, seats.action_masks, keys=seats.keys)
-        return softmax(logits / self._temperature)
+        more = {"keys": seats.keys, "fresh": seats.new_game}
+        logits, _ = self._outputs(seats.observations, seats.action_masks, **more)
+        return softmax(logits / self._temperature, axis=1)
 
     def decide(self, seats: Seats) -> Array:
         return np.argmax(self.probabilities_at(seats), axis=1)
@@ -128,8 +131,8 @@ def as_agent(saved: SavedPolicy, trust_code: bool) -> PolicyAgent:
     settings = network_settings(saved, trust_code)
     with torch.random.fork_rng(devices=[]):  # Loading must not use up the caller's randomness.
         network = make_network(saved.game, saved.options, settings)
-    load_weights(network, saved.weights, saved.name)
-    if settings.memory_width:
+    load_weights(network, saved)
+    if is_recurrent(network):
         return RecurrentPolicyAgent(network, saved)
     return (ActionValueAgent if "boltzmann" in saved.facts else PolicyAgent)(network, saved)
 

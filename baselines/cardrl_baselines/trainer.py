@@ -1,9 +1,11 @@
 """The one training loop."""
 
 import contextlib
+import signal
+import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
@@ -12,20 +14,25 @@ from torch import nn
 from cardrl import user_code
 from cardrl.agents.loading import saved_policy
 from cardrl.core.registry import get_game
+from cardrl.dotted import differences
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike
+from cardrl_baselines.networks.calling import using_threads
 from cardrl_baselines.networks.settings import NetworkSettings
-from cardrl_baselines.networks.threads import using_threads
 from cardrl_baselines.policy import network_settings
+from cardrl_baselines.runs.algorithm import Algorithm
 from cardrl_baselines.runs.checkpoints import Checkpoint
-from cardrl_baselines.runs.config import Config
+from cardrl_baselines.runs.config import BUDGETS, Config
 from cardrl_baselines.runs.folder import RunFolder
 from cardrl_baselines.runs.learner import Learner
 from cardrl_baselines.runs.ranks import Ranks
 from cardrl_baselines.runs.reporter import Reporter, try_opponents
-from cardrl_baselines.runs.resuming import require_resumable
-from cardrl_baselines.runs.run import Algorithm
-from cardrl_baselines.runs.signals import HeldSignals
+
+MAY_CHANGE = (
+    *(*BUDGETS, "device", "precision", "threads", "checkpoint_seconds", "snapshots"),
+    *("evaluations", "evaluation_games", "evaluation_opponents", "trust_code"),
+)
+"""The settings that a resume may change."""
 
 
 def train(
@@ -53,7 +60,6 @@ def train_in(
 ) -> bool:
     """Tells whether there was any budget left to train on. `source` is kept with the run."""
     user_code.require_not_loading("training")
-    signals = HeldSignals()
     with contextlib.ExitStack() as stack:
         stack.enter_context(using_threads(config.threads))
         stack.enter_context(torch.random.fork_rng(devices=[]))
@@ -64,7 +70,7 @@ def train_in(
             stack.enter_context(folder.locked())
         elif ranks.leads:
             folder.require_empty()
-        checkpoint = _checkpoint_to_resume(folder, config, ranks) if resume else None
+        checkpoint = ranks.leaders(_to_resume(folder, config) if resume and ranks.leads else None)
         if checkpoint and config.progress(checkpoint.steps, checkpoint.seconds) == 1:
             warnings.warn(
                 f"{folder.path} has spent its budget, with {checkpoint.steps:,} steps in "
@@ -83,18 +89,36 @@ def train_in(
             folder.save_config(config, source)
             reporter = stack.enter_context(contextlib.closing(Reporter(learner, folder, progress)))
         try:
-            with signals:
-                _loop(learner, reporter, signals)
+            with _held_signals() as caught:
+                _loop(learner, reporter, caught)
         except FloatingPointError as error:
             raise CardrlError(
                 f"training stopped after {learner.run.steps:,} steps because {error}. The last "
                 f"good checkpoint in {folder.path} is kept; a lower learning rate may help"
             ) from None
-    signals.deliver()
+    if caught:
+        signal.raise_signal(caught[0])
     return True
 
 
-def _loop(learner: Learner, reporter: Reporter | None, signals: HeldSignals) -> None:
+@contextlib.contextmanager
+def _held_signals() -> Iterator[list[int]]:
+    """Note the first Ctrl-C or SIGTERM, so that a checkpoint can be written. A second one acts."""
+    caught: list[int] = []
+
+    def catch(number: int, _frame: object) -> None:
+        caught.append(number)
+        handlers.close()
+
+    with contextlib.ExitStack() as handlers:
+        may_catch = threading.current_thread() is threading.main_thread()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if may_catch and signal.getsignal(number) not in (None, signal.SIG_IGN):
+                handlers.callback(signal.signal, number, signal.signal(number, catch))
+        yield caught
+
+
+def _loop(learner: Learner, reporter: Reporter | None, caught: list[int]) -> None:
     run, ranks = learner.run, learner.ranks
     started, saved_at, stopping = time.perf_counter() - run.seconds, run.seconds, False
     if reporter and run.steps == 0:
@@ -102,7 +126,7 @@ def _loop(learner: Learner, reporter: Reporter | None, signals: HeldSignals) -> 
     while run.progress < 1 and not stopping:
         steps, measures = learner.learn()
         clock = (time.perf_counter() - started) * ranks.leads
-        all_steps, run.seconds, signalled = ranks.totals(steps, clock, signals.caught)
+        all_steps, run.seconds, signalled = ranks.totals(steps, clock, len(caught))
         run.steps, stopping = run.steps + int(all_steps), signalled > 0
         overdue = run.seconds - saved_at >= run.config.checkpoint_seconds
         due = overdue or stopping or run.progress == 1
@@ -133,10 +157,16 @@ def _with_adopted_network(config: Config, resumed: RunFolder | None) -> Config:
     return config.changed({"network": network.as_dict()})
 
 
-def _checkpoint_to_resume(folder: RunFolder, config: Config, ranks: Ranks) -> Checkpoint | None:
-    data = ranks.leaders_bytes(folder.last_good_checkpoint() if ranks.leads else b"")
-    checkpoint = Checkpoint.decode(data, "the checkpoint") if data else None
-    if ranks.leads:
-        recorded = checkpoint and checkpoint.config  # The folder's file may have been edited.
-        require_resumable(folder, Config.parse(recorded) if recorded else folder.config(), config)
+def _to_resume(folder: RunFolder, config: Config) -> Checkpoint | None:
+    checkpoint = folder.last_good_checkpoint()
+    recorded = checkpoint and checkpoint.config  # The folder's file may have been edited.
+    trained = Config.parse(recorded) if recorded else folder.config()
+    changed = differences(trained.as_dict(), config.as_dict()).items()
+    refused = [f"{k!r} ({new!r}, not {old!r})" for k, (old, new) in changed if k not in MAY_CHANGE]
+    if refused:
+        raise CardrlError(
+            f"{folder.path} cannot be resumed with a different {', '.join(refused)}. Only "
+            f"{', '.join(MAY_CHANGE)} may change; for the rest, start a new run with "
+            f"--set start_from={folder.policy}"
+        )
     return checkpoint

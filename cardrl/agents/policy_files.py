@@ -13,7 +13,6 @@ from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError, import_extra
-from cardrl.files import read_bytes
 from cardrl.version import __version__
 
 POLICY_FILE = "policy.safetensors"
@@ -36,8 +35,8 @@ class SavedPolicy:
     def read(cls, path: Path) -> Self:
         """From a policy file, or the run folder that holds one."""
         file = path / POLICY_FILE if path.is_dir() else path
-        data = read_bytes(file, "policy", tensor_files.MAX_BYTES)
-        weights, header = tensor_files.decode("policy", data, str(file))
+        weights, header = tensor_files.read("policy", file)
+        header = _upgrade(header)
         if not all(np.isfinite(tensor).all() for tensor in weights.values()):
             raise CardrlError(f"{file} holds weights that are NaN or infinite")
         try:
@@ -48,8 +47,7 @@ class SavedPolicy:
             raise CardrlError(
                 f"{file} is not a policy that this cardrl can play: {error}"
             ) from None
-        kind = header.get("kind", "network")
-        return cls(game, options, weights, facts, kind, str(path), file.parent)
+        return cls(game, options, weights, facts, header["kind"], str(path), file.parent)
 
     def encode(self) -> bytes:
         header = {
@@ -69,6 +67,11 @@ class SavedPolicy:
         if master is None or self.kind != master.policy_kind:
             raise CardrlError(f"{self.name} is a {self.kind!r} policy, which needs a newer cardrl")
         return master.code.from_file(self)
+
+
+def _upgrade(header: dict[str, str]) -> dict[str, str]:
+    """The header of a policy file of any version, as it is written today."""
+    return {"kind": "network"} | header
 
 
 def torch_policies() -> Any:

@@ -37,7 +37,7 @@ class LearnerTables(OwnsArrays):
         game: Game,
         options: Options,
         count: int,
-        on_round_end: Callable[[Array, Array], None],
+        on_round_end: Callable[[Array, Array], None] | None,
         opponents: Opponents | None,
         *,
         opponent_share: float = 1.0,
@@ -60,7 +60,7 @@ class LearnerTables(OwnsArrays):
         self._setups: dict[int, Setup] = {}
         self.interrupted = False
         """An opponent raised, and left some tables at a move that is not the learner's."""
-        self._seating = Seating(self.tables, [], env_at)
+        self.seating = Seating(self.tables, [], env_at)
         self.set_opponents(opponents)
 
     def set_opponents(self, opponents: Opponents | None) -> None:
@@ -68,8 +68,8 @@ class LearnerTables(OwnsArrays):
         loaded = None if opponents is None else load_opponents(opponents, self.game, self.options)
         self._players: list[Player]
         self._players, self._probabilities = loaded or ([], None)
-        self._first_owner = self._seating.admit(self._players)
-        self.tables.keeps_scores = bool(self._seating.players)
+        self._first_owner = self.seating.admit(self._players)
+        self.tables.keeps_scores = bool(self.seating.players)
         if self.rng is not None:
             self._seed_opponents(self.rng)
 
@@ -88,12 +88,15 @@ class LearnerTables(OwnsArrays):
 
     def restart(self, rows: Array, setup: Setup = NO_SETUP) -> None:
         """Deal the next game at `rows`, and play until the learner must decide."""
+        self.deal(rows, setup)
+        self._let_others_play(rows)
+
+    def deal(self, rows: Array, setup: Setup = NO_SETUP) -> None:
         self.interrupted &= len(rows) < len(self.rows)
         rng = self.require_ready()
-        self._seating.start(rows, self._draw_owners(rows, rng) if self._players else LEARNER)
+        self.seating.start(rows, self._draw_owners(rows, rng) if self._players else LEARNER)
         if self._setups or setup is not NO_SETUP:
             self._set_up(rows, setup)
-        self._let_others_play(rows)
 
     def step(self, rows: Array, actions: Array) -> Array:
         """Play the learner's `actions`, and on until it must decide again or the game is over.
@@ -155,7 +158,7 @@ class LearnerTables(OwnsArrays):
 
     def _move(self, rows: Array, actions: Array) -> None:
         rewards, scored = self.tables.move(rows, actions)
-        if len(ended := scored.nonzero()[0]):
+        if self._on_round_end and len(ended := scored.nonzero()[0]):
             self._on_round_end(rows[ended], rewards[ended])
             if self._setups:
                 for row in self._setups.keys() & rows[ended].tolist():
@@ -164,12 +167,12 @@ class LearnerTables(OwnsArrays):
 
     def _let_others_play(self, rows: Array) -> None:
         self.interrupted = True
-        while self._seating.players and len(rows):
+        while self.seating.players and len(rows):
             seats = self.tables.actors(rows)
-            theirs = self._seating.owners[rows, seats] != LEARNER
+            theirs = self.seating.owners[rows, seats] != LEARNER
             theirs &= ~self.tables.records["over"][rows]
             if len(rows := rows[theirs]):
-                self._move(rows, self._seating.choose(rows, seats[theirs]))
+                self._move(rows, self.seating.choose(rows, seats[theirs]))
         self.interrupted = False
 
 

@@ -74,7 +74,7 @@ class SelfPlay(OwnsArrays):
         )
         sizes = self.num_envs, self.num_players, self.layout, self.num_actions
         self._open = OpenDecisions(*sizes) if transitions else None
-        self._tables, self._rows = self._learner.tables, self._learner.rows
+        self.tables, self._rows = self._learner.tables, self._learner.rows
         self._learner.seed(table_seeds(seed, self.num_envs))
         self._seats: Array | None = None
 
@@ -104,7 +104,7 @@ class SelfPlay(OwnsArrays):
         except IllegalActionError:
             self._seats = seats
             raise
-        terminated = self._round_over & self._tables.records["over"]
+        terminated = self._round_over & self.tables.records["over"]
         finished, completed = terminated.nonzero()[0], []
         if self._open is not None:
             self._open.open(seats, actions)
@@ -117,11 +117,15 @@ class SelfPlay(OwnsArrays):
     def state(self) -> Array:
         """The whole truth of each table, as `env.state()` gives it, for centralised critics."""
         self._require_reset()
-        return global_state(self._tables)
+        return global_state(self.tables)
 
     def set_opponents(self, opponents: Opponents | None) -> None:
         """Play others, or none, from each table's next game on."""
         self._learner.set_opponents(opponents)
+
+    def round_rewards(self, rows: Array, rewards: Array) -> Array:
+        """What to pay each seat for a round just scored at tables `rows`. Override it to shape."""
+        return rewards
 
     def _require_reset(self) -> Array:
         if self._seats is None:
@@ -134,17 +138,17 @@ class SelfPlay(OwnsArrays):
         self._round_over = np.zeros(self.num_envs, bool)
 
     def _pay(self, rows: Array, rewards: Array) -> None:
-        self._rewards[rows], self._round_over[rows] = rewards, True
+        self._rewards[rows], self._round_over[rows] = self.round_rewards(rows, rewards), True
 
     def _last_transitions(self, decisions: OpenDecisions, finished: Array) -> Transitions:
         which, seats = decisions.is_open[finished].nonzero()
         rows, seats = finished[which], np.ascontiguousarray(seats)
-        observations, masks = self._tables.observe_under(self._options, rows, seats)
+        observations, masks = self.tables.observe_under(self._options, rows, seats)
         return decisions.close(rows, seats, observations, np.ones_like(masks), terminated=True)
 
     def _end_step(self, terminated: Array, completed: list[Transitions]) -> SelfPlayStep:
-        self._seats = seats = self._tables.records["actor"].astype(np.int64)
-        observations, masks = self._tables.observe_under(self._options, self._rows, seats)
+        self._seats = seats = self.tables.records["actor"].astype(np.int64)
+        observations, masks = self.tables.observe_under(self._options, self._rows, seats)
         transitions = None
         if self._open is not None:
             rows = np.flatnonzero(self._open.is_open[self._rows, seats])

@@ -1,5 +1,12 @@
 """Small learners, and tiny games with known answers to play in place of the card games."""
 
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch import nn
@@ -12,6 +19,30 @@ from cardrl_baselines.runs.ranks import Ranks
 from tests.helpers import decisions
 
 SIZE, ACTIONS = (array.shape[1] for array in decisions("kaboo", steps=0, tables=1))
+SMALL = {"ppo.tables": 8, "ppo.minibatch": 128, "evaluations": 0, "checkpoint_seconds": 0}
+SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
+UPDATE = 8 * 32
+
+
+def small(updates, game="kaboo", **changes):
+    return load_config(game, SMALL | {"steps": updates * UPDATE} | changes)
+
+
+def metrics(folder="run"):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def newest_checkpoint(folder="run"):
+    return max(Path(folder, "checkpoints").glob("*.safetensors"))
+
+
+def torchrun(*words):
+    launch = "-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node 2 -m cardrl train"
+    with socket.create_server(("127.0.0.1", 0)) as spare:  # Tests may run side by side.
+        port = {"PET_MASTER_PORT": str(spare.getsockname()[1])}
+    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    command = [sys.executable, *launch.split(), *map(str, words), "--set", "device=cpu"]
+    subprocess.run(command, check=True, env=os.environ | loopback | port, timeout=300)
 
 
 def small_learner(game="kaboo", checkpoint=None, **changes):
@@ -53,7 +84,6 @@ class TinyGame:
     def __init__(self, seats, choices, payoffs, num_envs=64):
         self.seats, self.choices, self.payoffs = seats, choices, payoffs
         self.num_envs, self.num_players, self.moves = num_envs, max(max(seats) + 1, 2), []
-        self.true_points = None
 
     def reset(self):
         return self.now(np.zeros((self.num_envs, self.num_players), np.float32), False)
@@ -73,7 +103,7 @@ class TinyGame:
 
 def solved(monkeypatch, game, algorithm, updates, reward=None, **settings):
     """The agent that `algorithm` learns in `game`."""
-    monkeypatch.setattr(Run, "_new_arenas", lambda *_: [game])
+    monkeypatch.setattr(Run, "_new_env", lambda *_: game)
     own = {"tables": game.num_envs, "horizon": 8, "minibatch": 128} | settings
     config = Config(
         game="kaboo",
@@ -83,6 +113,7 @@ def solved(monkeypatch, game, algorithm, updates, reward=None, **settings):
         reward=reward or {},
         **{algorithm: own},
     )
+    game.reward = config.reward
     learner = Learner(config, Ranks("cpu"))
     while learner.run.progress < 1:
         learn(learner)

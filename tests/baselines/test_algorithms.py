@@ -1,4 +1,4 @@
-"""Credit and each algorithm, on tasks with known answers."""
+"""The returns and each algorithm, on tasks with known answers."""
 
 import ast
 from pathlib import Path
@@ -8,12 +8,13 @@ import pytest
 
 import cardrl
 import cardrl_baselines
-from cardrl_baselines.runs.credit import Credit
+from cardrl_baselines.algorithms import ALGORITHMS
+from cardrl_baselines.rollouts.returns import LambdaReturns
 from tests.baselines.learners import TinyGame, learn, sights, small_learner, solved
 
 
 def credited(seats, paid, ended_at):
-    credit = Credit(1, 3)
+    credit = LambdaReturns(1, 3)
     for time, seat in enumerate(seats):
         rewards = np.array([paid.get(time, [0, 0, 0])], np.float32)
         credit.add(np.array([seat]), rewards, np.array([time == ended_at]))
@@ -71,6 +72,7 @@ def test_q_learns_the_true_action_values(monkeypatch, trace_lambda, after):
     assert (values[:, 2:] == -np.inf).all()
 
 
+@pytest.mark.slow
 def test_nfsp_finds_a_mixed_equilibrium(monkeypatch):
     """Matching pennies in which two heads pay 3: both must show heads a third of the time."""
 
@@ -105,16 +107,22 @@ def test_a_game_long_episode_pays_the_true_result_with_a_discount():
     assert powers.min() == pytest.approx(0, abs=1e-3) and powers.max() > 4
 
 
-@pytest.mark.parametrize("name", ["ppo", "q", "nfsp", "td"])
-def test_an_algorithm_uses_only_public_names(name):
-    source = Path(cardrl_baselines.__file__).with_name("algorithms") / f"{name}.py"
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_an_algorithm_uses_only_public_names_and_its_own_folder_and_game(name):
+    place = ALGORITHMS[name].partition(":")[0].partition(".")[0]
+    path = Path(cardrl_baselines.__file__).with_name("algorithms") / place
+    sources = path.glob("*.py") if path.is_dir() else [path.with_suffix(".py")]
     used = set()
-    for node in ast.walk(ast.parse(source.read_text())):
+    for node in (node for source in sources for node in ast.walk(ast.parse(source.read_text()))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("cardrl"):
             used |= {f"{node.module}.{alias.name}" for alias in node.names}
+        elif isinstance(node, ast.Import):
+            assert not any(alias.name.startswith(("cardrl.", "cardrl_")) for alias in node.names)
         elif isinstance(node, ast.Attribute):
-            assert not node.attr.startswith("_") or node.attr == "__init__"
-            if getattr(node.value, "id", "") == "cardrl":
+            owner = getattr(node.value, "id", "")
+            assert owner == "self" or not node.attr.startswith("_") or node.attr == "__init__"
+            if owner == "cardrl":
                 used.add(f"cardrl.{node.attr}")
     public = {f"{m.__name__}.{name}" for m in (cardrl, cardrl_baselines) for name in m.__all__}
-    assert used and used <= public
+    own = f"cardrl_baselines.algorithms.{place}.", f"cardrl.games.{place.partition('_')[0]}."
+    assert used and {each for each in used - public if not each.startswith(own)} == set()

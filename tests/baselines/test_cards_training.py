@@ -17,6 +17,7 @@ PAST, EXPERT = {"past": 1, "share": 0.5}, {"agents": ["expert"], "share": 0.5}
 RECURRENT = {"rules.snap_prompts": "all", "rules.memory": "none", "network.memory_width": 4}
 
 
+@pytest.mark.slow
 def test_the_slot_network_learns_to_beat_random_and_plays_any_table():
     policy = train(load_config("kaboo-cards", {"steps": 32_000, "evaluations": 0}), "run")
     agent = cardrl.load_agent(policy, "kaboo")

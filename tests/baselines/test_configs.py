@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cardrl import CardrlError
+from cardrl.dotted import flattened
 from cardrl_baselines import Config, load_config
-from cardrl_baselines.runs.config import flattened, shipped_configs
+from cardrl_baselines.runs.config import shipped_configs
 from tests.helpers import junk, reusing_the_folder
 
 KABOO = load_config("kaboo")

@@ -13,7 +13,8 @@ from cardrl.agents.policy_files import SavedPolicy
 from cardrl_baselines import load_config, train
 from tests.helpers import ROOT
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+pytestmark = [needs_a_gpu, pytest.mark.slow]
 OWN_NETWORK = f"{ROOT / 'examples' / 'own_network.py'}:Mlp"
 OPPONENTS = {"opponents.agents": ["greedy"], "opponents.past": 1, "opponents.share": 0.5}
 RUNS = [

@@ -10,7 +10,7 @@ import pytest
 import cardrl
 from cardrl_baselines import load_config, train
 from cardrl_baselines.comparison import estimate
-from tests.baselines.test_runs import SMALL_FLAGS, UPDATE, metrics, small
+from tests.baselines.learners import SMALL_FLAGS, UPDATE, metrics, small
 
 
 def test_the_curve_has_its_opponents_and_snapshots_are_policies():
@@ -22,6 +22,7 @@ def test_the_curve_has_its_opponents_and_snapshots_are_policies():
     assert int(first.stem) == 2 * UPDATE and cardrl.evaluate("kaboo", first, last, 2).games == 2
 
 
+@pytest.mark.slow
 def test_seeds_are_trained_resumed_and_compared(cli):
     words = ("train", "kaboo", *SMALL_FLAGS, "--set", "steps=1")
     assert "cardrl compare a" in cli(*words, "--seeds", 1, 2, "--out", "a").out

@@ -7,8 +7,9 @@ import pytest
 import torch
 
 import cardrl
-from cardrl_baselines import SlotNetwork, load_config
-from cardrl_baselines.runs.arena import WIN_SCALE, Arena
+from cardrl_baselines import Run, SlotNetwork, load_config
+from cardrl_baselines.rollouts.envs import WIN_SCALE
+from cardrl_baselines.runs.ranks import Ranks
 from tests.baselines.learners import learn, same_weights, small_learner
 from tests.helpers import EVERY_TABLE, decisions
 
@@ -34,10 +35,10 @@ def test_a_slots_score_moves_with_the_slot(game, seat, firsts):
 
 def expert_steps(game, **changes):
     config = load_config(game, {"rules.num_players": 3} | changes)
-    arena = Arena(config, config.tables()[0], 8, 0, transitions=False)
-    step, bot = arena.reset(), cardrl.load_agent("expert", game)
+    env = Run(config, Ranks("cpu")).self_play(8)
+    step, bot = env.reset(), cardrl.load_agent("expert", game)
     while True:
-        yield arena, (step := arena.step(bot.act(step.observation, step.action_mask)))
+        yield env, (step := env.step(bot.act(step.observation, step.action_mask)))
 
 
 def test_winning_rewards_add_up_to_each_games_result():
@@ -73,8 +74,8 @@ def test_recurrent_past_opponents_keep_their_memories_apart_between_table_sizes(
     changes = {"rules": {"memory": "none"}, "network": {"memory_width": 2}, "table_sizes": [2, 2]}
     learner = small_learner(opponents={"past": 1, "share": 1.0}, **changes)
     learn(learner)
-    one, other = (arena._learner._players[0].agent for arena in learner.run.arenas)
-    assert one._feed._states and other._feed._states and one._feed is not other._feed
+    one, other = (env._learner._players[0].agent for env in learner.run._envs)
+    assert one._states._count and other._states._count and one._states is not other._states
 
 
 @pytest.mark.filterwarnings("ignore:.*snap_prompts")
@@ -91,10 +92,10 @@ def test_a_policy_trained_on_known_prompts_never_guesses_a_snap():
 @pytest.mark.parametrize("game", cardrl.GAMES)
 def test_the_points_for_a_critic_are_the_true_ones(game):
     steps = expert_steps(game)
-    arena, step = [next(steps) for _ in range(40)][-1]
-    points = {"JOKER": -1, "KR": 0, "A": 1, "J": 11, "Q": 12, "KB": 13, None: 0}
-    for row, (seat, seen) in enumerate(zip(step.seat, arena.true_points(), strict=True)):
-        hands = arena._tables.view(row, None, "tracked")["grids" if game == "skyjo" else "hands"]
+    env, step = [next(steps) for _ in range(40)][-1]
+    points = {"JOKER": -1, "KR": 0, "A": 1, "J": 11, "Q": 12, "KB": 13, None: 0, "cleared": 0}
+    for row, (seat, seen) in enumerate(zip(step.seat, env.true_points(), strict=True)):
+        hands = env.tables.view(row, None, "tracked")["grids" if game == "skyjo" else "hands"]
         hands = [[int(points.get(card, card)) for card in hand] for hand in hands]
         assert seen.tolist() == hands[seat:] + hands[:seat]
 
@@ -112,7 +113,7 @@ def test_past_opponents_are_earlier_copies_of_the_learner():
     for _ in range(4):
         history.append(copy.deepcopy(learner.algorithm.network))
         learn(learner)
-    playing = [player.agent.network for player in learner.run.arenas[0]._learner._players]
+    playing = [player.agent.network for player in next(iter(learner.run._envs))._learner._players]
     assert len(playing) == 2 and all(map(same_weights, playing, history[2:]))
     assert not same_weights(*history[2:])
 

@@ -11,7 +11,7 @@ import torch
 
 import cardrl
 from cardrl_baselines import Algorithm, load_config, train
-from tests.baselines.test_runs import SMALL_FLAGS, UPDATE, metrics, small, torchrun
+from tests.baselines.learners import SMALL_FLAGS, UPDATE, metrics, small, torchrun
 
 CODE = """
 from pathlib import Path
@@ -88,6 +88,7 @@ def test_an_own_network_resumes_and_travels_with_its_file(cli, project):
         cardrl.evaluate("kaboo", agent, "greedy", 3, num_players=3)
 
 
+@pytest.mark.slow
 def test_an_own_network_trains_on_two_ranks(project):
     torchrun(project, *SMALL_FLAGS, "--seeds", 1, 2, "--out", "runs")
     for run in ("runs/seed-1", "runs/seed-2"):
@@ -116,6 +117,7 @@ def test_classes_from_python_need_no_file():
     assert metrics()[-1]["steps"] == 2 * UPDATE
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_is_not_trained_again(cli):
     start = "\nimport cardrl_baselines as b\n"
     start += "b.train(b.Config(game='kaboo', steps=1, evaluations=0), 'run', network=Net)"
@@ -143,7 +145,7 @@ def test_an_own_algorithm_gets_its_arguments_and_is_checkpointed(cli, project):
         ({"network.arguments": {"depth": 2}}, "depth"),
         ({"network.factory": "torch.nn:Bilinear", "network.arguments": {}}, "failed"),
         ({"network.factory": f"{__name__}:Misshapen", "network.arguments": {}}, "must return"),
-        ({"network.factory": "none"}, "set network.factory"),
+        ({"network.factory": "none"}, "the slot network does not read"),
         ({"algorithm": "project/my.py:Net"}, "not a subclass"),
         ({"algorithm": "project/my.py:Counter"}, "'by'"),
         ({"arguments": {"by": 1}}, "does not take"),

@@ -14,8 +14,14 @@ from cardrl_baselines import load_config, train
 from cardrl_baselines.runs import ranks
 from cardrl_baselines.runs.folder import RunFolder, new_run_path
 from cardrl_baselines.runs.learner import Learner
-from tests.baselines.learners import same_weights
-from tests.baselines.test_runs import SMALL_FLAGS, UPDATE, metrics, newest_checkpoint, small
+from tests.baselines.learners import (
+    SMALL_FLAGS,
+    UPDATE,
+    metrics,
+    newest_checkpoint,
+    same_weights,
+    small,
+)
 from tests.helpers import STORED
 
 CONFIG = f'game = "kaboo"\nsteps = {2 * UPDATE}\n[ppo]\nclip = 0.2\n'

@@ -6,7 +6,6 @@ import os
 import pickle
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -21,24 +20,17 @@ from cardrl import tensor_files
 from cardrl_baselines import load_config, train
 from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.learner import Learner
-from tests.baselines.learners import learn, small_learner
+from tests.baselines.learners import (
+    SMALL_FLAGS,
+    UPDATE,
+    learn,
+    metrics,
+    newest_checkpoint,
+    small,
+    small_learner,
+    torchrun,
+)
 from tests.helpers import ROOT, STORED
-
-SMALL = {"ppo.tables": 8, "ppo.minibatch": 128, "evaluations": 0, "checkpoint_seconds": 0}
-SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
-UPDATE = 8 * 32
-
-
-def small(updates, game="kaboo", **changes):
-    return load_config(game, SMALL | {"steps": updates * UPDATE} | changes)
-
-
-def metrics(folder="run"):
-    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
-
-
-def newest_checkpoint(folder="run"):
-    return max(Path(folder, "checkpoints").glob("*.safetensors"))
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +65,8 @@ def test_the_same_seed_and_steps_give_the_same_weights(policy):
 
 
 def with_facts(data, **changes):
-    tensors, facts = tensor_files.decode("policy", data, "")
+    Path("good").write_bytes(data)
+    tensors, facts = tensor_files.read("policy", Path("good"))
     return tensor_files.encode("policy", tensors, facts | changes)
 
 
@@ -114,7 +107,8 @@ def test_a_run_is_never_overwritten(cli):
 
 def test_a_checkpoint_restores_the_optimiser_and_the_schedule():
     learn(learner := small_learner())
-    restored = small_learner(checkpoint=Checkpoint.decode(learner.checkpoint().encode(), ""))
+    Path("saved").write_bytes(learner.checkpoint().encode())
+    restored = small_learner(checkpoint=Checkpoint.read(Path("saved")))
     both = learner.algorithm, restored.algorithm
     torch.testing.assert_close(*(each.optimiser.state_dict()["state"] for each in both))
     torch.testing.assert_close(*(each.network.state_dict() for each in both))
@@ -122,6 +116,7 @@ def test_a_checkpoint_restores_the_optimiser_and_the_schedule():
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.slow
 def test_a_stopped_run_resumes(cli, stop, status):
     words = ["train", "kaboo", "--out", "run"]
     command = [
@@ -185,15 +180,7 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
     assert cardrl.evaluate("kaboo", "run", "greedy", 2).games == 2
 
 
-def torchrun(*words):
-    launch = "-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node 2 -m cardrl train"
-    with socket.create_server(("127.0.0.1", 0)) as spare:  # Tests may run side by side.
-        port = {"PET_MASTER_PORT": str(spare.getsockname()[1])}
-    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    command = [sys.executable, *launch.split(), *map(str, words), "--set", "device=cpu"]
-    subprocess.run(command, check=True, env=os.environ | loopback | port, timeout=300)
-
-
+@pytest.mark.slow
 def test_two_ranks_keep_equal_weights(policy):
     for more in ([f"steps={4 * UPDATE}"], [f"steps={6 * UPDATE}", "--resume"]):
         torchrun("kaboo", *SMALL_FLAGS, "--out", "run", "--set", *more)

@@ -9,10 +9,11 @@ import cardrl
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.games.skyjo import GAME
 from cardrl.games.skyjo.master.backups import BACKUP
-from cardrl_baselines import AfterstateNetwork, AfterstateTables, load_config, train
-from cardrl_baselines.algorithms.td import lambda_returns
+from cardrl_baselines import AfterstateNetwork, AfterstateTables, Run, load_config, train
+from cardrl_baselines.algorithms.skyjo_td.algorithm import lambda_returns
 from cardrl_baselines.networks.settings import NetworkSettings
-from tests.baselines.test_runs import torchrun
+from cardrl_baselines.runs.ranks import Ranks
+from tests.baselines.learners import torchrun
 
 SMALL = {"td.tables": 4, "td.horizon": 32, "td.minibatch": 64, "evaluations": 0, "steps": 256}
 SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
@@ -24,9 +25,9 @@ def masters_network():
 
 
 def play(network, tables, steps, changes):
-    config = load_config("skyjo-td", changes)
-    arena = AfterstateTables(config, config.tables()[0], tables, seed=0)
-    return arena, *arena.play(network.compiled(), np.zeros((steps, tables, 26), np.float32))
+    config = load_config("skyjo-td", changes | {"td.tables": tables})
+    (group,) = AfterstateTables.of(Run(config, Ranks("cpu")))
+    return group, *group.play(network.compiled(), np.zeros((steps, tables, 26), np.float32))
 
 
 def test_lambda_returns_by_hand():
@@ -61,20 +62,21 @@ def test_the_compiled_network_is_the_pytorch_one(num_players, width, blocks):
     network = AfterstateNetwork(NetworkSettings(width=width, blocks=blocks))
     for weight in network.parameters():
         weight.data += 0.05 * torch.randn_like(weight)
-    arena, backups, _ = play(network, 3, 100, {"rules.num_players": num_players})
+    group, backups, _ = play(network, 3, 100, {"rules.num_players": num_players})
     kept = backups[backups["has_one"]]
     chances = network(kept["inputs"])[0].softmax(-1).detach().numpy()
-    assert chances == pytest.approx(arena.seen_from(kept["mover"], kept["value"]), abs=1e-4)
+    assert chances == pytest.approx(group.seen_from(kept["mover"], kept["value"]), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_errors_and_regrets_add_up_to_the_win_rate_against_a_fixed_opponent():
     """The luck that the backups leave out has mean zero, and is most of a result's variance."""
     games, opponents = 120, {"opponents.agents": "greedy", "opponents.share": 1}
-    arena, backups, decisions = play(masters_network(), games, 130, {"rules.rounds": 1} | opponents)
+    group, backups, decisions = play(masters_network(), games, 130, {"rules.rounds": 1} | opponents)
     assert decisions == pytest.approx(backups.size / 2, rel=0.05)
     regrets = backups["regret"][..., :2]
     first_game = np.cumsum(backups["ends_game"], axis=0) - backups["ends_game"] == 0
-    assert arena.counts["rounds"] >= games and not first_game[-1].all()
+    assert group.tables.habits["rounds"] >= games and not first_game[-1].all()
     learners = (regrets * first_game[..., None]).sum(axis=0).argmax(axis=1)
     returns = lambda_returns(backups, 2, 1.0)[0][0, np.arange(games), learners]
     played = cardrl.evaluate("skyjo", "master", "greedy", 800, rounds=1)
@@ -82,6 +84,7 @@ def test_errors_and_regrets_add_up_to_the_win_rate_against_a_fixed_opponent():
     assert returns.std() < 0.25 and played.win_rate > 0.65
 
 
+@pytest.mark.slow
 def test_a_short_run_beats_the_untrained_network():
     config = load_config("skyjo-td", {"steps": 40_000, "td.tables": 64, "evaluations": 0})
     policy = train(config, "run")
@@ -113,6 +116,7 @@ def test_asking_for_the_win_needs_no_warning():
     assert load_config("skyjo-td", {"rules.reward": "win"}).algorithm == "td"
 
 
+@pytest.mark.slow
 def test_two_ranks_keep_equal_weights():
     torchrun("skyjo-td", *SMALL_FLAGS, "--set", "steps=512", "--out", "run")
     last = json.loads(Path("run/metrics.jsonl").read_text().splitlines()[-1])
@@ -135,7 +139,7 @@ def test_a_best_response_can_start_from_master(cli, n):
     ("changes", "message"),
     [
         ({"game": "kaboo", "rules": {}}, "td cannot learn kaboo"),
-        ({"start_from": "champion"}, "td can start from its own policies or master"),
+        ({"start_from": "champion"}, "needs one of the kind 'afterstates'"),
         ({"network.width": 513}, "network.width"),
         ({"table_sizes": [2, 8], "td.horizon": 31}, "td.horizon must be at least 32"),
         ({"network.blocks": 5}, "network.blocks"),

@@ -1,1 +1,15 @@
-"""One algorithm a file. Each imports only public names, so any can be copied and changed."""
+"""An algorithm is one file or folder here, and is imported only when a config uses it.
+
+Each imports only public names, its own files and its own game's, so it can be copied and changed.
+"""
+
+ALGORITHMS = {
+    "ppo": "ppo:Ppo",
+    "q": "q:QLambda",
+    "nfsp": "nfsp:Nfsp",
+    "td": "skyjo_td.algorithm:Td",
+    "oracle": "kaboo_oracle.algorithm:Oracle",
+}
+"""By the name that `algorithm` takes in a config, which is also that of its table there."""
+EXPORTED = {"AfterstateNetwork": "skyjo_td.network", "AfterstateTables": "skyjo_td.tables"}
+"""Their classes that `cardrl_baselines` offers."""

@@ -6,13 +6,28 @@ in two-player games it is the one that approaches an equilibrium. Unlike the pap
 Q-learning uses fresh rollouts rather than a replay buffer.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 import cardrl
-from cardrl_baselines import Algorithm, Choice, Run
+from cardrl_baselines import Algorithm, Choice, LearningSettings, Run, setting
+
+
+@dataclass(frozen=True)
+class NfspSettings(LearningSettings):
+    anticipation: float = setting(
+        0.25, "The share of episodes in which a seat plays its best response", between=(0.001, 1.0)
+    )
+    epsilon: float = setting(
+        0.06, "Its share of random moves, which falls linearly to zero", between=(0.0, 1.0)
+    )
+    reservoir: int = setting(
+        100_000, "Best-response decisions kept for the average policy", between=(1, 2**26)
+    )
 
 
 class Reservoir(nn.Module):
@@ -52,6 +67,7 @@ class Reservoir(nn.Module):
 
 
 class Nfsp(Algorithm):
+    settings_class = NfspSettings
     unread = ("table_sizes", "network.memory_width")
 
     def __init__(self, run: Run) -> None:

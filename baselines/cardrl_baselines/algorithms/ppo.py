@@ -1,14 +1,32 @@
 """Proximal policy optimisation (Schulman et al., 2017) in self-play, with action masks."""
 
 import copy
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from cardrl_baselines import Algorithm, Choice, Run
+from cardrl_baselines import Algorithm, Choice, LearningSettings, Run, setting
+
+
+@dataclass(frozen=True)
+class PpoSettings(LearningSettings):
+    entropy: float = setting(0.02, "The entropy bonus at the start", between=(0.0, 10.0))
+    final_entropy: float = setting(0.002, "The entropy bonus at the end", between=(0.0, 10.0))
+    gae_lambda: float = setting(0.8, "Along each seat's own decisions", between=(0.0, 1.0))
+    clip: float = setting(0.2, "PPO's limit on the probability ratio", between=(0.0, 10.0))
+    value_weight: float = setting(1.0, "Weight of the value loss", between=(0.0, 100.0))
+    magnet: float = setting(
+        0.0, "Weight of a KL pull towards the policy of averaged weights", between=(0.0, 100.0)
+    )
+    magnet_rate: float = setting(
+        0.1, "How far that average moves to the weights after an update", between=(0.0, 1.0)
+    )
 
 
 class Ppo(Algorithm):
+    settings_class = PpoSettings
+
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.ppo)
         self.network = run.network()

@@ -4,11 +4,24 @@ The network is read as a dueling one: its value is that of the best action, and 
 advantages.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
 
-from cardrl_baselines import Algorithm, Choice, Run
+from cardrl_baselines import Algorithm, Choice, LearningSettings, Run, setting
+
+
+@dataclass(frozen=True)
+class QSettings(LearningSettings):
+    trace_lambda: float = setting(
+        0.7, "0 is one-step Q-learning, and 1 is Deep Monte Carlo", between=(0.0, 1.0)
+    )
+    temperature: float = setting(
+        0.05, "Of Boltzmann exploration at the start, in units of reward", between=(1e-6, 100.0)
+    )
+    final_temperature: float = setting(0.015, "That at the end", between=(1e-6, 100.0))
+    epsilon: float = setting(0.03, "The share of uniformly random moves", between=(0.0, 1.0))
 
 
 def action_values(advantages: Tensor, values: Tensor) -> Tensor:
@@ -16,6 +29,8 @@ def action_values(advantages: Tensor, values: Tensor) -> Tensor:
 
 
 class QLambda(Algorithm):
+    settings_class = QSettings
+
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.q)
         self.network = run.network()

@@ -1,1 +1,1 @@
-"""The slot network with its parts, and how any network is made and fed."""
+"""The slot network with its parts, and how any network is made and called."""

@@ -5,12 +5,13 @@ from torch import Tensor, nn
 
 import cardrl
 from cardrl import user_code
+from cardrl.agents.policy_files import SavedPolicy
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.settings import NetworkSettings
-from cardrl_baselines.networks.slot import SlotNetwork
+from cardrl_baselines.networks.slot import RecurrentSlotNetwork, SlotNetwork
 
 TRIAL_ROWS = 3
 
@@ -18,9 +19,8 @@ TRIAL_ROWS = 3
 def make_network(game: Game, options: Options, settings: NetworkSettings) -> nn.Module:
     """The slot network, or else the user's, which is tried on a few observations first."""
     if settings.factory is None:
-        if settings.arguments:
-            raise CardrlError("network.arguments are for your own network: set network.factory")
-        return SlotNetwork(game.id, options.memory_mode, settings, options.encoding)
+        kind = RecurrentSlotNetwork if settings.memory_width else SlotNetwork
+        return kind(game.id, options.memory_mode, settings, options.encoding)
     factory = user_code.load(settings.factory)
     tables = cardrl.SelfPlay(game.id, TRIAL_ROWS, seed=0, **options.as_arguments())
     observations, masks = map(torch.from_numpy, tables.reset()[:2])
@@ -52,9 +52,17 @@ def as_arrays(tensors: dict[str, Tensor]) -> dict[str, Array]:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in wide.items()}
 
 
-def load_weights(network: nn.Module, weights: dict[str, Array], source: str) -> None:
+def load_weights(network: nn.Module, policy: SavedPolicy, kind: str = "network") -> None:
+    """Give `network` the weights of `policy`, such as `run.start_from`.
+
+    Raises `CardrlError` if the policy is of another `kind`, or its weights do not fit.
+    """
+    if policy.kind != kind:
+        raise CardrlError(
+            f"{policy.name} is a {policy.kind!r} policy: this needs one of the kind {kind!r}"
+        )
     try:
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        network.load_state_dict({name: torch.tensor(w) for name, w in policy.weights.items()})
     except RuntimeError as error:
         reason = str(error).splitlines()[-1].strip()
-        raise CardrlError(f"the weights of {source} do not fit the network: {reason}") from None
+        raise CardrlError(f"the weights of {policy.name} do not fit: {reason}") from None

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from cardrl.core.game import Game
 from cardrl_baselines.networks.embeddings import reader_of
@@ -28,31 +29,30 @@ class CardMemory(nn.Module):
             self.write_slot.bias[:width] = -3
             self.write_slot.weight[:width, self.reader.known_column] = 6
 
-    def blank(self, seats: int, observation_size: int) -> Tensor:
-        """The state of that many seats that have seen nothing: `(seats, cells, width)`."""
-        players, slots, _ = self.layouts[observation_size].blocks["slots"].shape
+    def blank(self, seats: int) -> Tensor:
+        """The state of seats that have seen nothing, with cells enough for the largest table."""
+        players, slots, _ = self.layouts[max(self.layouts)].blocks["slots"].shape
         return self.write_held.weight.new_zeros(seats, 1 + players * slots + 1, self.width)
 
-    def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """Run through `observations` of shape `(time, seats, size)`, from those seats' `state`.
+    def forward(self, rows: Tensor, state: Tensor, sizes: list[int]) -> tuple[Tensor, Tensor]:
+        """Run from `state` through observations that are packed by time, `sizes[t]` at time `t`.
 
-        Returns what is recalled of each slot, `(time, seats, players, slots, width)`, and the new
-        state.
+        Returns what is recalled of each slot, `(rows, players, slots, width)`, and the last state.
         """
-        layout = self.layouts[observations.shape[-1]]
-        parts = self.reader(observations, layout)
-        gates, news = self.write_slot(parts["slots"].flatten(2, 3)).float().split(self.width, -1)
-        gates = gates.sigmoid()
-        held = self.write_held(parts["table"].clamp(-4, 4)).float()[:, :, None]
+        layout = self.layouts[rows.shape[-1]]
+        parts = self.reader(rows, layout)
+        gates, news = self.write_slot(parts["slots"].flatten(1, 2)).float().split(self.width, -1)
+        held = self.write_held(parts["table"].clamp(-4, 4)).float()[:, None]
         # Cell 0 stays empty for new cards; the slots follow; the held card's is last.
-        origins = layout.read(observations, "slots.origin").flatten(2).long()
-        origins += layout.read(observations, "slots.was_held").flatten(2).long() * (
-            state.shape[1] - 1
-        )
-        sources = torch.arange(len(state), device=state.device)[:, None] * state.shape[1] + origins
-        recalled = []
-        for source, gate, new, card in zip(sources, gates, news, held, strict=True):
-            before = state.flatten(0, 1).index_select(0, source.flatten()).view_as(new)
+        cells, spare = news.shape[1] + 2, state.shape[1] - news.shape[1] - 2
+        origins = layout.read(rows, "slots.origin").flatten(1).long()
+        origins += layout.read(rows, "slots.was_held").flatten(1).long() * (cells - 1)
+        firsts, state = torch.arange(len(state), device=state.device) * cells, state[:, :cells]
+        recalled, steps = [], (part.split(sizes) for part in (origins, gates.sigmoid(), news, held))
+        for origin, gate, new, card in zip(*steps, strict=True):
+            sources = (firsts[: len(origin), None] + origin).flatten()
+            before = state.flatten(0, 1).index_select(0, sources).view_as(new)
             recalled.append(torch.lerp(before, new, gate))
             state = torch.cat([torch.zeros_like(card), recalled[-1], card], 1)
-        return torch.stack(recalled).view(*parts["slots"].shape[:-1], self.width), state
+        by_slot = torch.cat(recalled).view(*parts["slots"].shape[:-1], self.width)
+        return by_slot, functional.pad(state, (0, 0, 0, spare))

@@ -1,22 +1,10 @@
 """Which network a run trains."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from cardrl import user_code
-from cardrl.checks import Settings, brief, setting
-from cardrl.errors import CardrlError
-
-
-def keywords(name: str, value: Any) -> dict[str, Any]:
-    """A table of keyword arguments that configs and policy files can both hold."""
-    try:
-        return dict(**json.loads(json.dumps(value)))
-    except (TypeError, ValueError):
-        raise CardrlError(
-            f"{name} must be a table of numbers, text and lists, not {brief(value)}"
-        ) from None
+from cardrl.checks import Settings, setting
 
 
 @dataclass(frozen=True)
@@ -37,17 +25,4 @@ class NetworkSettings(Settings):
         check=lambda _name, value: user_code.absolute(value),
         optional=True,
     )
-    arguments: dict[str, Any] = setting({}, "Keyword arguments for it", check=keywords)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.factory is not None:
-            usual = NetworkSettings().as_dict() | {
-                "factory": self.factory,
-                "arguments": self.arguments,
-            }
-            if sizes := [key for key, value in self.as_dict().items() if value != usual[key]]:
-                raise CardrlError(
-                    f"network.{sizes[0]} is a size of the slot network: "
-                    "give your own network's in network.arguments"
-                )
+    arguments: dict[str, Any] = setting({}, "Keyword arguments for it", table=True)

@@ -1,30 +1,24 @@
 """The slot-sharing network. One set of weights plays every table size."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from cardrl.core.layout import HAND_UNIT, Layout
 from cardrl.core.registry import get_game
-from cardrl_baselines.networks.critic import AllCardsCritic
+from cardrl_baselines.networks.calling import ILLEGAL, Output
 from cardrl_baselines.networks.embeddings import reader_of
 from cardrl_baselines.networks.memory import CardMemory
 from cardrl_baselines.networks.settings import NetworkSettings
 
-ILLEGAL = -1e9
 INPUT_LIMIT = 4.0
 """Totals and clocks can be far outside what training saw, so they are clamped."""
 SUMMARIES = 4
 """Scores of the own slots whose maxima inform actions that point at no slot, such as taking."""
+POINT_UNIT = 10.0
 POSITIONS = 3
 """Whether a seat is the observer's, the next or the previous one."""
-
-
-class Output(NamedTuple):
-    logits: Tensor
-    values: Tensor
 
 
 @dataclass(frozen=True)
@@ -58,7 +52,7 @@ class SlotNetwork(nn.Module):
         players = self.game.layout(2, memory, encoding).blocks["players"]
         self.gap_column = players.columns.get("expected_gap")
         phases, widths = len(self.game.phases), self.reader.widths
-        self.recall = None
+        self.recall: CardMemory | None = None
         if size.memory_width:
             self.recall = CardMemory(self.game, size.memory_width, encoding)
         self.slot = nn.Linear(widths["slots"] + size.memory_width, size.slot_width)
@@ -71,7 +65,7 @@ class SlotNetwork(nn.Module):
         self.slot_scores = nn.Linear(size.slot_width, phases * self.slot_uses + SUMMARIES)
         self.table_scores = nn.Linear(size.width + SUMMARIES, phases * self.table_uses)
         self.value = nn.Linear(size.width + SUMMARIES, 1)
-        self.critic = None
+        self.critic, self.sees_all_cards = None, size.critic_width > 0
         if size.critic_width:
             self.critic = AllCardsCritic(
                 self.slot.in_features, self.value.in_features, size.critic_width
@@ -100,13 +94,12 @@ class SlotNetwork(nn.Module):
         self,
         observations: Tensor,
         masks: Tensor | None = None,
-        recalled: Tensor | None = None,
         points: Tensor | None = None,
+        recalled: Tensor | None = None,
     ) -> Output:
         """Logits `(batch, actions)` and values `(batch,)`.
 
-        The last two serve its optional parts, which `feeds.py` runs: `recalled` comes from
-        `self.recall`, and the true `points` go to `self.critic` alone.
+        The true `points` go to `self.critic` alone, and `recalled` comes from `self.recall`.
         """
         size = self._size_of(observations)
         parts, batch = self.reader(observations, size.layout), len(observations)
@@ -164,6 +157,51 @@ class SlotNetwork(nn.Module):
                     torch.tensor(order, device=observations.device),
                 )
         return self._sizes[key]
+
+
+class RecurrentSlotNetwork(SlotNetwork):
+    """The slot network with a `memory_width`."""
+
+    recall: CardMemory
+
+    def initial_state(self, batch_size: int) -> Tensor:
+        return self.recall.blank(batch_size)
+
+    def forward(  # type: ignore[override]
+        self, observations: Tensor, masks: Tensor, state: Tensor, points: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        recalled, state = self.recall(observations, state, [len(state)])
+        return *super().forward(observations, masks, points, recalled), state
+
+    def forward_packed(
+        self,
+        observations: Tensor,
+        masks: Tensor,
+        state: Tensor,
+        sizes: list[int],
+        points: Tensor | None = None,
+    ) -> Output:
+        """`forward` along packed sequences. Only the memory has to go step by step."""
+        recalled, _ = self.recall(observations, state, sizes)
+        return super().forward(observations, masks, points, recalled)
+
+
+class AllCardsCritic(nn.Module):
+    """Corrects the value by what the slots really hold. It never touches the logits."""
+
+    def __init__(self, slot_features: int, summary_features: int, width: int) -> None:
+        super().__init__()
+        self.slot = nn.Linear(slot_features + 1, width)
+        self.table = nn.Linear(2 * width + summary_features, 4 * width)
+        self.correction = nn.Linear(4 * width, 1)
+        nn.init.zeros_(self.correction.weight)
+
+    def forward(self, slots: Tensor, points: Tensor, summary: Tensor) -> Tensor:
+        """`points` is `(batch, players, slots)`, with the seats in the observation's order."""
+        by_seat = self.slot(torch.cat([slots, points[..., None] / POINT_UNIT], -1)).relu().sum(2)
+        seen = torch.cat([by_seat[:, 0], by_seat[:, 1:].amax(1), summary], -1)
+        correction: Tensor = self.correction(self.table(seen).relu())
+        return correction
 
 
 def _phase_columns(phase: Tensor, uses: int) -> Tensor:

@@ -1,1 +1,1 @@
-"""What every algorithm shares: configs, tables, rollouts, ranks and the run folder."""
+"""What touches files and clocks: configs, run folders, checkpoints, metrics and ranks."""

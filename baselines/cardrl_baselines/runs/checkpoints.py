@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -12,7 +13,7 @@ from cardrl import tensor_files
 from cardrl.checks import number, whole
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.making import as_arrays, load_weights
+from cardrl_baselines.networks.making import as_arrays
 
 HEADER_BYTES = 1 << 20
 
@@ -40,13 +41,13 @@ class Checkpoint:
         return cls(as_arrays(tensors), steps, seconds, config)
 
     @classmethod
-    def decode(cls, data: bytes, name: str) -> Self:
-        tensors, facts = tensor_files.decode("checkpoint", data, name)
+    def read(cls, path: Path) -> Self:
+        tensors, facts = tensor_files.read("checkpoint", path)
         try:
             steps = whole("steps", json.loads(facts["steps"]), 0, 2**63)
             seconds = number("seconds", json.loads(facts["seconds"]), 0, 1e12)
         except (KeyError, ValueError) as error:
-            raise CardrlError(f"{name} is damaged in its header: {error}") from None
+            raise CardrlError(f"{path} is damaged in its header: {error}") from None
         return cls(tensors, steps, seconds, json.loads(facts.get("config", "null")))
 
     def encode(self) -> bytes:
@@ -56,17 +57,17 @@ class Checkpoint:
     def restore(self, algorithm: object) -> None:
         for name, part in list(vars(algorithm).items()):
             own = {
-                key.removeprefix(f"{name}."): array
+                key.removeprefix(f"{name}."): torch.tensor(array)
                 for key, array in self.tensors.items()
                 if key.startswith(f"{name}.")
             }
             if isinstance(part, nn.Module):
-                load_weights(part, own, "the checkpoint")
+                part.load_state_dict(own)
             elif isinstance(part, Optimizer):
                 state: dict[int, dict[str, Tensor]] = {}
-                for key, array in own.items():
+                for key, tensor in own.items():
                     index, _, entry = key.partition(".")
-                    state.setdefault(int(index), {})[entry] = torch.tensor(array)
+                    state.setdefault(int(index), {})[entry] = tensor
                 part.load_state_dict(part.state_dict() | {"state": state})
             elif isinstance(part, Tensor) and name in self.tensors:
                 part.data = torch.tensor(self.tensors[name]).to(part)

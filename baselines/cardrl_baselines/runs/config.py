@@ -2,8 +2,8 @@
 
 import tomllib
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,42 +11,44 @@ import tomli_w
 
 import cardrl
 from cardrl import user_code
-from cardrl.checks import MAX_SEED, Settings, brief, keyed, one_of, setting, text, whole
+from cardrl.checks import MAX_SEED, Settings, keyed, one_of, setting, text, whole
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
+from cardrl.dotted import differences, flattened, merged
 from cardrl.errors import CardrlError
 from cardrl.files import PathLike, as_path, read_text
-from cardrl_baselines.networks.settings import NetworkSettings, keywords
-from cardrl_baselines.runs.settings import (
-    NfspSettings,
-    OpponentSettings,
-    OracleSettings,
-    PpoSettings,
-    QSettings,
-    RewardSettings,
-    TdSettings,
-    listed,
-)
+from cardrl_baselines.algorithms import ALGORITHMS
+from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines.rollouts.envs import OpponentSettings, RewardSettings
+from cardrl_baselines.runs.algorithm import Algorithm
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 20
 MAX_ROLLOUT = 2**22
 BUDGETS = ("seconds", "steps")
-ALGORITHMS = {
-    "ppo": "cardrl_baselines.algorithms.ppo:Ppo",
-    "q": "cardrl_baselines.algorithms.q:QLambda",
-    "nfsp": "cardrl_baselines.algorithms.nfsp:Nfsp",
-    "td": "cardrl_baselines.algorithms.td:Td",
-    "oracle": "cardrl_baselines.algorithms.oracle:Oracle",
-}
-"""Each has a table of the same name in a config."""
+SLOT_SIZES = [f"network.{f.name}" for f in fields(NetworkSettings) if f.metadata["between"]]
+
+
+def algorithm_class(name: str) -> type[Algorithm]:
+    """A built-in algorithm by its name, or else a user's by its address, which runs that code."""
+    built_in = name in ALGORITHMS
+    kind = user_code.load(f"cardrl_baselines.algorithms.{ALGORITHMS[name]}" if built_in else name)
+    if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
+        raise CardrlError(f"{name} is not a subclass of cardrl_baselines.Algorithm")
+    return kind
+
+
+def _table(settings: type[Settings], name: str, value: object) -> Any:
+    return value if isinstance(value, settings) else settings.parse(value, f"[{name}] setting")
 
 
 def _section(settings: type[Settings]) -> Any:
-    def check(name: str, value: object) -> Settings:
-        return value if isinstance(value, settings) else settings.parse(value, f"[{name}] setting")
+    return setting({}, "", check=lambda name, value: _table(settings, name, value))
 
-    return setting({}, "", check=check)
+
+def _algorithms_tables(_name: str, tables: dict[str, Any]) -> dict[str, Settings]:
+    parsed = {k: _table(algorithm_class(k).settings_class, k, v) for k, v in tables.items()}
+    return {name: table for name, table in parsed.items() if table != type(table)()}
 
 
 def _algorithm(name: str, value: object) -> str:
@@ -60,8 +62,13 @@ def _version(name: str, value: object) -> int:
     return FORMAT_VERSION
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Config(Settings):
+    """A run's settings, given as keywords. Raises `CardrlError` for a bad or unknown one.
+
+    Each built-in algorithm's table is a keyword and an attribute too, as in `config.ppo`.
+    """
+
     version: int = setting(FORMAT_VERSION, "The config format's version", check=_version)
     game: str = setting(None, "`skyjo` or `kaboo`", check=lambda _name, value: get_game(value).name)
     seed: int = setting(0, "Seeds the weights, deals and actions", between=(0, MAX_SEED))
@@ -70,7 +77,8 @@ class Config(Settings):
     table_sizes: tuple[int, ...] = setting(
         (),
         "Train one network on all these sizes, instead of on `rules.num_players`",
-        check=listed(lambda name, value: whole(name, value, 2, 64)),
+        between=(2, 64),
+        listed=True,
     )
     start_from: str | None = setting(
         None, "A saved policy, or `champion`", check=text, optional=True
@@ -93,22 +101,33 @@ class Config(Settings):
         {}, "The game's options, and its `encoding`", check=lambda _name, value: value
     )
     network: NetworkSettings = _section(NetworkSettings)
-    ppo: PpoSettings = _section(PpoSettings)
     reward: RewardSettings = _section(RewardSettings)
     opponents: OpponentSettings = _section(OpponentSettings)
     evaluation_opponents: tuple[str, ...] = setting(
-        ("greedy",), "The agents that the learning curve is measured against", check=listed(text)
+        ("greedy",), "The agents to measure the learning curve against", check=text, listed=True
     )
     snapshots: int = setting(0, "Past policies to keep, evenly spaced", between=(0, 10_000))
     trust_code: bool = setting(False, "Let the policy files named here run the code that they name")
     algorithm: str = setting(
         "ppo", f"`{'`, `'.join(ALGORITHMS)}`, or your own as `my.py:Mine`", check=_algorithm
     )
-    arguments: dict[str, Any] = setting({}, "Keyword arguments for your own", check=keywords)
-    q: QSettings = _section(QSettings)
-    nfsp: NfspSettings = _section(NfspSettings)
-    td: TdSettings = _section(TdSettings)
-    oracle: OracleSettings = _section(OracleSettings)
+    arguments: dict[str, Any] = setting({}, "Keyword arguments for your own", table=True)
+    by_algorithm: dict[str, Any] = setting({}, "", check=_algorithms_tables)
+
+    def __init__(self, *, by_algorithm: Mapping[str, Any] | None = None, **values: Any) -> None:
+        values = keyed("setting", values, NAMES)
+        tables = {name: values.pop(name) for name in ALGORITHMS if name in values}
+        vars(self).update(_DEFAULTS | values, by_algorithm={**(by_algorithm or {}), **tables})
+        self.__post_init__()
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ALGORITHMS:
+            raise AttributeError(f"a Config has no setting {name!r}")
+        return self.by_algorithm.get(name) or algorithm_class(name).settings_class()
+
+    @classmethod
+    def parse(cls, values: object, name: str = "setting") -> "Config":
+        return cls(**keyed(name, values, NAMES))
 
     def __post_init__(self) -> None:
         if self.game is None:
@@ -122,12 +141,11 @@ class Config(Settings):
             raise CardrlError('network.memory_width needs the rule memory = "none"')
         if self.network.factory and len(set(self.table_sizes)) > 1:
             raise CardrlError("your own network is made for one layout, so for one of table_sizes")
-        for name in self._unread_tables():
-            if (table := getattr(self, name)) != type(table)():
-                raise CardrlError(
-                    f"[{name}] is set, but algorithm {self.algorithm!r} does not read it"
-                )
-        if self.algorithm in ALGORITHMS:
+        if self.network.factory:
+            self.refuse_unread(SLOT_SIZES, "your own network, which takes network.arguments,")
+        if self.algorithm in ALGORITHMS:  # A user's own may read any algorithm's table.
+            others = [name for name in ALGORITHMS if name != self.algorithm]
+            self.refuse_unread(others, f"algorithm {self.algorithm!r}")
             own = getattr(self, self.algorithm)
             if own.tables * own.horizon * len(sizes) > MAX_ROLLOUT:
                 raise CardrlError(
@@ -150,10 +168,22 @@ class Config(Settings):
             )
         return rules | {"reward": "score"}
 
-    def _unread_tables(self) -> list[str]:
-        """The other algorithms' settings. A user's own algorithm may read any."""
-        others = [name for name in ALGORITHMS if name != self.algorithm]
-        return others if self.algorithm in ALGORITHMS else []
+    def refuse_unread(self, unread: Collection[str], reader: str) -> None:
+        """Raise if any of these dotted settings, or any in these tables, is not its default."""
+        parts = (vars(self) | self.by_algorithm).items()
+        usual = _DEFAULTS | {k: type(v)().as_dict() for k, v in parts if isinstance(v, Settings)}
+        usual["rules"] = get_game(self.game).options.parse({}).as_arguments()
+        for key, (_, value) in differences(usual, self.as_dict()).items():
+            table = key.partition(".")[0]
+            if table in usual and (key in unread or table in unread):
+                raise CardrlError(f"{key} is set to {value!r}, but {reader} does not read it")
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every setting. Of the algorithms' tables it has its own, and any that is changed."""
+        values = super().as_dict()
+        names = [n for n in ALGORITHMS if n == self.algorithm or n in values["by_algorithm"]]
+        del values["by_algorithm"]
+        return values | {name: getattr(self, name).as_dict() for name in names}
 
     def tables(self) -> list[Options]:
         """The rules of each table size that is trained on."""
@@ -170,7 +200,7 @@ class Config(Settings):
         values = self.as_dict()
         if self.reward.episode == "round":
             del values["rules"]["reward"]  # It follows from the episode, which may be changing.
-        return Config.parse(_changed(values, changes), "setting")
+        return Config.parse(_changed(values, changes))
 
     def as_toml(self) -> str:
         def spelt(value: Any) -> Any:
@@ -178,26 +208,12 @@ class Config(Settings):
                 return {key: spelt(item) for key, item in value.items()}
             return "none" if value is None else value
 
-        unread = self._unread_tables()
-        return tomli_w.dumps(spelt({k: v for k, v in self.as_dict().items() if k not in unread}))
+        return tomli_w.dumps(spelt(self.as_dict()))
 
 
-def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings by dotted name, with lists as JSON would give them back."""
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        if isinstance(value, dict):
-            flat |= {f"{name}.{key}": item for key, item in value.items()}
-        else:
-            flat[name] = value
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in flat.items()}
-
-
-def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
-    """The old and the new value of each setting that differs between two `as_dict`s."""
-    before, after = flattened(old), flattened(new)
-    both = {key: (before.get(key), after.get(key)) for key in before | after}
-    return {key: values for key, values in both.items() if values[0] != values[1]}
+_DEFAULTS = {field.name: field.default_factory() for field in fields(Config)}  # type: ignore[misc]
+del _DEFAULTS["by_algorithm"]
+NAMES = [*_DEFAULTS, *ALGORITHMS]
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -231,7 +247,7 @@ def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> C
     try:
         _version("version", values.get("version", FORMAT_VERSION))
         values = _with_code_beside(_changed(values, {}), path.parent)
-        return Config.parse(_changed(values, changes or {}), "setting")
+        return Config.parse(_changed(values, changes or {}))
     except CardrlError as error:
         raise CardrlError(f"{path}: {error}") from None
 
@@ -245,26 +261,5 @@ def _with_code_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    names = list(Config.__dataclass_fields__)
-    values = keyed("setting", values, names)
-    if any(key.casefold() in BUDGETS for key in changes):
-        values |= dict.fromkeys(BUDGETS)
-    for key, value in changes.items():
-        first, _, inner = key.partition(".")
-        name = one_of("setting", first, names)
-        if not inner:
-            values[name] = value
-        elif isinstance(section := values.get(name, {}), dict):
-            values[name] = _with(section, inner, value)
-        else:
-            raise CardrlError(f"{name} is not a table, so there is no setting {brief(key)}")
-    return values
-
-
-def _with(table: dict[str, Any], dotted: str, value: Any) -> dict[str, Any]:
-    """A copy of `table` with one dotted key, in any letter case, replaced."""
-    first, _, inner = dotted.partition(".")
-    key = next((known for known in table if known.casefold() == first.casefold()), first)
-    if inner:
-        value = _with(table[key] if isinstance(table.get(key), dict) else {}, inner, value)
-    return table | {key: value}
+    dropped = dict.fromkeys(BUDGETS) if any(key.casefold() in BUDGETS for key in changes) else {}
+    return merged(keyed("setting", values, NAMES) | dropped, changes)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import filelock
 from cardrl import tensor_files
 from cardrl.agents.policy_files import POLICY_FILE
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike, as_path, make_folder, read_bytes, write_whole
+from cardrl.files import PathLike, as_path, make_folder, read_bytes, writable_folder, write_whole
 from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.config import Config, load_config
 
@@ -29,21 +30,15 @@ def _numbers(name: str) -> list[int]:
 @contextlib.contextmanager
 def new_run_path(name: str) -> Iterator[Path]:
     """`runs/NAME-N`, numbered after the last. Making the folder claims it; if unused, it goes."""
-    had_runs = RUNS.exists()
     for number in itertools.count(max(_numbers(name), default=0) + 1):
-        try:
-            (path := RUNS / f"{name}-{number}").mkdir(parents=True)
+        with contextlib.suppress(FileExistsError):
+            (path := writable_folder(RUNS) / f"{name}-{number}").mkdir()
             break
-        except OSError as error:
-            if not path.exists():
-                raise CardrlError(f"cannot make the folder {path}: {error.strerror}") from None
     try:
         yield path
     finally:
         with contextlib.suppress(OSError):
-            path.rmdir()
-            if not had_runs:
-                RUNS.rmdir()
+            os.removedirs(path)
 
 
 def latest_run_path(name: str) -> Path:
@@ -122,8 +117,8 @@ class RunFolder:
             if not kept.exists():
                 write_whole(kept, read_bytes(self.policy, "policy", tensor_files.MAX_BYTES))
 
-    def last_good_checkpoint(self) -> bytes:
-        """Empty if the run was stopped before it had learned anything."""
+    def last_good_checkpoint(self) -> Checkpoint | None:
+        """None if the run was stopped before it had learned anything."""
         if not (saved := self._saved()) and self.policy.exists():
             raise CardrlError(
                 f"{self.path} has a policy but no checkpoint, so it cannot be resumed. To train on "
@@ -131,16 +126,15 @@ class RunFolder:
             )
         for path in saved:
             try:
-                data = read_bytes(path, "checkpoint", tensor_files.MAX_BYTES)
-                if _file_name(Checkpoint.decode(data, str(path)).steps) != path.name:
+                if _file_name((checkpoint := Checkpoint.read(path)).steps) != path.name:
                     raise CardrlError(f"{path} is damaged: its steps are not those of its name")
             except CardrlError as error:
                 if path == saved[-1]:
                     raise
                 warnings.warn(f"{error}; trying the one before", stacklevel=2)
             else:
-                return data
-        return b""
+                return checkpoint
+        return None
 
     def _saved(self) -> list[Path]:
         return sorted(self._checkpoints.glob("*.safetensors"), reverse=True)

@@ -6,16 +6,16 @@ from typing import Any
 
 import torch
 
-from cardrl import user_code
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.checks import brief
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.making import as_arrays
+from cardrl_baselines.runs.algorithm import Algorithm
 from cardrl_baselines.runs.checkpoints import Checkpoint, require_readable
-from cardrl_baselines.runs.config import ALGORITHMS, Config, differences
+from cardrl_baselines.runs.config import Config, algorithm_class
 from cardrl_baselines.runs.ranks import Ranks
-from cardrl_baselines.runs.run import Algorithm, Run
+from cardrl_baselines.runs.run import Run
 
 PAST_UPDATES = 20
 """How often in a run the oldest of the past opponents is replaced by the learner."""
@@ -43,10 +43,7 @@ class Learner:
         if self.config.opponents.past and due > self._past_updates:
             self._past_updates = due
             self.past.append(self.policy())
-            for (
-                arena
-            ) in self.run.arenas:  # An agent remembers by table and seat, so none is shared.
-                arena.set_past_agents([policy.agent(trust_code=True) for policy in self.past])
+            self.run.set_past_opponents(list(self.past))
         self.run.move_schedules()
         steps = self.algorithm.learn()
         if not isinstance(steps, int) or steps < 1:
@@ -54,13 +51,11 @@ class Learner:
         return steps, self.run.take_measures()
 
     def policy(self) -> SavedPolicy:
-        facts: dict[str, Any] = {
-            "network": self.config.network.as_dict()
-        } | self.algorithm.policy_facts()
+        facts: dict[str, Any] = {"network": self.config.network.as_dict()}
+        facts |= self.algorithm.policy_facts()
         kind, weights = facts.pop("kind", "network"), as_arrays(self.algorithm.network.state_dict())
-        return SavedPolicy(
-            get_game(self.config.game), self.config.tables()[0], weights, facts, kind
-        )
+        game, options = get_game(self.config.game), self.config.tables()[0]
+        return SavedPolicy(game, options, weights, facts, kind)
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint.of(
@@ -69,14 +64,9 @@ class Learner:
 
 
 def _make_algorithm(run: Run) -> Algorithm:
-    config = run.config
-    kind = user_code.load(ALGORITHMS.get(config.algorithm, config.algorithm))
-    if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
-        raise CardrlError(f"{config.algorithm} is not a subclass of cardrl_baselines.Algorithm")
-    usual = Config(game=config.game, steps=1)
-    for key in differences(usual.as_dict(), config.as_dict()):
-        if key in kind.unread or key.partition(".")[0] in kind.unread:
-            raise CardrlError(f"{key} is set, but algorithm {config.algorithm!r} does not read it")
+    config, kind = run.config, algorithm_class(run.config.algorithm)
+    if config.network.factory is None:
+        config.refuse_unread(["network.arguments"], "the slot network")
     try:
         inspect.signature(kind).bind(run, **config.arguments)
     except TypeError as error:
@@ -84,4 +74,5 @@ def _make_algorithm(run: Run) -> Algorithm:
     algorithm = kind(run, **config.arguments)  # type: ignore[call-arg]
     if not isinstance(getattr(algorithm, "network", None), torch.nn.Module):
         raise CardrlError(f"{config.algorithm} must set self.network to the policy's module")
+    config.refuse_unread(kind.unread, f"algorithm {config.algorithm!r}")
     return algorithm

@@ -17,13 +17,24 @@ _LIKE_ADAM = 0.3
 """Scales a step to about Adam's size, so that one learning rate serves both."""
 
 
-class MuonAndAdam(torch.optim.Adam):
-    def __init__(self, hidden: list[Tensor], others: list[Tensor], weight_decay: float) -> None:
-        groups: list[dict[str, Any]] = [
-            {"params": others},
-            {"params": hidden, "weight_decay": weight_decay},
-        ]
+class Optimiser(torch.optim.Adam):
+    """Muon for the `hidden` matrices of `network`, and Adam for its other weights."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        hidden: list[Tensor],
+        weight_decay: float,
+        max_grad_norm: float,
+        average: Callable[[list[Tensor]], None],
+        autocast: Callable[[], torch.autocast],
+    ) -> None:
+        # Checkpoints keep the state by each weight's place in these two lists.
+        self._weights: list[Tensor] = [each for each in network.parameters() if each.requires_grad]
+        others = [each for each in self._weights if not any(each is matrix for matrix in hidden)]
+        groups: list[Any] = [{"params": others}, {"params": hidden, "weight_decay": weight_decay}]
         super().__init__(groups, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self._max_grad_norm, self._average, self._autocast = max_grad_norm, average, autocast
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -40,34 +51,15 @@ class MuonAndAdam(torch.optim.Adam):
             weight.grad = None  # Adam skips weights without one.
         super().step()
 
-
-class Optimiser(MuonAndAdam):
-    """Takes a whole gradient step: on all ranks alike, clipped, and checked for NaN."""
-
-    def __init__(
-        self,
-        network: nn.Module,
-        hidden: list[Tensor],
-        weight_decay: float,
-        max_grad_norm: float,
-        average: Callable[[list[Tensor]], None],
-        autocast: torch.autocast,
-    ) -> None:
-        # Checkpoints keep the state by each weight's place in these two lists.
-        self._weights: list[Tensor] = [each for each in network.parameters() if each.requires_grad]
-        others = [each for each in self._weights if not any(each is matrix for matrix in hidden)]
-        super().__init__(hidden, others, weight_decay)
-        self._max_grad_norm, self._average, self._autocast = max_grad_norm, average, autocast
-
     def minimise(self, loss: Tensor) -> Tensor:
-        """One step down the gradient of `loss`. Returns its norm before clipping."""
+        """One step down the gradient of `loss`, averaged over ranks. Returns its unclipped norm."""
         self.zero_grad()
         loss.backward()
         self._average([weight.grad for weight in self._weights if weight.grad is not None])
         norm = nn.utils.clip_grad_norm_(self._weights, self._max_grad_norm, foreach=True)
         if not norm.isfinite():
             raise FloatingPointError("the gradient is not a number")
-        with self._autocast:
+        with self._autocast():
             self.step()
         return norm
 

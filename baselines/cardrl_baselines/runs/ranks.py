@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -39,31 +40,21 @@ class Ranks:
         dist.all_reduce(tensor)
         return list(tensor.tolist())
 
-    def leaders_bytes(self, data: bytes) -> bytes:
-        size = int(self.totals(len(data) * self.leads)[0])
-        if self.count == 1 or size == 0:
-            return data
-        buffer = torch.frombuffer(bytearray(data if self.leads else size), dtype=torch.uint8)
-        return self._broadcast(buffer).numpy().tobytes()
+    def leaders(self, value: Any) -> Any:
+        """The `value` that the leader gives."""
+        held = [value]
+        if self.count > 1:
+            dist.broadcast_object_list(held)
+        return held[0]
 
     def drift(self, weights: list[Tensor]) -> float:
-        """The largest difference between any rank's weight and the leader's."""
-        if self.count == 1:
-            return 0.0
+        """The largest difference from the leader's weights, summed over the ranks."""
         own = torch.cat([weight.detach().flatten() for weight in weights]).cpu()
-        largest = (own - self._broadcast(own.clone())).abs().max().to(self.device)
-        dist.all_reduce(largest, dist.ReduceOp.MAX)
-        return float(largest)
+        return self.totals(float((own - self.leaders(own)).abs().max()))[0]
 
     def close(self) -> None:
         if self._joined:
             dist.destroy_process_group()
-
-    def _broadcast(self, tensor: Tensor) -> Tensor:
-        if self.count > 1:
-            tensor = tensor.to(self.device)
-            dist.broadcast(tensor, 0)
-        return tensor.cpu()
 
 
 def _device(wanted: str) -> torch.device:

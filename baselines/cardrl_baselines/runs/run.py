@@ -1,7 +1,6 @@
-"""What an algorithm is, and what it is given."""
+"""What an algorithm is given."""
 
 import functools
-from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,36 +14,17 @@ import cardrl
 from cardrl.agents.loading import saved_policy
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.checks import require_memory
+from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.making import load_weights, make_network
-from cardrl_baselines.runs.arena import Arena
+from cardrl_baselines.rollouts.collecting import Collector, Rollouts
+from cardrl_baselines.rollouts.envs import LookaheadTables, TrainingEnv
 from cardrl_baselines.runs.config import Config
 from cardrl_baselines.runs.optimiser import Optimiser, hidden_matrices
 from cardrl_baselines.runs.ranks import Ranks
-from cardrl_baselines.runs.rollouts import Collector, Playing, Rollouts
 
 Made = TypeVar("Made")
-
-
-class Algorithm(ABC):
-    """A way to learn. It is made as `Algorithm(run, **config.arguments)`.
-
-    Every attribute that is a module, an optimiser or a tensor goes into the checkpoints.
-    """
-
-    network: nn.Module
-    """What is saved and played as the policy."""
-    unread: tuple[str, ...] = ()
-    """Settings or tables of a config that it has no use for. Changing one is an error."""
-
-    @abstractmethod
-    def learn(self) -> int:
-        """Play and learn a little. Returns how many decisions that made."""
-
-    def policy_facts(self) -> dict[str, Any]:
-        """How to play the network. `{"boltzmann": temperature}` says its logits are advantages."""
-        return {}
 
 
 class Run:
@@ -56,20 +36,26 @@ class Run:
         # Each rank, and each resumed stretch, gets deals of its own.
         self.rng = np.random.default_rng([config.seed, ranks.rank, steps])
         self.generator = torch.Generator(self.device).manual_seed(self._new_seed())
-        short = config.precision == "bfloat16" or (
+        bfloat16 = config.precision == "bfloat16" or (
             config.precision == "auto" and self._has_bfloat16()
         )
-        self.autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=short)
+        self._autocast = functools.partial(
+            torch.autocast, self.device.type, torch.bfloat16, bfloat16, cache_enabled=False
+        )
         self.start_from: SavedPolicy | None = None
         """The policy to start from, unless the run is past its start."""
         if config.start_from is not None and steps == 0:
             size = config.tables()[0].num_players
             self.start_from = saved_policy(config.start_from, self._game, size)
-        self.arenas: list[Any] = []
-        """Each has `counts`, `set_past_agents` and room for `winning`, as an `Arena` does."""
+        self._envs: dict[TrainingEnv | LookaheadTables, list[Any]] = {}  # with fixed opponents
         self._workers = ThreadPoolExecutor(config.threads)
         self._learning_rates: dict[Optimiser, float] = {}
         self._logged: dict[str, list[Tensor | float]] = defaultdict(list)
+
+    @property
+    def autocast(self) -> torch.autocast:
+        """A new context in which networks compute with the config's `precision`."""
+        return self._autocast()
 
     @property
     def progress(self) -> float:
@@ -85,12 +71,12 @@ class Run:
         options = self.config.tables()[0]
         network = make_network(self._game, options, self.config.network)
         if (source := self.start_from) is not None:
-            has = source.game.id, source.options.memory_mode, source.options.encoding, source.kind
-            if has != (needs := (self._game.id, options.memory_mode, options.encoding, "network")):
+            has = source.game.id, source.options.memory_mode, source.options.encoding
+            if has != (needs := (self._game.id, options.memory_mode, options.encoding)):
                 raise CardrlError(
                     f"start_from needs a policy of {needs}, but {source.name} is {has}"
                 )
-            load_weights(network, source.weights, source.name)
+            load_weights(network, source)
         return network.to(self.device)
 
     def optimiser(
@@ -106,7 +92,7 @@ class Run:
         num_actions = self._game.num_actions(self.config.tables()[0].num_players)
         hidden = hidden_matrices(network, num_actions) if muon else []
         optimiser = Optimiser(
-            network, hidden, weight_decay, max_grad_norm, self._ranks.average, self.autocast
+            network, hidden, weight_decay, max_grad_norm, self._ranks.average, self._autocast
         )
         self._learning_rates[optimiser] = learning_rate
         return optimiser
@@ -117,7 +103,7 @@ class Run:
             raise CardrlError(
                 "run.self_play makes tables of one size: for table_sizes, use rollouts"
             )
-        return self._new_arenas(num_envs, transitions)[0]
+        return self._new_env(self.config.tables()[0], num_envs, transitions)
 
     def rollouts(self, network: nn.Module, tables: int, horizon: int, minibatch: int) -> Rollouts:
         """Such tables of every size, played by `network`, with each seat's returns worked out."""
@@ -128,9 +114,16 @@ class Run:
         rows = max(tables, min(minibatch, tables * horizon))
         floats += 4 * rows * int(slots) * self.config.network.slot_width
         require_memory(4 * floats, f"A rollout of {tables:,} tables by {horizon:,} steps")
-        playing = Playing(self.config.reward, self.generator, self.autocast)
-        collectors = [Collector(a, network, playing) for a in self._new_arenas(tables, False)]
+        envs = [self._new_env(options, tables) for options in self.config.tables()]
+        collectors = [Collector(env, network, self.generator, self._autocast) for env in envs]
         return Rollouts(collectors, tables, horizon, minibatch)
+
+    def lookahead_tables(self, options: Options, count: int) -> LookaheadTables:
+        """Tables under one of `config.tables()`, for an algorithm that reads the whole truth."""
+        share = self.config.opponents.share
+        tables = LookaheadTables(self._game, options, count, self._new_seed(), share)
+        self._seat_opponents(tables, options)
+        return tables
 
     def require_memory(self, num_bytes: float, what: str) -> None:
         """Refuse a buffer that cannot fit, with its size. A checkpoint makes two more copies."""
@@ -149,11 +142,11 @@ class Run:
 
     # The rest is for the training loop.
 
+    def set_past_opponents(self, past: list[SavedPolicy]) -> None:
+        for env, fixed in self._envs.items():  # An agent remembers by seat, so none is shared.
+            env.set_opponents(cardrl.Pool([*fixed, *(p.agent(trust_code=True) for p in past)]))
+
     def move_schedules(self) -> None:
-        for arena in self.arenas:
-            arena.winning = self.between(
-                self.config.reward.winning, self.config.reward.final_winning
-            )
         for optimiser, rate in self._learning_rates.items():
             for group in optimiser.param_groups:
                 group["lr"] = self.between(rate, 0)
@@ -166,19 +159,34 @@ class Run:
     def take_habits(self) -> dict[str, float]:
         """Counts per round, over the games finished since this was last asked."""
         counts: Counter[str] = Counter()
-        for arena in self.arenas:
-            counts.update(arena.counts)
-            arena.counts.clear()
+        for env in self._envs:
+            counts.update(env.habits)
+            env.habits.clear()
         rounds = counts.pop("rounds", 0)
         return {f"{name}_per_round": count / rounds for name, count in counts.items()}
 
-    def _new_arenas(self, num_envs: int, transitions: bool) -> list[Arena]:
-        arenas = [
-            Arena(self.config, options, num_envs, self._new_seed(), transitions)
-            for options in self.config.tables()
+    def _new_env(self, options: Options, num_envs: int, transitions: bool = False) -> TrainingEnv:
+        reward = self.config.reward
+        env = TrainingEnv(
+            self.config.game,
+            reward,
+            functools.partial(self.between, reward.winning, reward.final_winning),
+            num_envs=num_envs,
+            seed=self._new_seed(),
+            opponent_share=self.config.opponents.share,
+            transitions=transitions,
+            **options.as_arguments(),
+        )
+        self._seat_opponents(env, options)
+        return env
+
+    def _seat_opponents(self, env: TrainingEnv | LookaheadTables, options: Options) -> None:
+        config, rules = self.config, options.as_arguments()
+        self._envs[env] = fixed = [
+            cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)
+            for spec in config.opponents.agents
         ]
-        self.arenas += arenas
-        return arenas
+        env.set_opponents(cardrl.Pool(fixed) if fixed else None)
 
     def _new_seed(self) -> int:
         return int(self.rng.integers(2**63))

@@ -8,6 +8,7 @@ a doubly robust estimate (Dudik et al., 2011). That return holds hardly any luck
 """
 
 from collections import deque
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,16 +16,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-import cardrl
-from cardrl.engine.jit import Array
 from cardrl.games.kaboo.master import afterstates, networks
 from cardrl.games.kaboo.master import inputs as features
 from cardrl.games.kaboo.master.afterstates import Positions, Queries
-from cardrl_baselines import Algorithm, Run
-from cardrl_baselines.networks.making import load_weights
-from cardrl_baselines.networks.oracle import OracleNetworks
-from cardrl_baselines.networks.settings import NetworkSettings
-from cardrl_baselines.runs.oracle_tables import OracleTables
+from cardrl_baselines import Algorithm, LearningSettings, Run, load_weights, setting
+from cardrl_baselines.algorithms.kaboo_oracle.network import OracleNetworks
+from cardrl_baselines.algorithms.kaboo_oracle.tables import OracleTables
 
 AT_ONCE = 1024
 ATTENTION = 0.5
@@ -42,20 +39,39 @@ GUESSING = 0.25
 """The share of decisions at which the player also guesses the hidden cards."""
 
 
+@dataclass(frozen=True)
+class OracleSettings(LearningSettings):
+    horizon: int = setting(12, "Decisions that a return looks ahead", between=(2, 4096))
+    trace_lambda: float = setting(0.85, "Of the returns", between=(0.0, 1.0))
+    correction: float = setting(
+        1.0, "How far a played action's return corrects the critic's value", between=(0.0, 1.0)
+    )
+    temperature: float = setting(0.6, "Of play at the start, in points", between=(1e-3, 100.0))
+    final_temperature: float = setting(0.12, "That at the end", between=(1e-3, 100.0))
+    epsilon: float = setting(0.02, "The share of uniformly random moves", between=(0.0, 1.0))
+    draws: int = setting(54, "Cards that the look-ahead tries for a draw", between=(1, 54))
+    variety: float = setting(
+        0.0, "The share of tables with other scoring, rounds and snap rules", between=(0.0, 1.0)
+    )
+    player_width: int = setting(128, "Of the network that plays", between=(8, 1024))
+    critic_width: int = setting(128, "Of the network that sees all cards", between=(8, 1024))
+    blocks: int = setting(2, "Residual layers in each", between=(0, 16))
+
+
 class Decision(NamedTuple):
     """What the player learns from, once the return of the action that it played is known."""
 
     known: Positions
     actions: Queries
     guesses: Queries
-    hidden_cards: tuple[Array, Array]
+    hidden_cards: tuple[np.ndarray, np.ndarray]
     choices: "Choices"
-    values: Array
+    values: np.ndarray
     """The critic's, of each action for its actor."""
-    weights: Array
-    actors: Array
-    played: Array
-    importance: Array
+    weights: np.ndarray
+    actors: np.ndarray
+    played: np.ndarray
+    importance: np.ndarray
     """One over the chance of the action that was played, clipped. Zero where it ended a round."""
 
 
@@ -64,41 +80,32 @@ class Step(NamedTuple):
 
     decision: Decision
     truth: Positions
-    expected: Array
+    expected: np.ndarray
     """The critic's value one action ahead, over the player's actions and the next card."""
-    reached: Array
+    reached: np.ndarray
     """Its value of what did happen."""
-    trace: Array
+    trace: np.ndarray
     between: Positions
     """At the tables `dealing`, where a round has ended: the moment before the next deal."""
-    dealing: Array
+    dealing: np.ndarray
 
 
 class Oracle(Algorithm):
+    settings_class = OracleSettings
     unread = (
-        "rules.encoding",
-        "reward",
-        "opponents",
-        "precision",
-        "oracle.minibatch",
-        "oracle.epochs",
+        *("network", "reward", "opponents", "precision"),
+        *("rules.encoding", "oracle.minibatch", "oracle.epochs"),
     )
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.oracle)
-        if (source := run.start_from) is not None and source.kind != "oracle":
-            raise cardrl.CardrlError(
-                f"oracle can start from its own policies or master, not {source.name}"
-            )
-        if run.config.network != NetworkSettings():
-            raise cardrl.CardrlError("[network] is set, but oracle has its sizes in [oracle]")
         sizes = [OracleTables(run, options) for options in run.config.tables()]
         self.sizes = deque((tables, deque[Step]()) for tables in sizes)
         self.network: OracleNetworks = OracleNetworks(
             settings.player_width, settings.critic_width, settings.blocks
         ).to(run.device)
-        if source is not None:
-            load_weights(self.network, source.weights, source.name)
+        if run.start_from is not None:
+            load_weights(self.network, run.start_from, "oracle")
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
         self.tensor = self.network.player.tensor
 
@@ -149,12 +156,12 @@ class Oracle(Algorithm):
         between = outcomes.positions.at(real[dealing])
         return Step(decision, truth, expected, values[real], trace[:, None], between, dealing)
 
-    def appraise(self, truth: Positions) -> Array:
+    def appraise(self, truth: Positions) -> np.ndarray:
         firsts = range(0, len(truth.table), AT_ONCE)
         parts = [self.network.critic(truth.at(slice(first, first + AT_ONCE))) for first in firsts]
         return networks.win_probabilities(truth, torch.cat(parts).cpu().numpy())
 
-    def player_loss(self, decision: Decision, surprises: Array) -> Tensor:
+    def player_loss(self, decision: Decision, surprises: np.ndarray) -> Tensor:
         """`surprises` are the returns of the played actions, minus the critic's values of them."""
         known, choices, weights = decision.known, decision.choices, decision.weights
         share = self.settings.correction * min(self.run.progress / WARM_UP, 1)
@@ -182,13 +189,13 @@ class Oracle(Algorithm):
         )
         return loss / len(scale) + BELIEF * self.belief_loss(beliefs, *decision.hidden_cards)
 
-    def belief_loss(self, beliefs: Tensor, unseen: Array, kinds: Array) -> Tensor:
+    def belief_loss(self, beliefs: Tensor, unseen: np.ndarray, kinds: np.ndarray) -> Tensor:
         logits = beliefs + self.tensor(np.log(unseen + 1e-9))
         loss = functional.cross_entropy(logits, self.tensor(kinds), reduction="sum")
         self.run.log(belief_loss=loss / max(len(kinds), 1))
         return loss / self.settings.tables
 
-    def critic_loss(self, step: Step, returns: Array, later: Array) -> Tensor:
+    def critic_loss(self, step: Step, returns: np.ndarray, later: np.ndarray) -> Tensor:
         truth = Positions(*map(np.concatenate, zip(step.truth, step.between, strict=True)))
         returns = np.concatenate([returns, later[step.dealing]])
         targets = self.tensor(np.take_along_axis(returns, truth.order, axis=1).T)
@@ -206,7 +213,7 @@ class Oracle(Algorithm):
         return {"kind": "oracle"}
 
 
-def retrace(steps: deque[Step]) -> tuple[Array, Array]:
+def retrace(steps: deque[Step]) -> tuple[np.ndarray, np.ndarray]:
     """The returns of the oldest step, and those of the step after it."""
     returns = later = steps[-1].expected
     for step in reversed(list(steps)[:-1]):
@@ -214,7 +221,7 @@ def retrace(steps: deque[Step]) -> tuple[Array, Array]:
     return returns, later
 
 
-def emphasis(doubt: Array, scale: Array) -> Array:
+def emphasis(doubt: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Early rounds and lopsided games move the chance to win less, so they are weighted up."""
     return np.asarray(1 / (scale * np.sqrt(2 * doubt + 0.02)), np.float32)
 
@@ -222,20 +229,20 @@ def emphasis(doubt: Array, scale: Array) -> Array:
 class Choices:
     """The legal actions of all tables in one flat array, with their values in points."""
 
-    def __init__(self, actions: Queries, points: Array) -> None:
+    def __init__(self, actions: Queries, points: np.ndarray) -> None:
         self.position, self.counts = actions.position, np.bincount(actions.position)
         self.starts = np.cumsum(self.counts) - self.counts
         self.regrets = np.maximum.reduceat(points, self.starts)[self.position] - points
 
-    def sum(self, values: Array) -> Array:
+    def sum(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.starts)
 
-    def softmax(self, temperature: float, uniform: float = 0.0) -> Array:
+    def softmax(self, temperature: float, uniform: float = 0.0) -> np.ndarray:
         odds = np.exp(-np.minimum(self.regrets / temperature, 30))
         mixed = odds * ((1 - uniform) / self.sum(odds))[self.position]
         return np.asarray(mixed + (uniform / self.counts)[self.position], np.float32)
 
-    def sample(self, probabilities: Array, rng: np.random.Generator) -> Array:
+    def sample(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The index of one action for each table."""
         ends = np.cumsum(probabilities, dtype=np.float64)
         luck = ends[self.starts] - probabilities[self.starts] + rng.random(len(self.starts))

@@ -1,52 +1,46 @@
 """The network that `td` fits. `cardrl.games.skyjo.master.network` is its compiled twin."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cardrl.agents.policy_files import SavedPolicy
-from cardrl.checks import whole
-from cardrl.engine.jit import Array
-from cardrl.engine.lanes import LANES
-from cardrl.errors import CardrlError
+from cardrl import CardrlError
 from cardrl.games.skyjo.master.agent import KIND
 from cardrl.games.skyjo.master.inputs import CONTEXT_SIZE, INPUTS, MOVE_SIZE
 from cardrl.games.skyjo.master.network import (
     COLUMN_FEATURES,
     CORRECTION_UNIT,
+    LANES,
     MAX_DEPTH,
     MAX_SHARPNESS,
     MAX_WIDTH,
     OUTPUTS,
     pack,
 )
-from cardrl_baselines.networks.making import as_arrays, load_weights
-from cardrl_baselines.networks.settings import NetworkSettings
+from cardrl_baselines import load_weights
 
 ABSENT = -1e4
-SIZES = ("slot_width", "width", "blocks")
-"""The settings that it reads: a column's embedding, the hidden layer, and residual layers."""
 
 
 class AfterstateNetwork(nn.Module):
-    """Each seat's logit of winning the game, as a correction to what the points suggest."""
+    """Each seat's logit of winning the game, as a correction to what the points suggest.
+
+    Of `settings` it reads `slot_width` for a column's embedding, `width` and `blocks`.
+    """
 
     kind = KIND
     column_features: Tensor
 
-    def __init__(self, settings: NetworkSettings, start_from: SavedPolicy | None = None) -> None:
+    def __init__(self, settings: Any, start_from: Any = None) -> None:
         super().__init__()
-        if start_from is not None and start_from.kind != KIND:
+        column_width, width, depth = settings.slot_width, settings.width, settings.blocks
+        if width > MAX_WIDTH or depth > MAX_DEPTH:
             raise CardrlError(
-                f"td can start from its own policies or master, not {start_from.name}"
+                f"for td, network.width is at most {MAX_WIDTH} and network.blocks {MAX_DEPTH}"
             )
-        read = NetworkSettings.parse({name: getattr(settings, name) for name in SIZES}).as_dict()
-        if unread := [name for name, value in settings.as_dict().items() if value != read[name]]:
-            raise CardrlError(f"network.{unread[0]} is set, but algorithm 'td' does not read it")
-        width = whole("for td, network.width", settings.width, 1, MAX_WIDTH)
-        depth = whole("for td, network.blocks", settings.blocks, 0, MAX_DEPTH)
-        column_width = settings.slot_width
-        self._compiled: Array | None = None
+        self._compiled: np.ndarray | None = None
         self.register_buffer("column_features", torch.tensor(COLUMN_FEATURES), persistent=False)
         self.column = nn.Sequential(
             nn.Linear(COLUMN_FEATURES.shape[1], column_width),
@@ -64,13 +58,13 @@ class AfterstateNetwork(nn.Module):
             self.outputs.weight.zero_()
             self.outputs.bias.zero_()
         if start_from is not None:
-            load_weights(self, start_from.weights, start_from.name)
+            load_weights(self, start_from, KIND)
 
     def hidden_matrices(self) -> list[Tensor]:
         layers = (each for each in self.modules() if each is not self.outputs)
         return [each.weight for each in layers if isinstance(each, nn.Linear)]
 
-    def forward(self, inputs: Array) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: np.ndarray) -> tuple[Tensor, Tensor]:
         """Logits `(batch, 8)` for `INPUTS` records, with seats counted from the mover.
 
         Also the mean activation. The compiled network skips zeros, so less of it is quicker.
@@ -98,7 +92,8 @@ class AfterstateNetwork(nn.Module):
         activity = (hidden.sum(1) + features.sum(1)).mean() / (hidden.shape[1] + LANES)
         return logits.masked_fill(absent, ABSENT), activity
 
-    def compiled(self) -> Array:
+    def compiled(self) -> np.ndarray:
         """The weights as they are now, for compiled code. Each call overwrites the last result."""
-        self._compiled = pack(as_arrays(self.state_dict()), self._compiled)
+        weights = {name: weight.cpu().numpy() for name, weight in self.state_dict().items()}
+        self._compiled = pack(weights, self._compiled)
         return self._compiled

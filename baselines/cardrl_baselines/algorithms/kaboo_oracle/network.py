@@ -1,10 +1,10 @@
 """The networks of `oracle`. `cardrl.games.kaboo.master.networks` plays them without PyTorch."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cardrl.engine.jit import Array
-from cardrl.engine.records import KINDS
+from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.master.afterstates import ACTION_OUTPUTS, Positions, Queries, width
 from cardrl.games.kaboo.master.inputs import QUERY, SEAT, TABLE
 
@@ -26,7 +26,7 @@ class Trunk(nn.Module):
         self.from_seat = nn.Linear(seat, seat, bias=False)
         self.again = nn.Linear(seat, seat)
 
-    def tensor(self, array: Array) -> Tensor:
+    def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.seat.weight.device)
 
     def trunk(self, positions: Positions) -> tuple[Tensor, Tensor]:
@@ -65,7 +65,7 @@ class Player(Trunk):
         self.query = nn.Linear(width(QUERY), head, bias=False)
         self.out = nn.Linear(head, ACTION_OUTPUTS)
         self.value = nn.Linear(summary, 1)
-        self.belief = nn.Linear(head, KINDS)
+        self.belief = nn.Linear(head, len(GAME.cards))
 
     def forward(
         self, positions: Positions, actions: Queries, guesses: Queries

@@ -1,20 +1,16 @@
 """The Kaboo tables at which `oracle` plays every seat. It reads their records whole."""
 
+from typing import Any
+
 import numpy as np
 
-from cardrl.checks import require_memory
-from cardrl.core.options import Options
-from cardrl.core.tables import Tables
-from cardrl.engine.jit import Array
-from cardrl.engine.records import NOBODY
-from cardrl.errors import CardrlError
+from cardrl import CardrlError
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.master import afterstates
 from cardrl.games.kaboo.master.afterstates import Positions, Queries
 from cardrl.games.kaboo.master.inputs import TABLE
-from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.state import POINT, SLOTS
-from cardrl_baselines.runs.run import Run
+from cardrl_baselines import Run
 
 POLLS = 0.02
 """The share of polls that are played though the seat knows of no match. In the rest it passes."""
@@ -26,53 +22,46 @@ VARIANTS = {
     "snap_match": ("rank", "rank", "rank", "points"),
 }
 """What each option is drawn from, at the tables that play under other rules."""
-BYTES_A_SEAT, BYTES_A_STEP = 40_000, 2_000
+BYTES_A_SEAT, BYTES_A_STEP = 13_000, 700
 
 
 class OracleTables:
-    def __init__(self, run: Run, options: Options) -> None:
-        if not isinstance(options, KabooOptions):
+    def __init__(self, run: Run, options: Any) -> None:
+        if run.config.game != GAME.name:
             raise CardrlError('the algorithm "oracle" is for Kaboo: for Skyjo, use "td"')
         if options.memory != "tracked":
             raise CardrlError('the algorithm "oracle" needs the rule memory = "tracked"')
         self._run, count = run, run.config.oracle.tables
         each = options.num_players * (BYTES_A_SEAT + run.config.oracle.horizon * BYTES_A_STEP)
-        require_memory(count * each, f"{count:,} tables")
-        self._tables = Tables.seeded(GAME, options, run.rng.integers(2**63, size=count))
-        self._tables.keeps_scores = False
-        self.records, self._rows = self._tables.records, np.arange(count)
+        run.require_memory(count * each, f"{count:,} tables")
+        self._tables, self._seats = run.lookahead_tables(options, count), options.num_players
+        self.records = self._tables.records
         for row in range(int(count * run.config.oracle.variety)):
             drawn = {name: each[run.rng.integers(len(each))] for name, each in VARIANTS.items()}
             options.parse(options.as_dict() | drawn).configure(self.records[row])
-        self._tables.start(self._rows)
+        self._tables.deal()
         self._pass_idle_polls()
 
-    def move(self, actions: Array) -> Array:
+    def move(self, actions: np.ndarray) -> np.ndarray:
         """Play on to each table's next decision, and tell where a round ended on the way."""
         scored = self.records["rounds_scored"].copy()
-        self._tables.move(self._rows, actions)
+        self._tables.move(actions)
         self._pass_idle_polls()
         ended = self.records["rounds_scored"] != scored
-        if len(over := np.flatnonzero(self.records["over"])):
-            rounds = self.records["rounds_scored"][over].sum()
-            self._run.log(
-                turns_per_round=self.records["turns_played"][over].sum() / rounds,
-                turn_limit_hits_per_round=self.records["limit_hits"][over].sum() / rounds,
-            )
-            self._tables.start(over)
+        self._tables.deal()
         self._pass_idle_polls(ended)
         return np.asarray(ended)
 
-    def hidden_cards(self, known: Positions, guesses: Queries) -> tuple[Array, Array]:
+    def hidden_cards(self, known: Positions, guesses: Queries) -> tuple[np.ndarray, np.ndarray]:
         """For each guess, how many cards of each kind are unseen, and the card's true kind."""
-        at, places = guesses.position, self._tables.options.num_players * SLOTS
+        at, places = guesses.position, self._seats * SLOTS
         place = (self.records["actor"][at] * SLOTS + guesses.action - POINT) % places
         unseen = 4 * known.table.view(TABLE)["unseen"][at, 0] + 2
         return unseen, self.records["cards"]["kind"][at, place].astype(np.int64)
 
-    def _pass_idle_polls(self, among: Array | bool = True) -> None:
+    def _pass_idle_polls(self, among: np.ndarray | bool = True) -> None:
         """A guess may be a seat's last hope, so the polls that end a game are all played."""
         records = self.records
-        last_hope = (records["caller"] != NOBODY) & (records["round"] == records["rounds"])
+        last_hope = (records["caller"] >= 0) & (records["round"] == records["rounds"])
         skipped = (self._run.rng.random(len(records)) >= POLLS) & ~last_hope & among
         afterstates.pass_idle_polls(records, skipped)

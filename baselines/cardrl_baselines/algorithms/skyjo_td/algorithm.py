@@ -4,6 +4,7 @@ All seats know the same, so one network values a position for all of them: it gi
 chance to win the game. There is no policy but to play the move with the best afterstate.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,32 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cardrl_baselines import AfterstateNetwork, AfterstateTables, Algorithm, Run
+from cardrl_baselines import Algorithm, LearningSettings, Run, setting
+from cardrl_baselines.algorithms.skyjo_td.network import AfterstateNetwork
+from cardrl_baselines.algorithms.skyjo_td.tables import AfterstateTables
 
 UNIFORM = 1e4
 """A temperature at which all moves are alike."""
+
+
+@dataclass(frozen=True)
+class TdSettings(LearningSettings):
+    trace_lambda: float = setting(
+        0.7, "How far back a TD error counts: 0 is one step, 1 the whole game", between=(0.0, 1.0)
+    )
+    temperature: float = setting(
+        0.01, "Of Boltzmann exploration, in log-odds of winning", between=(0.0, 100.0)
+    )
+    epsilon: float = setting(0.03, "The share of uniformly random moves", between=(0.0, 1.0))
+    mover_weight: float = setting(
+        0.0, "Of a further loss on the mover's own chance, for larger tables", between=(0.0, 100.0)
+    )
+    sparsity: float = setting(
+        2e-4, "A penalty on activations, since zeros cost no time in play", between=(0.0, 1.0)
+    )
+    variants: tuple[dict[str, Any], ...] = setting(
+        (), "More tables to train on, each given as changes to `rules`", table=True, listed=True
+    )
 
 
 def lambda_returns(
@@ -53,11 +76,15 @@ def movers_loss(logits: Tensor, wanted: Tensor) -> Tensor:
 
 class Td(Algorithm):
     network: AfterstateNetwork
-    unread = ("reward", "precision", "rules.encoding")
+    settings_class = TdSettings
+    unread = (
+        *("reward", "precision", "rules.encoding", "network.factory", "network.arguments"),
+        *("network.seat_width", "network.memory_width", "network.critic_width"),
+    )
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.td)
-        self.arenas = AfterstateTables.of(run)
+        self.groups = AfterstateTables.of(run)
         self.network = AfterstateNetwork(run.config.network, run.start_from).to(run.device)
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
 
@@ -70,29 +97,29 @@ class Td(Algorithm):
         return gumbel * temperature[..., None].astype(np.float32)
 
     def play(
-        self, arena: AfterstateTables, compiled: np.ndarray, rng: np.random.Generator
+        self, group: AfterstateTables, compiled: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray, float, int]:
         """Afterstates, their returns with seats counted from the mover, and two measures."""
-        backups, decisions = arena.play(compiled, self.exploration(arena.tables.num_actions, rng))
+        backups, decisions = group.play(compiled, self.exploration(group.tables.num_actions, rng))
         returns, kept = lambda_returns(
-            backups, arena.options.num_players, self.settings.trace_lambda
+            backups, group.options.num_players, self.settings.trace_lambda
         )
-        targets = arena.seen_from(backups["mover"][kept], returns[kept])
+        targets = group.seen_from(backups["mover"][kept], returns[kept])
         error = float(np.abs(backups["td_error"][kept, 0]).mean())
         return backups["inputs"][kept], targets, error, decisions
 
     def learn(self) -> int:
         run, settings, compiled = self.run, self.settings, self.network.compiled()
 
-        # Play in all arenas, side by side if there are threads for that.
-        each = zip(self.arenas, run.rng.spawn(len(self.arenas)), strict=True)
-        jobs = [run.start(self.play, arena, compiled, rng) for arena, rng in each]
+        # Play at all groups of tables, side by side if there are threads for that.
+        each = zip(self.groups, run.rng.spawn(len(self.groups)), strict=True)
+        jobs = [run.start(self.play, group, compiled, rng) for group, rng in each]
         afterstates, targets, errors, decisions = zip(*(job() for job in jobs), strict=True)
         run.log(td_error=float(np.mean(errors)))
 
         # Fit the chances by cross-entropy. Every rank takes the same number of steps.
         inputs, chances = np.concatenate(afterstates), np.concatenate(targets)
-        count = max(len(self.arenas) * settings.tables * settings.horizon // settings.minibatch, 1)
+        count = max(len(self.groups) * settings.tables * settings.horizon // settings.minibatch, 1)
         for _ in range(settings.epochs):
             order = np.resize(run.rng.permutation(len(inputs)), max(len(inputs), count))
             for batch in np.array_split(order, count):

@@ -1,4 +1,4 @@
-"""Crediting rewards to decisions, along each seat's own."""
+"""Lambda-returns along each seat's own decisions."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ OPEN, ENDED = -1, -2
 """In place of a seat's next decision: it is still to come, or the episode ended first."""
 
 
-class Credit:
+class LambdaReturns:
     """Numbers the decisions at some tables, and joins each to its seat's next.
 
     A decision's reward is all that its seat is paid until it decides again.
@@ -18,6 +18,13 @@ class Credit:
         self._latest = np.full((tables, num_players), OPEN)
         self._next, self._times = np.zeros((2, 0), np.int64)
         self._rewards, self._time = np.zeros(0, np.float32), 0
+        self._episodes = np.zeros(tables, np.int64)
+
+    def place(self, seats: Array) -> tuple[Array, Array]:
+        """For each table's acting seat: a number for its episode, and whether it is new to it."""
+        tables = np.arange(len(seats))
+        numbers = (self._episodes * len(seats) + tables) * self._latest.shape[1] + seats
+        return numbers, self._latest[tables, seats] == OPEN
 
     def add(self, seats: Array, rewards: Array, ended: Array) -> None:
         """One step: who decided at each table, what all were paid, and where an episode ended."""
@@ -33,6 +40,7 @@ class Credit:
         self._rewards[latest[waiting]] += rewards[waiting]
         self._next[latest[waiting & ended[:, None]]] = ENDED
         latest[ended] = OPEN
+        self._episodes += ended
 
     def any_finished(self, trace_lambda: float) -> bool:
         return bool((self._next == ENDED if trace_lambda == 1 else self._next != OPEN).any())

@@ -1,0 +1,1 @@
+"""`oracle`: a Kaboo player, taught by a critic that sees all cards."""

@@ -1,0 +1,1 @@
+"""`td`: TD(lambda) on the afterstates of Skyjo."""

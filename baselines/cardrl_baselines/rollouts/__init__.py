@@ -1,0 +1,1 @@
+"""What every training step goes through: the tables, the rewards and the returns."""

@@ -1,0 +1,171 @@
+"""Playing a network at tables, and handing its decisions back in minibatches."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cardrl_baselines.networks import calling
+from cardrl_baselines.networks.calling import Output, Rows, each
+from cardrl_baselines.rollouts.envs import TrainingEnv
+from cardrl_baselines.rollouts.returns import LambdaReturns
+
+GRAIN = 32
+"""Minibatches are filled to a multiple of it, because PyTorch builds kernels for each new shape."""
+Autocast = Callable[[], torch.autocast]
+
+
+class Choice(NamedTuple):
+    """What each table's acting seat must decide now, with the network's masked outputs."""
+
+    observations: Tensor
+    masks: Tensor
+    seats: Tensor
+    new_episode: Tensor
+    """This is the first decision of an episode at its table."""
+    logits: Tensor
+    values: Tensor
+
+
+Behaviour = Callable[[Choice], Tensor]
+"""The probability with which to play each action."""
+
+
+class Minibatch:
+    """Finished decisions. `log_probs` and `values` are as they were when each was made."""
+
+    def __init__(self, rows: Rows, sizes: list[int], autocast: Autocast) -> None:
+        self.observations, self.masks = rows["observations"], rows["masks"]
+        self.actions, self.log_probs = rows["actions"], rows["log_probs"]
+        self.values, self.returns = rows["values"], rows["returns"]
+        self._rows, self._sizes, self._autocast = rows, sizes, autocast
+
+    def through(self, network: nn.Module) -> Output:
+        """The masked logits and the values that `network` gives these decisions now."""
+        with self._autocast():
+            if calling.is_recurrent(network):
+                return calling.call_in_sequence(network, self._rows, self._sizes)
+            return calling.call(network, self._rows)[0]
+
+    def chosen(self, by_action: Tensor) -> Tensor:
+        """From `(batch, actions)`, the entry of each action that was played."""
+        return by_action.gather(1, self.actions[:, None])[:, 0]
+
+
+class Collector:
+    """Plays at the tables of one env. Unfinished decisions wait for the next rollout."""
+
+    def __init__(
+        self, env: TrainingEnv, network: nn.Module, generator: torch.Generator, autocast: Autocast
+    ) -> None:
+        self._env, self._network, self._autocast = env, network, autocast
+        self._generator, self._device = generator, generator.device
+        self._returns = LambdaReturns(env.num_envs, env.num_players)
+        self._states = calling.SeatStates(network, self._device)
+        self._steps: list[Rows] = []
+        self._ended = np.ones(env.num_envs, bool)
+        self._rows: Rows = {}
+        self._finished = np.zeros(0, np.int64)
+
+    @torch.no_grad()
+    def collect(self, horizon: int, behaviour: Behaviour, trace_lambda: float) -> int:
+        """Play `horizon` steps, or more if no decision is finished by then. Returns how many."""
+        if not self._steps:
+            self._step = self._env.reset()
+        self._rows, steps = {}, 0
+        self._network.eval()
+        while steps < horizon or not self._returns.any_finished(trace_lambda):
+            self._steps.append(self._play(behaviour))
+            steps += 1
+        self._network.train()
+        self._rows = each(lambda *parts: torch.cat(parts), *self._steps)
+        values, discount = self._rows["values"].cpu().numpy(), self._env.reward.discount
+        returns, finished = self._returns.settle(values, trace_lambda, discount)
+        self._steps = [self._selected(np.flatnonzero(~finished))]
+        self._rows["returns"], self._finished = self._tensor(returns), np.flatnonzero(finished)
+        return steps * self._env.num_envs
+
+    def minibatches(self, count: int) -> Iterator[Minibatch]:
+        """Every finished decision, in `count` random groups."""
+        grouped = self._in_sequences if calling.is_recurrent(self._network) else self._shuffled
+        for chosen, sizes in grouped(count):
+            yield Minibatch(self._selected(chosen), sizes, self._autocast)
+
+    def _play(self, behaviour: Behaviour) -> Rows:
+        env, step = self._env, self._step
+        arrays = step.observation, step.action_mask, step.seat, self._ended
+        observations, masks, seats, new = map(self._tensor, arrays)
+        rows = {"observations": observations, "masks": masks}
+        if getattr(self._network, "sees_all_cards", False):
+            rows["points"] = self._tensor(env.true_points()).float()
+        with self._autocast():
+            if calling.is_recurrent(self._network):
+                rows["sequence"], rows["fresh"] = map(self._tensor, self._returns.place(step.seat))
+                numbers = self._tensor(np.arange(env.num_envs) * env.num_players + step.seat)
+                logits, values = self._states.call(rows, numbers)
+            else:
+                logits, values = calling.call(self._network, rows)[0]
+        probabilities = behaviour(Choice(observations, masks, seats, new, logits, values))
+        actions = self._sample(probabilities)
+        after = self._step = env.step(actions[:, 0].cpu().numpy())
+        self._ended = after.round_over if env.reward.episode == "round" else after.terminated
+        self._returns.add(step.seat, after.rewards, self._ended)
+        log_probs = probabilities.gather(1, actions)[:, 0].log()
+        return rows | {"actions": actions[:, 0], "log_probs": log_probs, "values": values}
+
+    def _sample(self, probabilities: Tensor) -> Tensor:
+        cumulative = probabilities.cumsum(-1)
+        if not cumulative[:, -1].isfinite().all():
+            raise FloatingPointError("the policy's output is not a number")
+        luck = torch.rand(len(cumulative), 1, generator=self._generator, device=self._device)
+        return torch.searchsorted(cumulative, (1 - luck) * cumulative[:, -1:])
+
+    def _shuffled(self, count: int) -> list[tuple[np.ndarray, list[int]]]:
+        """Groups of one size. A few decisions come twice, to fill them."""
+        order = self._finished[self._permutation(len(self._finished))]
+        size = math.ceil(len(order) / count / GRAIN) * GRAIN
+        return [(chosen, [size]) for chosen in np.resize(order, (count, size))]
+
+    def _in_sequences(self, count: int) -> Iterator[tuple[np.ndarray, list[int]]]:
+        """Groups of whole sequences, each a seat's decisions in one episode, packed by time."""
+        sequences = self._rows["sequence"].cpu().numpy()[self._finished]
+        _, which, lengths = np.unique(sequences, return_inverse=True, return_counts=True)
+        times = which.argsort(kind="stable").argsort() - (lengths.cumsum() - lengths)[which]
+        order, groups = np.lexsort((which, -lengths[which], times)), min(count, len(lengths))
+        group = self._permutation(len(lengths))[which[order]] % groups
+        for index in range(count):
+            chosen = order[group == index % groups]
+            yield self._finished[chosen], np.bincount(times[chosen]).tolist()
+
+    def _permutation(self, size: int) -> np.ndarray:
+        return torch.randperm(size, generator=self._generator, device=self._device).cpu().numpy()
+
+    def _selected(self, chosen: np.ndarray) -> Rows:
+        indices = self._tensor(chosen)
+        return dict(each(lambda part: part.index_select(0, indices), self._rows))
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+
+class Rollouts:
+    """A network's play at every table size of a run."""
+
+    def __init__(self, collectors: list[Collector], tables: int, horizon: int, minibatch: int):
+        self._collectors, self._horizon = collectors, horizon
+        # It depends on the settings alone, so that all ranks take the same number of steps.
+        self._count = max(tables * horizon // minibatch, 1)
+
+    def collect(self, behaviour: Behaviour, trace_lambda: float) -> int:
+        """Play on, and work out the lambda-returns. Returns how many decisions were made."""
+        return sum(c.collect(self._horizon, behaviour, trace_lambda) for c in self._collectors)
+
+    def minibatches(self, epochs: int = 1) -> Iterator[Minibatch]:
+        """The decisions that the last `collect` finished, with the table sizes taking turns."""
+        for _ in range(epochs):
+            by_size = (collector.minibatches(self._count) for collector in self._collectors)
+            for batches in zip(*by_size, strict=True):
+                yield from batches

@@ -1,0 +1,146 @@
+"""The tables that a run trains at. Both kinds count the habits of the games that they finish."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import cardrl
+from cardrl.checks import Settings, setting, text
+from cardrl.core.game import Game
+from cardrl.core.options import Options
+from cardrl.core.tables import Tables
+from cardrl.engine.records import NOBODY
+from cardrl.engine.rng import spread
+from cardrl.envs.learner_tables import LEARNER, LearnerTables
+from cardrl.envs.self_play import SelfPlayStep
+from cardrl.errors import CardrlError
+
+WIN_SCALE = 5.0
+"""Brings a round's change in the chance of winning to about the size of its scaled margin."""
+
+
+@dataclass(frozen=True)
+class RewardSettings(Settings):
+    episode: str = setting(
+        "round",
+        "`round` pays as `winning` says; `game` pays the true result, as `rules.reward` says",
+        choices=("round", "game"),
+    )
+    discount: float = setting(1.0, "For each of a seat's own decisions", between=(0.0, 1.0))
+    winning: float = setting(
+        0.0,
+        "The share of a round's reward that is the estimated gain in the chance to win the game, "
+        "at the start; the rest is its score margin",
+        between=(0.0, 1.0),
+    )
+    final_winning: float = setting(0.0, "That share at the end", between=(0.0, 1.0))
+    step_cost: float = setting(0.0, "Cost of a decision, against stalling", between=(0.0, 1.0))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.episode == "game" and (self.winning or self.final_winning):
+            raise CardrlError(
+                'reward.episode = "game" needs no estimate: set winning and final_winning to 0'
+            )
+
+
+@dataclass(frozen=True)
+class OpponentSettings(Settings):
+    agents: tuple[str, ...] = setting((), "Fixed agents to train against", check=text, listed=True)
+    past: int = setting(0, "Earlier copies of the learner to train against", between=(0, 64))
+    share: float = setting(
+        0.0, "The share of games with those in all seats but one", between=(0.0, 1.0)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.agents or self.past) != bool(self.share):
+            raise CardrlError("[opponents] needs both a share and agents or past, or neither")
+
+
+class TrainingEnv(cardrl.SelfPlay):
+    """Pays a config's `[reward]`. Score margins are in round spreads, so that they are near 1.
+
+    `winning()` is the share of a round's reward that is the change in the estimated chance of
+    winning the game. Those changes add up to the game's true result.
+    """
+
+    def __init__(
+        self, game: str, reward: RewardSettings, winning: Callable[[], float], /, **keywords: Any
+    ) -> None:
+        super().__init__(game, **keywords)
+        self.reward, self._winning, self.habits = reward, winning, Counter[str]()
+        self._chances = np.empty((self.num_envs, self.num_players))
+
+    def step(self, actions: Any) -> SelfPlayStep:
+        if not (cost := self.reward.step_cost):
+            return super().step(actions)
+        seats, step = self.tables.records["actor"].copy(), super().step(actions)
+        step.rewards[np.arange(self.num_envs), seats] -= cost
+        if step.transitions is not None:
+            step.transitions.reward[:] -= cost
+        return step
+
+    def round_rewards(self, rows: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        game = self.tables.game
+        self.habits.update(_habits(self.tables, rows))
+        if self.tables.options.reward == "score":
+            rewards = rewards / game.round_spread
+        if self.reward.winning or self.reward.final_winning:
+            records, share = self.tables.copies(rows), self._winning()
+            first = records["rounds_scored"][:, None] == 1
+            before = np.where(first, 1 / self.num_players, self._chances[rows])
+            after = self._chances[rows] = game.win_probabilities(records)
+            rewards = (1 - share) * rewards + share * WIN_SCALE * (after - before)
+        return rewards
+
+    def true_points(self) -> np.ndarray:
+        """The points in each slot, with the seats in the order of the observations."""
+        records, n = self.tables.records, self.num_players
+        order = (records["actor"][:, None] + np.arange(n)) % n
+        return self.tables.game.slot_points(records)[np.arange(len(records))[:, None], order]
+
+
+class LookaheadTables:
+    """Tables for an algorithm that reads their `records`, hidden cards too, and makes each move."""
+
+    def __init__(self, game: Game, options: Options, count: int, seed: int, share: float) -> None:
+        self._seated = LearnerTables(game, options, count, None, None, opponent_share=share)
+        self._seated.seed(spread(seed, count))
+        self._tables, self._rows = self._seated.tables, self._seated.rows
+        self.records, self.num_actions = self._tables.records, self._tables.num_actions
+        self.set_opponents, self.habits = self._seated.set_opponents, Counter[str]()
+
+    def deal(self) -> None:
+        """Start a game at each table that has none in progress."""
+        if len(rows := np.flatnonzero(self.records["over"] | (self.records["game"] < 0))):
+            self.habits.update(_habits(self._tables, rows))
+            self._seated.deal(rows)
+
+    def ask_opponents(self, actions: np.ndarray) -> np.ndarray:
+        """Write into `actions` the move of each of the config's opponents that is to act.
+
+        Returns the learner's seat at each table, or -1 where it holds them all.
+        """
+        seating, seats = self._seated.seating, self._tables.actors(self._rows)
+        is_fixed = seating.owners != LEARNER
+        if len(theirs := np.flatnonzero(is_fixed[self._rows, seats])):
+            actions[theirs] = seating.choose(theirs, seats[theirs])
+        return np.where(is_fixed.any(axis=1), self._seated.seats, NOBODY)
+
+    def move(self, actions: np.ndarray) -> None:
+        """Play one action at every table."""
+        self._tables.move(self._rows, actions)
+
+
+def _habits(tables: Tables, rows: np.ndarray) -> dict[str, int]:
+    """What happened how often in the games at `rows` that are over."""
+    if not len(over := rows[tables.records["over"][rows]]):
+        return {}
+    fields = {"rounds": "rounds_scored", "turns": "turns_played", "turn_limit_hits": "limit_hits"}
+    finished = tables.copies(over)
+    counts = {name: int(finished[field].sum()) for name, field in fields.items()}
+    return counts | {habit: int(finished["habits"][habit].sum()) for habit in tables.game.habits}

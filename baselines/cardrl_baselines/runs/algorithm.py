@@ -1,0 +1,52 @@
+"""What an algorithm is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+from cardrl.checks import Settings, setting
+
+
+@dataclass(frozen=True)
+class LearningSettings(Settings):
+    """What every built-in algorithm's table has. Each adds its own with `setting`."""
+
+    tables: int = setting(512, "Tables of each size, on each rank", between=(1, 2**16))
+    horizon: int = setting(32, "Decisions at each table between updates", between=(2, 4096))
+    minibatch: int = setting(1024, "Decisions in a gradient step", between=(2, 2**20))
+    epochs: int = setting(1, "Passes over each rollout", between=(1, 100))
+    optimiser: str = setting(
+        "muon", "`muon` for the hidden layers, or `adam` throughout", choices=("muon", "adam")
+    )
+    learning_rate: float = setting(2e-3, "It falls linearly to zero", between=(0.0, 1e6))
+    weight_decay: float = setting(0.0, "Decoupled, of the layers under Muon", between=(0.0, 100.0))
+    max_grad_norm: float = setting(1.0, "Gradients are clipped to it", between=(0.0, 1e6))
+
+    def for_optimiser(self) -> dict[str, Any]:
+        """The keyword arguments of `Run.optimiser`."""
+        names = ("learning_rate", "weight_decay", "max_grad_norm")
+        return {name: getattr(self, name) for name in names} | {"muon": self.optimiser == "muon"}
+
+
+class Algorithm(ABC):
+    """A way to learn. It is made as `Algorithm(run, **config.arguments)`.
+
+    Every attribute that is a module, an optimiser or a tensor goes into the checkpoints.
+    """
+
+    network: nn.Module
+    """What is saved and played as the policy."""
+    settings_class: type[LearningSettings] = LearningSettings
+    """For a built-in algorithm, what its table in a config holds."""
+    unread: tuple[str, ...] = ()
+    """Settings or tables of a config that it has no use for. Changing one is an error."""
+
+    @abstractmethod
+    def learn(self) -> int:
+        """Play and learn a little. Returns how many decisions that made."""
+
+    def policy_facts(self) -> dict[str, Any]:
+        """How to play the network. `{"boltzmann": temperature}` says its logits are advantages."""
+        return {}
