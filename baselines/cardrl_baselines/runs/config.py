@@ -211,7 +211,7 @@ class Config(Settings):
         return tomli_w.dumps(spelt(self.as_dict()))
 
 
-_DEFAULTS = {field.name: field.default_factory() for field in fields(Config)}  # type: ignore[misc]
+_DEFAULTS = {field.name: field.default_factory() for field in fields(Config)}  # type: ignore[operator]
 del _DEFAULTS["by_algorithm"]
 NAMES = [*_DEFAULTS, *ALGORITHMS]
 
