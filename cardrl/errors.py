@@ -1,6 +1,10 @@
 """The errors cardrl raises for bad input. The command line turns each into exit status 2."""
 
 import importlib
+import inspect
+import itertools
+import traceback
+import warnings
 from types import ModuleType
 
 
@@ -33,3 +37,11 @@ def import_extra(module: str, extra: str, feature: str) -> ModuleType:
             f"{feature} needs the package {error.name!r}. "
             f'Install it from a clone of cardrl with: pip install ".[{extra}]"'
         ) from error
+
+
+def warn(message: str) -> None:
+    """Warn, at the line of the user's code that called cardrl."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    ours = itertools.takewhile(lambda module: module.startswith("cardrl"), modules)
+    warnings.warn(message, stacklevel=1 + len(list(ours)))

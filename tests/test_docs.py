@@ -17,7 +17,12 @@ from cardrl_baselines import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def pages_with(text):
+    pages = [page for page in PAGES if text in page.read_text()]
+    assert pages
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 def table(header, rows):
@@ -115,14 +120,16 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-@pages
+@pages_with("<!-- generated")
 def test_generated_tables_are_current(page):
-    assert regenerated(page.read_text()) == page.read_text()
+    text = page.read_text()
+    assert text.count("<!-- generated: ") == text.count("\n<!-- end -->")
+    emptied = re.sub(r"(<!-- generated: .*? -->).*?(<!-- end -->)", r"\1\2", text, flags=re.DOTALL)
+    assert regenerated(emptied) == text != emptied
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.name
-)
+@pytest.mark.slow
+@pages_with("```python")
 def test_python_snippets_run(page):
     names = {"__name__": "snippet"}
     for snippet in blocks(page, "python"):
@@ -130,7 +137,7 @@ def test_python_snippets_run(page):
     assert len(names) > 2
 
 
-@pages
+@pages_with("```sh")
 def test_commands_parse(page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         if "cardrl" in (words := shlex.split(line, comments=True)) and words[0] in (
@@ -140,6 +147,7 @@ def test_commands_parse(page):
             assert parser().parse_args(words[words.index("cardrl") + 1 :]).command
 
 
+@pytest.mark.slow
 def test_the_getting_started_commands_run(cli):
     """In order, as a newcomer would type them, but with budgets cut short."""
     shorter = {
@@ -157,7 +165,7 @@ def test_the_getting_started_commands_run(cli):
     assert len(outputs) >= 5 and all(outputs)
 
 
-@pages
+@pages_with("](")
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []

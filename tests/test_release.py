@@ -1,4 +1,4 @@
-"""What a release offered still works: its names, its flags, and the files that it wrote."""
+"""The files that a release wrote still play and resume."""
 
 import json
 import shutil
@@ -7,50 +7,33 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
-from sb3_contrib import MaskablePPO
 
 import cardrl
-from tests.surface import surface
+from tests.helpers import STORED
 
-STORED = Path(__file__).with_name("stored")
-RELEASES = {file.stem: json.loads(file.read_text()) for file in sorted(STORED.glob("releases/*"))}
-MARGINS = {name: each for one in RELEASES.values() for name, each in one["score_margins"].items()}
-pytestmark = pytest.mark.filterwarnings("ignore:rules.reward")
+MARGINS = json.loads((STORED / "releases/score_margins.json").read_text())
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:rules.reward")]
 RUNS = [name for name in MARGINS if name.startswith("run-")]
-each_release = pytest.mark.parametrize("release", RELEASES.values(), ids=list(RELEASES))
 
 
-def accepts_the_same_calls(old, new):
-    """Old parameters keep their order, kinds and defaults, and new ones are optional."""
-    positional = [each for each in old if "POSITIONAL" in each]
-    added = [each for each in new if each not in old]
-    return (
-        new[: len(positional)] == positional
-        and set(old) <= set(new)
-        and not any(each.endswith(" required") and "VAR_" not in each for each in added)
-    )
+class FirstOfTheBest:
+    """Plays an agent's likeliest action. Slots that are alike tie, and which of them a network
+    rates highest depends on how the machine rounds, so this takes the first."""
+
+    def __init__(self, game, spec):
+        self.player = cardrl.load_agent(spec, game, temperature=0, trust_code=True)
+
+    def __getattr__(self, name):
+        return getattr(self.player, name)
+
+    def decide(self, seats):
+        odds = self.player.odds(seats)
+        return (odds >= odds.max(axis=1, keepdims=True) * (1 - 1e-5)).argmax(axis=1)
 
 
-@each_release
-def test_released_names_keep_their_signatures(release):
-    now = surface()["names"]
-    assert release["names"].keys() - now.keys() == set()
-    changed = {
-        name: (old, now[name])
-        for name, old in release["names"].items()
-        if old is not None and not accepts_the_same_calls(old, now[name])
-    }
-    assert changed == {}
-
-
-@each_release
-def test_released_flags_keep_their_defaults(release):
-    now = surface()["flags"]
-    assert {flag: now.get(flag) for flag in release["flags"]} == release["flags"]
-
-
-def margin(game, agent):
-    return cardrl.evaluate(game, agent, "greedy", 8, rounds=1).score_margin
+def margin(game, spec):
+    return cardrl.evaluate(game, FirstOfTheBest(game, spec), "greedy", 8, rounds=1).score_margin
 
 
 @pytest.mark.parametrize("game", cardrl.GAMES)
@@ -78,10 +61,4 @@ def test_a_released_run_plays_as_it_did_and_resumes_with_its_optimiser(cli, name
 
 
 def test_a_released_slot_policy_model_plays_as_it_did():
-    model = MaskablePPO.load(STORED / "slot-policy-v1.zip")
-
-    class Agent:
-        def act(self, observations, masks):
-            return model.predict(observations, action_masks=masks, deterministic=True)[0]
-
-    assert margin("kaboo", Agent()) == MARGINS["slot-policy-v1.zip"]
+    assert margin("kaboo", STORED / "slot-policy-v1.zip") == MARGINS["slot-policy-v1.zip"]

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cardrl import user_code
-from cardrl.agents.bots import ExpertBot, GameAgent, GreedyBot, RandomBot
+from cardrl.agents.bots import ExpertBot, GreedyBot, RandomBot
+from cardrl.agents.player import Player
 from cardrl.agents.policy_files import SavedPolicy, torch_policies
 from cardrl.agents.protocol import Agent, SeatAgent
+from cardrl.agents.sb3_models import MaskedModel
 from cardrl.agents.search import SearchAgent
-from cardrl.agents.wrappers import MaskedModel, Sampling, SamplingWithMemory
-from cardrl.checks import brief, flag, number, one_of, seed_of
+from cardrl.checks import brief, flag, one_of, seed_of
 from cardrl.core.game import Game, Master
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
@@ -35,24 +36,39 @@ def load_agent(
     trust_code: bool = False,
     **rules: Any,
 ) -> Any:
-    """An agent for `game` under `rules`.
+    """Make an agent for `game` under `rules`.
 
-    `agent` is a built-in name; `"search:BUDGET"`; a policy file or a run folder; `"module:attr"`
-    or `"file.py:attr"`, naming an agent or a callable that makes one; a masked SB3 model; or an
-    agent itself. With a `temperature` above zero it samples its moves. Only with `trust_code` may
-    a file run the code that it names.
+    Args:
+        agent: A built-in name; `"search:BUDGET"`; a policy file or a run folder; `"module:attr"`
+            or `"file.py:attr"`, naming an agent or a callable that makes one; a masked
+            Stable-Baselines3 model; or an agent itself.
+        game: `"skyjo"` or `"kaboo"`.
+        seed: The seed of the agent's random numbers.
+        temperature: Above zero the agent samples its moves, and at zero it plays its likeliest.
+            By default only a mixed policy, as `nfsp` trains, is sampled.
+        trust_code: Lets a file run the code that it names.
+        **rules: The game's options.
+
+    Returns:
+        An object with `act`, `decide` or both.
+
+    Raises:
+        CardrlError: There is no such agent, or it cannot play under these rules.
     """
     chosen, seed = get_game(game), seed_of(seed)
-    loaded = resolve(agent, chosen, chosen.options.parse(rules), seed, trust_code)
-    if temperature is None or number("temperature", temperature, 0, 1e6) == 0:
-        return loaded
-    sampling = SamplingWithMemory if hasattr(loaded, "probabilities_at") else Sampling
-    return sampling(loaded, temperature, seed)
+    player = load_player(agent, chosen, chosen.options.parse(rules), seed, trust_code, temperature)
+    bare = temperature is None and not player.temperature and not isinstance(agent, Player)
+    return player.agent if bare else player
 
 
-def resolve(
-    spec: AgentSpec, game: Game, options: Options, seed: int, trust_code: bool = False
-) -> Any:
+def load_player(
+    spec: AgentSpec,
+    game: Game,
+    options: Options,
+    seed: int = 0,
+    trust_code: bool = False,
+    temperature: float | None = None,
+) -> Player:
     agent: Any = spec
     trust_code = flag("trust_code", trust_code)
     if isinstance(spec, str):
@@ -67,34 +83,7 @@ def resolve(
             f"{brief(spec)} is not an agent: give a name, a path, "
             "or an object with a method act or decide"
         )
-    if isinstance(inner := agent.agent if isinstance(agent, Sampling) else agent, GameAgent):
-        inner.check_table(game, options)
-        told = inner.under(options)
-        agent = agent.around(told) if isinstance(agent, Sampling) else told
-    offered_to(agent, options_for(agent, game, options))
-    return agent
-
-
-def options_for(agent: object, game: Game, options: Options) -> Options:
-    """The match's options, with the memory and the encoding that `agent` reads."""
-    memory, encoding = getattr(agent, "memory", None), getattr(agent, "encoding", None)
-    changes: dict[str, str] = {}
-    if isinstance(memory, str) and memory != options.memory_mode:
-        memory = one_of(f"{game.name} memory for an agent:", memory, game.observers)
-        changes |= {} if memory == options.memory_mode else {"memory": memory}
-    if isinstance(encoding, str) and encoding != options.encoding:
-        changes["encoding"] = one_of("encoding for an agent:", encoding, game.observers["tracked"])
-    return options.parse(options.as_arguments() | changes) if changes else options
-
-
-def offered_to(agent: object, options: Options) -> Options | None:
-    """Options that offer only known snaps, if `agent` asks for that and the match offers more."""
-    prompts = getattr(agent, "snap_prompts", None)
-    if prompts is None or one_of("agent's snap_prompts", prompts, ("all", "known")) == "all":
-        return None
-    if getattr(options, "snap_prompts", "known") == "known":
-        return None
-    return options.parse(options.as_arguments() | {"snap_prompts": "known"})
+    return Player(agent, name_of(spec), game, options, seed, temperature)
 
 
 def name_of(spec: AgentSpec) -> str:

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cardrl.agents.loading import AgentSpec
-from cardrl.agents.seating import Player
+from cardrl.agents.loading import AgentSpec, load_player
+from cardrl.agents.player import Player
 from cardrl.checks import number, sequence
 from cardrl.core.game import Game
 from cardrl.core.options import Options
@@ -30,17 +30,15 @@ Opponents: TypeAlias = AgentSpec | Sequence[AgentSpec] | Pool
 
 
 def load_opponents(
-    opponents: Opponents, game: Game, options: Options
+    opponents: Opponents, game: Game, options: Options, trust_code: bool = False
 ) -> tuple[list[Player], Array | None]:
     """The players, and each one's probability if they are drawn from a pool."""
     if isinstance(opponents, Pool):
-        specs, probabilities = (
-            opponents.agents,
-            np.divide(opponents.weights, sum(opponents.weights)),
-        )
+        specs = opponents.agents
+        probabilities = np.divide(opponents.weights, sum(opponents.weights))
     else:
         specs, probabilities = as_list(opponents, options), None
-    return [Player(spec, game, options, seed) for seed, spec in enumerate(specs)], probabilities
+    return [load_player(spec, game, options, 0, trust_code) for spec in specs], probabilities
 
 
 def as_list(opponents: AgentSpec | Sequence[AgentSpec], options: Options) -> list[AgentSpec]:

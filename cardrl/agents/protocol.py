@@ -1,8 +1,7 @@
 """The two ways to be an agent.
 
-Either kind may have an attribute `memory`, `"tracked"` or `"none"`, and `encoding`, `"features"` or
-`"cards"`, to say which observation it reads; and `snap_prompts = "known"` to be offered only the
-snaps that it knows to be right. Without them it gets what the match's rules say.
+Either kind may say which observation it reads, with the attributes `memory` and `encoding`.
+Without them it gets what the match's rules say.
 """
 
 from collections.abc import Iterator
@@ -56,8 +55,8 @@ class Seats:
         action_masks: Array,
         keys: Array,
         new_game: Array,
+        new_round: Array,
         source: SeatSource,
-        new_round: Array | None = None,
     ) -> None:
         self.observations = observations
         self.action_masks = action_masks
@@ -65,7 +64,7 @@ class Seats:
         """An integer that stays the same for a table and seat."""
         self.new_game = new_game
         """True at a seat's first decision in a game: forget what was kept under its key."""
-        self.new_round = new_game if new_round is None else new_round
+        self.new_round = new_round
         """True at a seat's first decision in a round, and so in a game too."""
         self._source: SeatSource | None = source
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cardrl.agents.loading import AgentSpec, name_of, offered_to, options_for, resolve
-from cardrl.agents.protocol import Seats, Stochastic
+from cardrl.agents.player import Player
+from cardrl.agents.protocol import Seats
 from cardrl.checks import seed_of
 from cardrl.core.actions import as_actions, refusal
-from cardrl.core.game import Game, View
+from cardrl.core.game import View
 from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.table import Table
@@ -18,79 +18,6 @@ from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import kernels_for
 from cardrl.errors import AgentError, IllegalActionError
-
-
-class Player:
-    """An agent, with its name and the options as it sees them."""
-
-    def __init__(
-        self, spec: AgentSpec, game: Game, options: Options, seed: int, trust_code: bool = False
-    ) -> None:
-        self.agent = resolve(spec, game, options, seed, trust_code)
-        self.name, self.game = name_of(spec), game
-        self.options = options_for(self.agent, game, options)
-        self._offered = offered_to(self.agent, self.options)
-
-    def reseed(self, seed: int) -> None:
-        if isinstance(self.agent, Stochastic):
-            self.agent.reseed(seed)
-
-    def choose(self, seating: "Seating", rows: Array, seats: Array) -> Array:
-        """Legal actions for the acting `seats` at `rows`."""
-        observations, masks = seating.tables.observe_under(self.options, rows, seats)
-        if self._offered is None:
-            return self._ask(seating, rows, seats, observations, masks)
-        offered = self._offered.narrow(self.game.layout_under(self.options), observations, masks)
-        # Where the narrower rules leave only a pass, they would not have asked at all.
-        asked = (offered.sum(axis=1) > 1) | (masks.sum(axis=1) == 1)
-        actions: Array = offered.argmax(axis=1)
-        if asked.any():
-            given = (array[asked] for array in (rows, seats, observations, offered))
-            actions[asked] = self._ask(seating, *given)
-        return actions
-
-    def _ask(
-        self, seating: "Seating", rows: Array, seats: Array, observations: Array, masks: Array
-    ) -> Array:
-        records, met = seating.tables.records, seating.met
-        try:
-            if hasattr(self.agent, "decide"):
-                source = _Source(self.options, seating, rows, seats)
-                keys = rows * met.shape[1] + seats
-                last, now = met[rows, seats], records["round"][rows]
-                given = Seats(observations, masks, keys, last == 0, source, last != now)
-                met[rows, seats] = now
-                try:
-                    answer = self.agent.decide(given)
-                finally:
-                    given._source = None
-            else:
-                answer = self.agent.act(observations, masks)
-        except Exception as error:
-            raise AgentError(
-                f"the agent {self.name} crashed: {type(error).__name__}: {error}"
-            ) from error
-        try:
-            actions = as_actions(answer, len(rows))
-            wrong = kernels_for(self.game).first_illegal(records["legal"][rows], actions)
-            if wrong >= 0:
-                raise refusal(self.game, records[rows[wrong]], int(actions[wrong]))
-        except IllegalActionError as error:
-            raise AgentError(f"the agent {self.name} made an illegal move: {error}") from error
-        return actions
-
-
-def players_for(
-    specs: Sequence[AgentSpec], game: Game, options: Options, seed: int, trust_code: bool = False
-) -> list[Player]:
-    """Each with a seed of its own, unrelated to those of the deals."""
-    seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(specs), np.uint64)
-    players = []
-    for spec, own in zip(specs, seeds.tolist(), strict=True):
-        if isinstance(spec, Stochastic):  # An agent that has played before starts afresh.
-            spec.reseed(int(np.random.SeedSequence([spec.seed, own]).generate_state(1)[0]))
-        players.append(Player(spec, game, options, own, trust_code))
-    return players
 
 
 @dataclass
@@ -141,20 +68,79 @@ class Seating(OwnsArrays):
         return len(seated)
 
     def _keep_history_for(self, players: Sequence[Player]) -> None:
-        self.tables.keeps_history |= any(hasattr(player.agent, "decide") for player in players)
+        self.tables.keeps_history |= any(player.reads_seats for player in players)
 
     def start(self, rows: Array, owners: Array | int) -> None:
         """Begin the next game at `rows`, with these players in its seats."""
+        self.finish(rows[self.tables.records["over"][rows]])
         self.tables.start(rows)
         self.owners[rows], self.met[rows] = owners, 0
 
+    def finish(self, rows: Array) -> None:
+        """Count how users' agents played in the finished games at `rows`, and empty the seats."""
+        for index, player in enumerate(self.players):
+            if player.is_watched and len(rows):
+                games, seats = (self.owners[rows] == index).nonzero()
+                records = self.tables.records
+                player.note(records["habits"][rows[games], seats], records["round"][rows[games]])
+        self.owners[rows] = self.OUTSIDER
+
     def choose(self, rows: Array, seats: Array) -> Array:
-        """The action of whoever owns each acting seat. None may be an outsider."""
+        """The legal action of whoever owns each acting seat. None may be an outsider."""
         if len(self.players) == 1:
-            return self.players[0].choose(self, rows, seats)
+            return self._offer(self.players[0], rows, seats)
         owners, actions = self.owners[rows, seats], np.empty(len(rows), np.int64)
         for index, player in enumerate(self.players):
             own = np.flatnonzero(owners == index)
             if len(own):
-                actions[own] = player.choose(self, rows[own], seats[own])
+                actions[own] = self._offer(player, rows[own], seats[own])
+        return actions
+
+    def choose_at(self, table: Table) -> int:
+        """The action of the only player for the actor at `table`, which becomes the only table."""
+        self.tables = table.as_tables()
+        return int(self.choose(np.array([0]), np.array([table.actor]))[0])
+
+    def _offer(self, player: Player, rows: Array, seats: Array) -> Array:
+        observations, masks = self.tables.observe_under(player.options, rows, seats)
+        if player.offered is None:
+            return self._ask(player, rows, seats, observations, masks)
+        layout = player.game.layout_under(player.options)
+        offered = player.offered.narrow(layout, observations, masks)
+        # Where the narrower rules leave only a pass, they would not have asked at all.
+        asked = (offered.sum(axis=1) > 1) | (masks.sum(axis=1) == 1)
+        actions: Array = offered.argmax(axis=1)
+        if asked.any():
+            given = (array[asked] for array in (rows, seats, observations, offered))
+            actions[asked] = self._ask(player, *given)
+        return actions
+
+    def _ask(
+        self, player: Player, rows: Array, seats: Array, observations: Array, masks: Array
+    ) -> Array:
+        records, met = self.tables.records, self.met
+        try:
+            if player.reads_seats:
+                source = _Source(player.options, self, rows, seats)
+                keys = rows * met.shape[1] + seats
+                last, now = met[rows, seats], records["round"][rows]
+                given = Seats(observations, masks, keys, last == 0, last != now, source)
+                met[rows, seats] = now
+                try:
+                    answer = player.decide(given)
+                finally:
+                    given._source = None
+            else:
+                answer = player.act(observations, masks)
+        except Exception as error:
+            raise AgentError(
+                f"the agent {player.name} crashed: {type(error).__name__}: {error}"
+            ) from error
+        try:
+            actions = as_actions(answer, len(rows))
+            wrong = kernels_for(player.game).first_illegal(records["legal"][rows], actions)
+            if wrong >= 0:
+                raise refusal(player.game, records[rows[wrong]], int(actions[wrong]))
+        except IllegalActionError as error:
+            raise AgentError(f"the agent {player.name} made an illegal move: {error}") from error
         return actions

@@ -5,9 +5,10 @@ import itertools
 import warnings
 from collections.abc import Iterator
 
-from cardrl.agents.loading import load_agent
+from cardrl.agents.loading import load_player
 from cardrl.checks import number, whole
 from cardrl.cli import options
+from cardrl.core.table import Table
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.errors import CardrlError, import_extra
 from cardrl.evaluation.probabilities import probabilities_in
@@ -95,8 +96,9 @@ def _page(replay: Replay, given: argparse.Namespace) -> bytes | str:
     if not given.agent:
         return replay_page(replay, given.seat, only_round=given.round)
     with options.agents_aside():
-        agent = load_agent(given.agent, replay.game, trust_code=given.trust_code, **replay.rules)
-        odds = probabilities_in(replay, agent, given.agent)
+        table = Table.dealt_as(replay)
+        player = load_player(given.agent, table.game, table.options, 0, given.trust_code)
+        odds = probabilities_in(replay, player)
     return replay_page(
         replay, given.seat, only_round=given.round, probabilities=odds, judge=given.agent
     )

@@ -5,10 +5,11 @@ import sys
 
 from cardrl.cli import options
 from cardrl.cli.evaluate import add_judge
-from cardrl.evaluation import reports, tournament
+from cardrl.evaluation import tournament
+from cardrl.evaluation.standings import as_csv, as_html, as_json
 from cardrl.files import as_path, writable_file, write_whole
 
-_FILES = {"json": reports.as_json, "csv": reports.as_csv, "html": reports.as_html}
+_FILES = {"json": as_json, "csv": as_csv, "html": as_html}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +41,6 @@ def run(given: argparse.Namespace) -> None:
         for suffix, path in files.items():
             write_whole(path, _FILES[suffix](standings))
     finally:  # If the disk has filled meanwhile, the results are at least printed.
-        print(reports.as_json(standings).rstrip() if given.json else reports.as_text(standings))
+        print(as_json(standings).rstrip() if given.json else standings)
     if files:
         print(f"The report is {files['html']}, beside its JSON and CSV.", file=sys.stderr)

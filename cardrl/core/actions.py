@@ -1,7 +1,6 @@
 """Turning what users pass as actions into integers, and saying why one is refused."""
 
 import operator
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from cardrl.checks import brief, one_of
 from cardrl.core.game import Game, player_name
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for
-from cardrl.errors import IllegalActionError
+from cardrl.errors import IllegalActionError, warn
 
 _INT64 = np.dtype(np.int64)
 _SUBSTITUTE_WARNING = (
@@ -100,7 +99,7 @@ class IllegalActions:
             as_action(int(actions[in_space.argmin()]), num_actions)  # raises
         masked = legal >> actions & 1 == 0
         if not self._warned:
-            warnings.warn(_SUBSTITUTE_WARNING, stacklevel=4)
+            warn(_SUBSTITUTE_WARNING)
             self._warned = True
         moment = records["num_events"][rows] * records.dtype["totals"].shape[0]
         keys = records["key"][rows] + (moment + records["actor"][rows]).astype(np.uint64)

@@ -1,6 +1,7 @@
 """A game in progress from a view of it."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
 
 
 def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options:
-    key, names = game.positions.CARDS, game.options.__dataclass_fields__
+    key, names = game.positions.CARDS, [field.name for field in fields(game.options)]
     if view.get(key) is None:
         raise CardrlError(f"a view of {game.name} needs {key!r}: a list of cards for each seat")
     own = {} if view.get("rules") is None else keyed("option", view["rules"], names)

@@ -3,7 +3,7 @@
 import functools
 import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
 from types import ModuleType
@@ -143,38 +143,58 @@ class Master:
         return Path(self.code.__path__[0], f"{name}.safetensors")
 
 
+class _Lacking:
+    """Stands for an extra that a game does not have. Using it raises."""
+
+    def __init__(self, feature: str) -> None:
+        self._feature = feature
+
+    def __call__(self, *_: object) -> Any:
+        raise CardrlError(f"this game has no {self._feature}")
+
+    __getattr__ = __call__
+
+
+def _extra(feature: str) -> Any:
+    return field(default_factory=lambda: _Lacking(feature))
+
+
 @dataclass(frozen=True, eq=False)
 class Game:
+    # What every game has. It is enough for all the envs, for replays and for matches.
     name: str
     sources: Sources
     options: type[Options]
     dtype: np.dtype[Any]
+    """The record that holds one table."""
     cards: Sequence[int] | Sequence[str]
     """What users call each kind of card."""
     copies: Array
     phases: tuple[str, ...]
-    setup_keys: tuple[str, ...]
     rules: Rules
     text: Text
-    judging: Judging
-    positions: Positions
-    scene: Callable[[View, View | None], Scene]
-    """Lays out a view for drawing; a second view that sees everything shows all cards."""
-    guide: Guide
     observers: Mapping[str, Mapping[str, Observer]]
     """By memory, and then by encoding."""
-    bots: Bots
     action_targets: Callable[[int], list[tuple[int | None, int]]]
     """For each action at a table size: the slot it points at, if any, and which use it is."""
-    rounds_ahead: Callable[[Array], Array]
-    """About how many rounds each of some tables has still to score."""
-    slot_points: Callable[[Array], Array]
-    """The true points in each slot of some tables, `(tables, seats, slots)`, for critics only."""
     round_spread: float
     """The usual gap between two good players' scores in a round."""
-    slots_per_group: int
+
+    # The extras. A feature that needs one refuses a game without it.
+    setup_keys: tuple[str, ...] = ("decks", "totals")
+    slots_per_group: int = 1
     """How many slots in a row belong together, as a column's do, for networks that read cards."""
+    bots: Bots = _extra("bots")
     master: Master | None = None
+    judging: Judging = _extra("reviews or luck-adjusted results")
+    positions: Positions = _extra("envs from views")
+    scene: Callable[[View, View | None], Scene] = _extra("pictures")
+    """Lays out a view for drawing; a second view that sees everything shows all cards."""
+    guide: Guide = _extra("guide for people")
+    rounds_ahead: Callable[[Array], Array] = _extra("estimate of the rounds to come")
+    """About how many rounds each of some tables has still to score."""
+    slot_points: Callable[[Array], Array] = _extra("points for a critic")
+    """The true points in each slot of some tables, `(tables, seats, slots)`, for critics only."""
 
     @property
     def id(self) -> str:

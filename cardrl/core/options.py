@@ -1,8 +1,9 @@
 """The options that every game has."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from cardrl.checks import Settings, setting
 from cardrl.core.layout import Layout
@@ -23,6 +24,9 @@ def warn_of_an_unused_target(rounds: int | None, target: int) -> None:
 @dataclass(frozen=True)
 class Options(Settings):
     """A game's own class restates these with its limits."""
+
+    SHORTCUTS: ClassVar[tuple[str, ...]] = ("reward",)
+    """The options that say how an agent is taught, and not what the game is."""
 
     num_players: int
     rounds: int | None
@@ -54,9 +58,9 @@ class Options(Settings):
         encoding = {} if self.encoding == "features" else {"encoding": self.encoding}
         return self.as_dict() | encoding
 
-    def as_first_released(self) -> dict[str, Any] | None:
-        """The same rules in the options that every cardrl reads, if they can be put so."""
-        return self.as_dict()
+    def game_rules(self) -> dict[str, Any]:
+        """The rules without the training shortcuts."""
+        return {key: value for key, value in self.as_dict().items() if key not in self.SHORTCUTS}
 
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The lowest and highest values of the observation's fields that depend on the rules."""
@@ -64,6 +68,14 @@ class Options(Settings):
 
     def check_resample(self) -> None:
         """Raise if hidden cards cannot be dealt afresh under these rules."""
+
+    def offered_to(self, agent: object) -> "Options | None":
+        """Narrower rules, if `agent` declares that it knows no others. See `narrow`."""
+        return None
+
+    def misfit(self, agent: object, habits: Mapping[str, float], rounds: int) -> str | None:
+        """Advice, if the `habits` counted in some rounds show that `agent` needs to declare so."""
+        return None
 
     def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
         """Cut `masks` down to what these rules would offer, for a policy that knows no others."""

@@ -14,8 +14,6 @@ from cardrl.files import PathLike, read_text, write_whole
 
 FORMAT = "cardrl-replay"
 FORMAT_VERSION = 2
-"""Version 2 adds `players` and Kaboo's house rules. A game with neither is saved as version 1,
-which any cardrl reads."""
 MAX_BYTES = 16 << 20
 
 RESULT_KEYS = ("finished", "totals", "round_scores")
@@ -49,13 +47,8 @@ class GameRecord:
         return dataclasses.replace(self, players=_names(players, self.rules["num_players"]))
 
     def save(self, path: PathLike) -> None:
-        game = get_game(self.game)
         header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": ENV_VERSION}
-        entries = header | dataclasses.asdict(self) | {"game": game.name}
-        if self.players is None:
-            del entries["players"]
-            if (rules := game.options.parse(self.rules).as_first_released()) is not None:
-                entries |= {"version": 1, "rules": rules}
+        entries = header | dataclasses.asdict(self)
         lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
         content = "{\n" + ",\n".join(lines) + "\n}\n"
         if len(content) > MAX_BYTES:
@@ -99,6 +92,14 @@ def _names(players: object, num_players: int) -> list[str] | None:
     return names
 
 
+def upgrade(data: dict[str, Any]) -> dict[str, Any]:
+    """A replay of any earlier version, as the current one would have written it.
+
+    Version 1 had no `players`. An option that a replay lacks takes its default.
+    """
+    return {"players": None} | data
+
+
 def _parse(data: Any) -> GameRecord:
     if not isinstance(data, dict) or str(data.get("format")).casefold() != FORMAT:
         raise CardrlError(f'not a cardrl replay: it has no "format": "{FORMAT}"')
@@ -106,7 +107,7 @@ def _parse(data: Any) -> GameRecord:
         raise CardrlError(f"replay version {data['version']} needs a newer cardrl")
     fields = tuple(field.name for field in dataclasses.fields(GameRecord))
     keys = ("format", "version", "env_version", *fields)
-    entries = _complete("key", {"players": None} | data, keys)
+    entries = _complete("key", upgrade(data), keys)
     version = whole("env_version", entries["env_version"], 0, MAX_SEED)
     game = get_game(f"{get_game(entries['game']).name}-v{version}")
     options = game.options.parse(entries["rules"])

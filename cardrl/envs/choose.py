@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cardrl.agents.seating import Player, Seating
+from cardrl.agents.loading import load_player
+from cardrl.agents.seating import Seating
 from cardrl.envs.aec import CardEnv, env_at
 from cardrl.errors import CardrlError
 
@@ -19,7 +20,7 @@ def choose(agent: Any, env: Any) -> int:
         raise CardrlError("the game is over, so there is nothing to choose: step with None")
     table = bare.table
     moment = np.random.SeedSequence([table.seed, table.game_number, len(table.actions)])
-    player = Player(agent, table.game, table.options, int(moment.generate_state(1)[0]))
+    player = load_player(agent, table.game, table.options, int(moment.generate_state(1)[0]))
     seating = Seating(table.as_tables(), [player], env_at)
     seating.met = np.frombuffer(table.met, np.int16)[None]
-    return int(seating.choose(np.array([0]), np.array([table.actor]))[0])
+    return seating.choose_at(table)

@@ -1,25 +1,18 @@
 """95% intervals over deals. Games of one deal share their luck, so they are not independent."""
 
 import math
-from statistics import NormalDist
 from typing import TypeAlias
 
 from cardrl.engine.jit import Array
 
 Interval: TypeAlias = tuple[float, float]
 
-Z = NormalDist().inv_cdf(0.975)
-_FEW_DEGREES = {1: 12.706, 2: 4.303, 3: 3.182}
 
+def student(degrees: float) -> float:
+    """The 97.5% point of Student's t."""
+    from scipy.special import stdtrit
 
-def student(degrees: int) -> float:
-    """The 97.5% point of Student's t, by its expansion around the normal one."""
-    if degrees in _FEW_DEGREES:
-        return _FEW_DEGREES[degrees]
-    first = (Z**3 + Z) / 4
-    second = (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96
-    third = (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384
-    return Z + first / degrees + second / degrees**2 + third / degrees**3
+    return float(stdtrit(degrees, 0.975))
 
 
 def mean_interval(by_deal: Array) -> Interval | None:

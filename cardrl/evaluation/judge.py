@@ -1,11 +1,11 @@
 """An agent whose values grade moves and measure luck."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from cardrl.agents.loading import AgentSpec
-from cardrl.agents.seating import Player
+from cardrl.agents.loading import AgentSpec, load_player
 from cardrl.checks import brief
 from cardrl.core.game import Game
 from cardrl.core.options import Options
@@ -23,26 +23,22 @@ class Judge:
     def __init__(
         self, spec: AgentSpec, game: Game, options: Options, trust_code: bool = False
     ) -> None:
-        player = Player(spec, game, options, 0, trust_code)
-        self.agent, self.name = player.agent, player.name
-        self._options = player.options
-        unit = getattr(self.agent, "value_unit", None)
-        if not hasattr(self.agent, "action_values"):
-            fault = "it has no action_values"
-        elif unit != "win":
-            fault = f"its value_unit is {brief(unit)}"
-        else:
-            return
-        raise CardrlError(
-            f"{self.name} cannot judge, since {fault}. A judge's action_values are chances to "
-            'win the game, and it says so with value_unit = "win", as master does'
-        )
+        self._player = player = load_player(spec, game, options, 0, trust_code)
+        self.name = player.name
+        if player.rate_actions is None or player.unit != "win":
+            fault = f"its value_unit is {brief(player.unit)}"
+            raise CardrlError(
+                f"{self.name} cannot judge, since "
+                f"{fault if player.rate_actions else 'it has no action_values'}. A judge's "
+                'action_values are chances to win the game, and it says so with value_unit = "win"'
+            )
+        self._rate_actions = player.rate_actions
 
     def action_values(self, tables: Tables, rows: Array) -> Array:
         """The actor's chance to win after each action, on what it knows; `-inf` where illegal."""
-        observations, masks = tables.observe_under(self._options, rows, tables.actors(rows))
+        observations, masks = tables.observe_under(self._player.options, rows, tables.actors(rows))
         legal = masks > 0
-        values = self._ask("action_values", legal, observations, masks)
+        values = self._ask("action_values", self._rate_actions, legal, observations, masks)
         return np.where(legal, values, -np.inf)
 
     def grade(self, tables: Tables, rows: Array, actions: Array) -> tuple[Array, Array]:
@@ -58,8 +54,8 @@ class Judge:
         """
         n, records = tables.options.num_players, tables.records
         over, shares = records["over"], records["shares"][:, :n]
-        if hasattr(self.agent, "win_probabilities"):
-            chances = self._ask("win_probabilities", np.ones(shares.shape, bool), records)
+        if rate := self._player.rate_tables:
+            chances = self._ask("win_probabilities", rate, np.ones(shares.shape, bool), records)
             return np.where(over[:, None], shares, chances)
         chances = shares.copy()
         if len(rows := np.flatnonzero(~over)):
@@ -68,10 +64,10 @@ class Judge:
             chances[rows, tables.actors(rows)] = best
         return chances
 
-    def _ask(self, method: str, needed: Array, *arguments: Any) -> Array:
+    def _ask(self, method: str, rate: Callable[..., Any], needed: Array, *arguments: Any) -> Array:
         """The agent's answer as probabilities. Only the `needed` ones must be numbers."""
         try:
-            answer = np.asarray(getattr(self.agent, method)(*arguments), np.float64)
+            answer = np.asarray(rate(*arguments), np.float64)
         except Exception as error:
             raise AgentError(
                 f"the judge {self.name} crashed: {type(error).__name__}: {error}"

@@ -1,7 +1,6 @@
 """One agent against others, with every deal played once from each seat."""
 
 import shutil
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cardrl.agents.bots import GameAgent, RandomBot
-from cardrl.agents.loading import AgentSpec
+from cardrl.agents.loading import AgentSpec, load_player
 from cardrl.agents.opponents import as_list
-from cardrl.agents.seating import Player, Seating, players_for
+from cardrl.agents.player import Player
+from cardrl.agents.protocol import Stochastic
+from cardrl.agents.seating import Seating
 from cardrl.checks import flag, require_memory, seed_of, whole
 from cardrl.core.game import Game
 from cardrl.core.options import Options
@@ -34,8 +34,6 @@ TABLES_AT_ONCE = 1024
 BYTES_A_GAME = 48
 """What a match keeps of each game, with room to work out the intervals."""
 BYTES_A_REPLAY = 4096
-BLIND_SNAPS = 0.5
-"""Wrong snaps a round from which an agent must be guessing. Two fill its hand."""
 
 
 def evaluate(
@@ -66,10 +64,21 @@ def evaluate(
     folder = None if replays is None else _replay_folder(replays, deals * n)
     with progress_bar(deals * n, "games", shown) as bar:
         tally = Match(chosen, options, deals, seed, referee).play(players, bar, folder)
-    for player in blind_snappers(players, tally):
-        warn_of_blind_snaps(player)
     names = players[0].name, ", ".join(player.name for player in players[1:])
     return Result.of(chosen, options, seed, names, tally, referee.name if referee else None)
+
+
+def players_for(
+    specs: Sequence[AgentSpec], game: Game, options: Options, seed: int, trust_code: bool = False
+) -> list[Player]:
+    """Each with a seed of its own, unrelated to those of the deals."""
+    seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(specs), np.uint64)
+    players = [load_player(spec, game, options, 0, trust_code) for spec in specs]
+    for spec, player, own in zip(specs, players, seeds.tolist(), strict=True):
+        if isinstance(spec, Stochastic):  # An agent that has played before starts afresh.
+            own = int(np.random.SeedSequence([spec.seed, own]).generate_state(1)[0])
+        player.reseed(own)
+    return players
 
 
 def count_deals(games: object, options: Options) -> int:
@@ -125,6 +134,7 @@ class Match:
                     moves[row] = []
             if len(free):
                 tally.add(playing[free], tables.copies(free))
+                seating.finish(free)
                 rows = np.setdiff1d(rows, free, assume_unique=True)
             bar.update(len(free))
         tally.count()
@@ -157,30 +167,6 @@ class Match:
 def _lineup(players: Sequence[Player], num_players: int) -> Array:
     """Who sits in each seat, counted from the first player's. A lone opponent has all the rest."""
     return np.arange(num_players).clip(max=len(players) - 1)
-
-
-def blind_snappers(players: Sequence[Player], tally: Tally) -> list[Player]:
-    """Users' agents that snap as if they had only ever been offered cards known to match."""
-    if "wrong_snaps" not in tally.habits:
-        return []
-    rates = tally.habits["wrong_snaps"] / tally.rounds
-    guessing = np.unique(_lineup(players, len(rates))[rates >= BLIND_SNAPS])
-    return [
-        player
-        for player in (players[index] for index in guessing)
-        if not isinstance(player.agent, GameAgent | RandomBot)
-        and getattr(player.agent, "snap_prompts", None) is None
-        and player.options.memory_mode == "tracked"
-    ]
-
-
-def warn_of_blind_snaps(player: Player) -> None:
-    warnings.warn(
-        f'{player.name} keeps snapping wrongly. If it was trained with snap_prompts="known", give '
-        'it the attribute snap_prompts = "known", and it will be offered only the snaps that it '
-        'knows to be right. The attribute snap_prompts = "all" silences this warning',
-        stacklevel=3,
-    )
 
 
 def _replay_folder(path: PathLike, games: int) -> Path:

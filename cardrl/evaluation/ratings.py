@@ -94,11 +94,10 @@ class CrossPlay:
 
     def _beats(self) -> Array:
         """Whether a chain of agents leads from `i` to `j`, each winning a game from the next."""
+        from scipy.sparse.csgraph import shortest_path
+
         rates = self.win_rates
-        beats: Array = (rates > 0) | (rates.T < 1) | np.eye(len(rates), dtype=bool)
-        for _ in range(len(rates).bit_length()):
-            beats = beats @ beats
-        return beats
+        return np.asarray(shortest_path((rates > 0) | (rates.T < 1)) < np.inf)
 
 
 def fit(win_rates: Array, num_players: int, start: Array | None = None) -> Array:

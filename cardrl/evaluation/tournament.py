@@ -1,101 +1,30 @@
 """Every agent against every other, on the same deals."""
 
-import dataclasses
 import itertools
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cardrl.agents.bots import GreedyBot
 from cardrl.agents.loading import AgentSpec
-from cardrl.agents.seating import players_for
 from cardrl.checks import flag, require_memory, seed_of, sequence
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.evaluation.intervals import Interval
 from cardrl.evaluation.judge import Judge
-from cardrl.evaluation.match import Match, blind_snappers, count_deals, warn_of_blind_snaps
+from cardrl.evaluation.match import Match, count_deals, players_for
 from cardrl.evaluation.ratings import RESAMPLES, CrossPlay
 from cardrl.evaluation.result import Result
-from cardrl.evaluation.text import printable
+from cardrl.evaluation.standings import Standings
 from cardrl.progress import progress_bar
-from cardrl.render import notebook
 
 MAX_AGENTS = 64
 MAX_GAMES_IN_ALL = 10_000_000_000
 MIN_DEALS = 2
 BYTES_A_PAIR = 120 * RESAMPLES
 """What resampling the ratings takes for each cell of the matrix."""
-_FIGURES = ("ratings", "rating_cis", "win_rates", "win_rate_cis")
-
-
-@dataclass(frozen=True, repr=False)
-class Standings:
-    """Lists follow `agents`, best first. In a matrix, the row played alone against the column."""
-
-    game: str
-    rules: dict[str, Any]
-    seed: int
-    games: int
-    """In each match."""
-    agents: list[str]
-    ratings: list[float]
-    rating_cis: list[Interval]
-    """After a clean sweep one end is infinite: the other is all that is known of the rating."""
-    win_rates: list[list[float | None]]
-    win_rate_cis: list[list[Interval | None]]
-    anchors: list[str] = dataclasses.field(default_factory=list)
-    """The agents whose mean rating is zero."""
-    judge: str | None = None
-    """With one, the fields below are the same figures with the luck taken out."""
-    adjusted_ratings: list[float] | None = None
-    adjusted_rating_cis: list[Interval] | None = None
-    adjusted_win_rates: list[list[float | None]] | None = None
-    adjusted_win_rate_cis: list[list[Interval | None]] | None = None
-
-    def __repr__(self) -> str:
-        best = ", ".join(map(repr, self.agents[:4])) + (", ..." if self.agents[4:] else "")
-        return f"Standings({self.game!r}, [{best}], games={self.games})"
-
-    def _repr_html_(self) -> str:
-        header = ["", "rating", "95% interval", *(f"won against {name}" for name in self.agents)]
-        return "".join(
-            notebook.table(
-                f"{heading}: {self.game}, {self.games:,} games a match",
-                header,
-                (
-                    [name, *rating_in_words(part, i)]
-                    + ["" if rate is None else f"{rate:.1%}" for rate in part.win_rates[i]]
-                    for i, name in enumerate(self.agents)
-                ),
-            )
-            for heading, part in parts(self)
-        )
-
-
-def parts(standings: Standings) -> list[tuple[str, Standings]]:
-    """The plain figures and any adjusted ones, each as standings of their own, with a heading."""
-    if standings.judge is None:
-        return [("Cross-play", standings)]
-    adjusted = {name: getattr(standings, f"adjusted_{name}") for name in _FIGURES}
-    heading = f"With the luck taken out by {printable(standings.judge)}"
-    return [("As played", standings), (heading, dataclasses.replace(standings, **adjusted))]
-
-
-def rating_in_words(standings: Standings, index: int) -> tuple[str, str]:
-    """A rating and its interval. After a clean sweep there is only a bound."""
-    rating, (low, high) = standings.ratings[index], standings.rating_cis[index]
-    if standings.anchors == [standings.agents[index]]:
-        return "0", "anchor"
-    if math.isinf(low):
-        return f"< {round(high):+}", "a bound"
-    if math.isinf(high):
-        return f"> {round(low):+}", "a bound"
-    return f"{round(rating):+}", f"{round(low):+} to {round(high):+}"
 
 
 def tournament(
@@ -127,19 +56,16 @@ def tournament(
     referee = None if judge is None else Judge(judge, chosen, options, trust_code)
     match = Match(chosen, options, deals, seed, referee, grades_moves=False)
     judged_by = referee.name if referee else None
-    plain, adjusted, guessing = _Matrix(len(names), n, deals), _Matrix(len(names), n, deals), []
+    plain, adjusted = _Matrix(len(names), n, deals), _Matrix(len(names), n, deals)
     with progress_bar(len(pairs) * deals * n, "games", flag("progress", progress)) as bar:
         for i, j in pairs:
             tally = match.play([players[i], players[j]], bar)
-            guessing += blind_snappers([players[i], players[j]], tally)
             result = Result.of(chosen, options, seed, (names[i], names[j]), tally, judged_by)
             plain.add(i, j, result.win_rate, result.win_rate_ci)
             plain.games.add(i, j, result.deal_win_rates)
             if result.adjusted_win_rate is not None and result.adjusted_win_rate_ci is not None:
                 adjusted.add(i, j, result.adjusted_win_rate, result.adjusted_win_rate_ci)
                 adjusted.games.add(i, j, *_sharper(result))
-    for player in dict.fromkeys(guessing):
-        warn_of_blind_snaps(player)
     greedy = np.flatnonzero([isinstance(player.agent, GreedyBot) for player in players])
     anchors = greedy[:1] if len(greedy) else plain.games.largest_group()
     rated = plain.games.ratings(anchors, seed)

@@ -65,7 +65,7 @@ def test_a_replay_reads_however_it_was_saved(saved, encoding):
         (lambda text: "[" * 100_000, "not a JSON replay"),
         (lambda text: '{"name": "other"}', "not a cardrl replay"),
         (lambda text: text + " " * 2**24, "too large"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer cardrl"),
+        (lambda text: text.replace('"version": ', '"version": 9'), "newer cardrl"),
         (lambda text: text.replace('"env_version": 0', '"env_version": 1'), "newer cardrl"),
         (lambda text: text.replace('"seed"', '"sed"'), "Did you mean 'seed'"),
         (lambda text: text.replace('"seed"', '"seed": 1, "seed"'), "twice"),

@@ -12,7 +12,8 @@ import pytest
 
 import cardrl
 from cardrl.cli import COMMANDS, parser
-from cardrl.evaluation import intervals, match, ratings, reports
+from cardrl.evaluation import intervals, match, ratings
+from cardrl.evaluation import standings as reports
 from tests.helpers import STORED, started
 
 
@@ -143,7 +144,7 @@ def test_a_swept_agent_has_only_a_bound():
     low, high = standings.rating_cis[1]
     # Losing four games is no surprise at 100 points behind, and is one at 300 ahead.
     assert standings.anchors == ["expert"] and low == -np.inf and -100 < high < 300
-    assert f"< {high:+.0f}" in reports.as_text(standings)
+    assert f"< {high:+.0f}" in str(standings)
     assert f"&lt; {high:+.0f}" in reports.as_html(standings)
     assert json.loads(reports.as_json(standings))["rating_cis"][1] == [None, high]
     assert list(csv.DictReader(io.StringIO(reports.as_csv(standings))))[1]["rating_low"] == ""
@@ -192,7 +193,7 @@ def test_a_replay_names_its_players_only_if_told():
     assert cardrl.load_replay("named.json").players == ["Zoë", "<b>"]
     assert cardrl.load_replay("nameless.json").players is None
     files = [json.loads(Path(name).read_text()) for name in ("nameless.json", "named.json")]
-    assert [file["version"] for file in files] == [1, 2] and "players" not in files[0]
+    assert [file["players"] for file in files] == [None, ["Zoë", "<b>"]]
     for players in (["one"], ["one", 2], "ab"):
         Path("bad.json").write_text(json.dumps(files[1] | {"players": players}))
         with pytest.raises(cardrl.CardrlError, match="players"):

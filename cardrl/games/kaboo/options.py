@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from cardrl.checks import brief, setting, whole
+from cardrl.checks import brief, one_of, setting, whole
 from cardrl.core.game import card_kind
 from cardrl.core.layout import CARD_UNIT, Layout
 from cardrl.core.options import TARGET, Options, warn_of_an_unused_target
@@ -28,7 +28,8 @@ from cardrl.games.kaboo.state import (
 
 LOWEST_POINTS, HIGHEST_POINTS = -5, 30
 MAX_STAKE = 50
-_LATER_OPTIONS = ("target", "points", "call_bonus", "call_penalty", "take_discard")
+BLIND_SNAPS, ENOUGH_SNAPS = 0.5, 4
+"""An agent that makes so many wrong snaps a round, and so many in all, must be guessing."""
 
 
 class NamedPoints(tuple[tuple[str, int], ...]):
@@ -55,6 +56,8 @@ def _named_points(name: str, value: object) -> NamedPoints:
 
 @dataclass(frozen=True)
 class KabooOptions(Options):
+    SHORTCUTS = ("reward", "snap_prompts", "memory")
+
     num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
     rounds: int | None = setting(
         4, "Rounds in a game; `None` plays to the target", between=(1, MAX_ROUNDS), optional=True
@@ -122,12 +125,6 @@ class KabooOptions(Options):
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {"points": dict(self.points)}
 
-    def as_first_released(self) -> dict[str, Any] | None:
-        rules, usual = self.as_dict(), KabooOptions().as_dict()
-        if self.rounds is None or any(rules[key] != usual[key] for key in _LATER_OPTIONS):
-            return None
-        return {key: value for key, value in rules.items() if key not in _LATER_OPTIONS}
-
     def ranges(self) -> dict[str, tuple[float, float]]:
         low, high = min(self.card_points), max(self.card_points)
         span = max(high, 0) - min(low, 0)
@@ -146,6 +143,22 @@ class KabooOptions(Options):
                 'resample needs snap_prompts="all": with "known", '
                 "who is asked depends on the hidden cards"
             )
+
+    def offered_to(self, agent: object) -> Options | None:
+        declared = getattr(agent, "snap_prompts", None) or "all"
+        prompts = one_of("agent's snap_prompts", declared, ("all", "known"))
+        narrower = prompts == "known" and self.snap_prompts == "all"
+        return replace(self, snap_prompts="known") if narrower else None
+
+    def misfit(self, agent: object, habits: Mapping[str, float], rounds: int) -> str | None:
+        blind = habits["wrong_snaps"] >= max(BLIND_SNAPS * rounds, ENOUGH_SNAPS)
+        if not blind or self.memory == "none" or getattr(agent, "snap_prompts", None):
+            return None
+        return (
+            'keeps snapping wrongly. If it was trained with snap_prompts="known", give it the '
+            'attribute snap_prompts = "known", and it will be offered only the snaps that it '
+            'knows to be right. The attribute snap_prompts = "all" silences this warning'
+        )
 
     def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
         if self.snapping and self.snap_prompts == "all":

@@ -49,7 +49,6 @@ GAME = Game(
     cards=state.VALUES,
     copies=state.COPIES,
     phases=text.PHASES,
-    setup_keys=("decks", "totals"),
     rules=rules,
     text=text,
     judging=judging,

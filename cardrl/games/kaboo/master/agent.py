@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from cardrl.agents.bots import GameAgent
-from cardrl.agents.wrappers import softmax
 from cardrl.core.options import Options
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
@@ -79,7 +79,7 @@ class KabooMaster(GameAgent):
         """A softmax of the actions' log-odds of winning, over those that it considers."""
         rows, masks, num_players = self.checked(observations, action_masks)
         log_odds = self._log_odds(rows, self._considered(rows, masks, num_players), num_players)
-        return softmax(log_odds / TEMPERATURE)
+        return np.asarray(softmax(log_odds / TEMPERATURE, axis=1))
 
     def win_probabilities(self, tables: Array) -> Array:
         """Each absolute seat's chance at some tables of one size, with every table card seen."""

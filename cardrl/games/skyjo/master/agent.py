@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from cardrl.agents.bots import GameAgent
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.agents.wrappers import softmax
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.games.skyjo import GAME
@@ -62,7 +62,7 @@ class LookaheadAgent(GameAgent):
         values = self.action_values(observations, action_masks)
         chances = values.clip(np.finfo(float).tiny, 1 - np.finfo(float).epsneg)
         log_odds = np.where(np.isneginf(values), -np.inf, np.log(chances / (1 - chances)))
-        return softmax(log_odds / TEMPERATURE)
+        return np.asarray(softmax(log_odds / TEMPERATURE, axis=1))
 
     def win_probabilities(self, tables: Array) -> Array:
         """Each absolute seat's chance to win, for table records of one size, in any phase.

@@ -1,0 +1,137 @@
+"""The one type that stands for any agent inside cardrl."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cardrl.agents.bots import GameAgent, RandomBot
+from cardrl.agents.protocol import Seats, Stochastic
+from cardrl.checks import number, one_of
+from cardrl.core.game import Game
+from cardrl.core.options import Options
+from cardrl.engine.jit import Array
+from cardrl.errors import CardrlError, warn
+
+
+class Player(Stochastic):
+    """An agent under some rules. What the agent can do is looked up here, once, and nowhere else.
+
+    A player is itself an agent. Above a `temperature` of zero it samples its moves, and any
+    attribute that it lacks is its agent's.
+    """
+
+    def __init__(
+        self,
+        agent: Any,
+        name: str,
+        game: Game,
+        options: Options,
+        seed: int,
+        temperature: float | None = None,
+    ) -> None:
+        self.seed, self.rng, self.temperature = seed, np.random.default_rng(seed), 0.0
+        if isinstance(agent, Player):
+            self.rng, self.temperature, agent = agent.rng, agent.temperature, agent.agent
+        elif isinstance(agent, GameAgent):
+            self.temperature = agent.temperature
+        if temperature is not None:
+            self.temperature = number("temperature", temperature, 0, 1e6)
+        if isinstance(agent, GameAgent):
+            agent.check_table(game, options)
+            agent = agent.under(options)
+        self.agent: Any = agent
+        self.name, self.game = name, game
+        self.options = _as_read_by(agent, game, options)
+        """The rules, with the memory and the encoding that the agent reads."""
+        self.offered = self.options.offered_to(agent)
+        """Narrower rules whose masks the agent asks for, if any."""
+        self.is_watched = not isinstance(agent, GameAgent | RandomBot)
+        self._habits, self._rounds = Counter[str](), 0
+
+        def member(name: str) -> Callable[..., Any] | None:
+            return method if callable(method := getattr(agent, name, None)) else None
+
+        self._decide, self._probabilities = member("decide"), member("probabilities")
+        self._probabilities_at = member("probabilities_at")
+        self.rate_actions, self.rate_tables = member("action_values"), member("win_probabilities")
+        self.unit = getattr(agent, "value_unit", None)
+        self.reads_seats = self._decide is not None
+        self.is_recurrent = self._probabilities_at is not None
+        self.has_probabilities = self.is_recurrent or self._probabilities is not None
+        if self.temperature and not (self.has_probabilities or self.rate_actions):
+            raise CardrlError(
+                f"{name} has neither probabilities nor action_values, "
+                "so it cannot sample at a temperature"
+            )
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "agent" or name.startswith("_"):  # Unpickling asks before there is an agent.
+            raise AttributeError(name)
+        return getattr(self.agent, name)
+
+    def reseed(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+        if isinstance(self.agent, Stochastic):
+            self.agent.reseed(seed)
+
+    def note(self, habits: Array, rounds: Array) -> None:
+        """Add up some games' habits, and warn once if they show that it knows other rules."""
+        self._habits.update({name: int(habits[name].sum()) for name in self.game.habits})
+        self._rounds += int(rounds.sum())
+        if advice := self.options.misfit(self.agent, self._habits, self._rounds):
+            warn(f"{self.name} {advice}")
+            self.is_watched = False
+
+    def act(self, observations: Any, action_masks: Any) -> Any:
+        if not self.temperature:
+            return self.agent.act(observations, action_masks)
+        return self._sample(self.probabilities(observations, action_masks))
+
+    def decide(self, seats: Seats) -> Any:
+        if self.temperature:
+            return self._sample(self.odds(seats))
+        if self._decide is not None:
+            return self._decide(seats)
+        return self.agent.act(seats.observations, seats.action_masks)
+
+    def probabilities(self, observations: Any, action_masks: Any) -> Array:
+        if self._probabilities is not None:
+            return self._tempered(_log(self._probabilities(observations, action_masks)))
+        if self.rate_actions is None:
+            raise CardrlError(f"{self.name} gives no probabilities for a bare observation")
+        return self._tempered(self.rate_actions(observations, action_masks))
+
+    def odds(self, seats: Seats) -> Array:
+        """The probabilities at a decision. Like `decide`, it moves the agent's memory on."""
+        if self._probabilities_at is not None:
+            return self._tempered(_log(self._probabilities_at(seats)))
+        if self._decide is not None:
+            self._decide(seats)
+        return self.probabilities(seats.observations, seats.action_masks)
+
+    def _tempered(self, logits: Any) -> Array:
+        from scipy.special import softmax
+
+        return np.asarray(softmax(np.asarray(logits, float) / (self.temperature or 1), axis=1))
+
+    def _sample(self, probabilities: Array) -> Array:
+        """By the Gumbel-max trick."""
+        return np.argmax(_log(probabilities) + self.rng.gumbel(size=probabilities.shape), axis=1)
+
+
+def _as_read_by(agent: object, game: Game, options: Options) -> Options:
+    memory, encoding = getattr(agent, "memory", None), getattr(agent, "encoding", None)
+    changes: dict[str, str] = {}
+    if isinstance(memory, str):
+        memory = one_of(f"{game.name} memory for an agent:", memory, game.observers)
+        changes |= {} if memory == options.memory_mode else {"memory": memory}
+    if isinstance(encoding, str) and encoding != options.encoding:
+        changes["encoding"] = one_of("encoding for an agent:", encoding, game.observers["tracked"])
+    return options.parse(options.as_arguments() | changes) if changes else options
+
+
+def _log(probabilities: Any) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(np.asarray(probabilities, float)))

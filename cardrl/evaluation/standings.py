@@ -1,0 +1,176 @@
+"""A tournament's standings, and the same as a terminal table, a page, JSON and CSV."""
+
+import csv
+import dataclasses
+import html
+import io
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from cardrl.evaluation.intervals import Interval
+from cardrl.evaluation.text import columns, printable
+from cardrl.render import notebook
+
+_FIGURES = ("ratings", "rating_cis", "win_rates", "win_rate_cis")
+_HEADER = ("agent", "rating", "95% interval")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_WIN, _LOSS = (33, 102, 172), (190, 64, 38)
+_CSV_FIGURES = [f"{name}{end}" for name in ("win_rate", "rating") for end in ("", "_low", "_high")]
+
+
+@dataclass(frozen=True, repr=False)
+class Standings:
+    """Lists follow `agents`, best first. In a matrix, the row played alone against the column."""
+
+    game: str
+    rules: dict[str, Any]
+    seed: int
+    games: int
+    """In each match."""
+    agents: list[str]
+    ratings: list[float]
+    rating_cis: list[Interval]
+    """After a clean sweep one end is infinite: the other is all that is known of the rating."""
+    win_rates: list[list[float | None]]
+    win_rate_cis: list[list[Interval | None]]
+    anchors: list[str] = dataclasses.field(default_factory=list)
+    """The agents whose mean rating is zero."""
+    judge: str | None = None
+    """With one, the fields below are the same figures with the luck taken out."""
+    adjusted_ratings: list[float] | None = None
+    adjusted_rating_cis: list[Interval] | None = None
+    adjusted_win_rates: list[list[float | None]] | None = None
+    adjusted_win_rate_cis: list[list[Interval | None]] | None = None
+
+    def __repr__(self) -> str:
+        best = ", ".join(map(repr, self.agents[:4])) + (", ..." if self.agents[4:] else "")
+        return f"Standings({self.game!r}, [{best}], games={self.games})"
+
+    def __str__(self) -> str:
+        lines = [_title(self), _method(self), _scale(self)]
+        for heading, part in _parts(self):
+            rows = [["", *_HEADER, *(f"vs {i + 1}" for i in range(len(self.agents)))]]
+            rows += [[str(i), *row] for i, row in enumerate(_rows(part), 1)]
+            lines += ["", *([heading] if self.judge else []), *columns(rows, left=1)]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        header = [*_HEADER, *(f"won against {name}" for name in self.agents)]
+        return "".join(
+            notebook.table(f"{heading}. {_method(self)}", header, _rows(part))
+            for heading, part in _parts(self)
+        )
+
+
+def as_json(standings: Standings) -> str:
+    """JSON has no infinity, so an open end of an interval is `null`."""
+    entries = {key: value for key, value in vars(standings).items() if value is not None}
+    for key in entries.keys() & {"rating_cis", "adjusted_rating_cis"}:
+        entries[key] = [[end if math.isfinite(end) else None for end in ci] for ci in entries[key]]
+    return json.dumps({"format": "cardrl-tournament", "version": 2} | entries, indent=2) + "\n"
+
+
+def as_csv(standings: Standings) -> str:
+    """One row for each agent and opponent. An open end of an interval is left empty."""
+    text, every = io.StringIO(), [part for _, part in _parts(standings)]
+    writer = csv.writer(text)
+    figures = [kind + name for kind in ("", "adjusted_")[: len(every)] for name in _CSV_FIGURES]
+    writer.writerow(["agent", "opponent", "games", *figures])
+    for i, agent in enumerate(standings.agents):
+        for j, opponent in enumerate(standings.agents):
+            numbers: list[float] = []
+            for part in every:
+                if (rate := part.win_rates[i][j]) is not None and (ci := part.win_rate_cis[i][j]):
+                    numbers += [rate, *ci, part.ratings[i], *part.rating_cis[i]]
+            if numbers:
+                cells = [round(number, 5) if math.isfinite(number) else "" for number in numbers]
+                writer.writerow([_inert(agent), _inert(opponent), standings.games, *cells])
+    return text.getvalue()
+
+
+def as_html(standings: Standings) -> str:
+    par, sections = 1 / standings.rules["num_players"], []
+    for heading, part in _parts(standings):
+        header = [*_HEADER, *map(printable, part.agents)]
+        lines = ["".join(f'<th scope="col">{html.escape(words)}</th>' for words in header)]
+        for row, rates, cis in zip(_rows(part), part.win_rates, part.win_rate_cis, strict=True):
+            name, rating, interval, *texts = map(html.escape, row)
+            cells = "".join(_cell(*each, par) for each in zip(texts, rates, cis, strict=True))
+            lines.append(f'<th scope="row">{name}</th><td>{rating}</td><td>{interval}</td>{cells}')
+        table = "".join(f"<tr>{line}</tr>\n" for line in lines)
+        sections.append(f"<h2>{html.escape(heading)}</h2>\n<div><table>\n{table}</table></div>")
+    page = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
+    return page.substitute(
+        title=_title(standings),
+        method=_method(standings),
+        scale=html.escape(_scale(standings)),
+        sections="\n".join(sections),
+        rules=html.escape(", ".join(f"{key}={value}" for key, value in standings.rules.items())),
+        seed=standings.seed,
+    )
+
+
+def _parts(standings: Standings) -> list[tuple[str, Standings]]:
+    """The plain figures and any adjusted ones, each as standings of their own, with a heading."""
+    if standings.judge is None:
+        return [("Cross-play", standings)]
+    adjusted = {name: getattr(standings, f"adjusted_{name}") for name in _FIGURES}
+    heading = f"With the luck taken out by {printable(standings.judge)}"
+    return [("As played", standings), (heading, dataclasses.replace(standings, **adjusted))]
+
+
+def _rows(standings: Standings) -> list[list[str]]:
+    """Each agent's name, rating, interval and win rates, as every table prints them."""
+    rows = []
+    for i, name in enumerate(standings.agents):
+        low, high = standings.rating_cis[i]
+        if standings.anchors == [name]:
+            rating = "0", "anchor"
+        elif math.isinf(low) or math.isinf(high):
+            rating = f"< {round(high):+}" if math.isinf(low) else f"> {round(low):+}", "a bound"
+        else:
+            rating = f"{round(standings.ratings[i]):+}", f"{round(low):+} to {round(high):+}"
+        rates = ["-" if rate is None else f"{rate:.1%}" for rate in standings.win_rates[i]]
+        rows.append([printable(name), *rating, *rates])
+    return rows
+
+
+def _title(standings: Standings) -> str:
+    return f"{standings.game.capitalize()} tournament, {standings.rules['num_players']} players"
+
+
+def _method(standings: Standings) -> str:
+    return (
+        f"Games won by the row, alone against the column; {standings.games:,} games a match, "
+        f"par {1 / standings.rules['num_players']:.1%}."
+    )
+
+
+def _scale(standings: Standings) -> str:
+    anchors = [printable(name) for name in standings.anchors]
+    if len(anchors) in (0, len(standings.agents)):
+        zero = "their mean"
+    else:
+        zero = anchors[0] if len(anchors) == 1 else f"the mean of {', '.join(anchors)}"
+    swept = any(math.isinf(end) for ci in standings.rating_cis for end in ci)
+    bounds = " A clean sweep gives only a bound." if swept else ""
+    return f"Ratings are on the Elo scale, with {zero} at zero.{bounds}"
+
+
+def _cell(text: str, rate: float | None, ci: Interval | None, par: float) -> str:
+    if rate is None or ci is None:
+        return "<td></td>"
+    depth = min((rate - par) / (1 - par) if rate >= par else (par - rate) / par, 1)
+    colour = " ".join(str(round(255 + depth * (c - 255))) for c in (_WIN if rate >= par else _LOSS))
+    style = f"background: rgb({colour}); color: {'#fff' if depth > 0.75 else '#111'}"
+    return f'<td style="{style}"><b>{text}</b><small>{ci[0]:.1%} to {ci[1]:.1%}</small></td>'
+
+
+def _inert(name: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    name = printable(name)
+    return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
