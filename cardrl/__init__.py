@@ -13,7 +13,16 @@ from cardrl.envs.registration import register_envs
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.envs.self_play import SelfPlay
 from cardrl.errors import AgentError, CardrlError, IllegalActionError
-from cardrl.evaluation import Result, Review, Standings, evaluate, review, tournament
+from cardrl.evaluation import (
+    Comparison,
+    Result,
+    Review,
+    Standings,
+    compare,
+    evaluate,
+    review,
+    tournament,
+)
 from cardrl.version import __version__
 
 GAMES = tuple(registry.GAMES)
@@ -28,6 +37,7 @@ __all__ = [
     "BatchStep",
     "CardEnv",
     "CardrlError",
+    "Comparison",
     "IllegalActionError",
     "Layout",
     "Pool",
@@ -42,6 +52,7 @@ __all__ = [
     "__version__",
     "batch",
     "choose",
+    "compare",
     "env",
     "env_from_view",
     "evaluate",

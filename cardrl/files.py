@@ -5,7 +5,7 @@ import io
 import json
 import os
 import secrets
-import stat
+import shutil
 import tempfile
 from pathlib import Path
 from typing import TypeAlias
@@ -70,34 +70,70 @@ def writable_folder(path: PathLike) -> Path:
     return folder
 
 
-def writable_file(path: PathLike) -> Path:
-    """Prove that `write_whole` could write there, without touching a file that is there now."""
+def check_output(
+    path: PathLike,
+    *inputs: PathLike | None,
+    force: bool = False,
+    kind: str | None = None,
+    advice: str = "choose another name, or pass --force",
+) -> Path:
+    """Refuse, before the work starts, an output that cannot be written or that would lose a file.
+
+    An input is never replaced. A page or a picture can be made again, so it may replace a file
+    whose extension is its `kind`, such as `".html"`. Any other output needs `force` to replace one.
+    """
     target = as_path(path)
-    writable_folder(target.parent)
+    real = Path(os.path.realpath(target))
     try:
-        with contextlib.suppress(FileNotFoundError):
-            if stat.S_ISDIR(target.stat().st_mode):
-                raise IsADirectoryError("it is a folder")
+        if real.is_dir():
+            raise IsADirectoryError("it is a folder")
+        exists = target.is_file()
+        if exists and not os.access(target, os.W_OK):
+            raise PermissionError("it is read-only")
+        is_stream = target.exists() and not exists
     except (OSError, ValueError) as error:
         raise CardrlError(f"cannot write {target}: {_reason(error)}") from None
+    for source in (as_path(each) for each in inputs if each is not None):
+        if os.path.realpath(source) == str(real):
+            raise CardrlError(f"{target} is also an input: they must be different files")
+    if exists and kind and real.suffix.lower() != kind:
+        raise CardrlError(f"{target} exists and is no {kind} file, so it is not replaced")
+    if exists and not (kind or force):
+        raise CardrlError(f"{target} already exists: {advice}")
+    if not is_stream:
+        writable_folder(real.parent)
     return target
 
 
 def write_whole(path: PathLike, data: bytes | str) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file intact."""
-    target = as_path(path)
-    partial = make_folder(target.parent) / f".{secrets.token_hex(6)}.partial"
+    """Replace a file in one step, so that a crash or a full disk leaves the old one intact.
+
+    A link stays a link, a file keeps its permissions, and a pipe or a device is written to.
+    """
+    target, content = as_path(path), data.encode() if isinstance(data, str) else data
+    real = Path(os.path.realpath(target))
+    partial = real.parent / f".{secrets.token_hex(6)}.partial"
     try:
+        if target.exists() and not target.is_file():
+            target.write_bytes(content)
+            return
+        make_folder(real.parent)
         try:
             with partial.open("wb") as file:
-                file.write(data.encode() if isinstance(data, str) else data)
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copymode(real, partial)
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(target)
+            partial.replace(real)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise CardrlError(f"cannot write {target}: {_reason(error)}") from None
+
+
+def writable_file(path: PathLike) -> Path:
+    return check_output(path, force=True)
 
 
 def _reason(error: Exception) -> object:

@@ -1,6 +1,8 @@
 """Reading takes what a file needs, and what cannot be written or held is refused first."""
 
 import os
+import stat
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -8,7 +10,8 @@ import pytest
 
 from cardrl import CardrlError
 from cardrl.checks import require_memory
-from cardrl.files import read_bytes, read_text, writable_file, writable_folder
+from cardrl.files import check_output, read_bytes, read_text, writable_folder, write_whole
+from tests.helpers import played, started
 
 
 def peak_memory(call):
@@ -51,13 +54,13 @@ def test_text_reads_alike_however_it_was_saved(encoding):
 
 def test_a_place_that_cannot_be_written_is_named_and_nothing_is_touched():
     Path("file").write_text("kept")
-    assert writable_file("file").read_text() == "kept"
+    assert check_output("file", force=True).read_text() == "kept"
     assert list(writable_folder("new/folder").iterdir()) == []
     for check, path, message in [
         (writable_folder, "file", "cannot make the folder"),
-        (writable_file, "file/below", "cannot make the folder"),
-        (writable_file, "new", "it is a folder"),
-        (writable_file, "x" * 300, "too long"),
+        (check_output, "file/below", "cannot make the folder"),
+        (check_output, "new", "it is a folder"),
+        (check_output, "x" * 300, "too long"),
     ]:
         with pytest.raises(CardrlError, match=message):
             check(path)
@@ -67,3 +70,66 @@ def test_what_cannot_fit_is_refused_with_its_size():
     require_memory(1, "a byte")
     with pytest.raises(CardrlError, match=r"everything would need 1,048,576\.0 GiB"):
         require_memory(2**50, "everything")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links, modes and pipes")
+def test_writing_keeps_a_link_a_mode_and_a_pipe():
+    Path("private").touch(0o600)
+    Path("link").symlink_to("private")
+    write_whole("link", "new")
+    assert Path("link").is_symlink() and Path("private").read_text() == "new"
+    assert stat.S_IMODE(Path("private").stat().st_mode) == 0o600
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    write_whole(check_output("pipe"), "through")
+    assert os.read(reader, 100) == b"through" and Path("pipe").is_fifo()
+    os.close(reader)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("replay --html a.json b.json", "no .html file"),
+        ("replay a.json --gif b.json", "no .gif file"),
+        ("replay a.json --html link.html", "no .html file"),
+        ("replay game.html --html game.html", "also an input"),
+        ("replay a.json --html x --gif x", "different files"),
+        ("review a.json --html b.json", "no .html file"),
+        ("review game.html --html ./game.html", "also an input"),
+        ("tournament kaboo greedy random --out old", "--force"),
+        ("replay a.json --fps 1.5", "needs --gif"),
+        ("replay a.json --tables --html x.html", "terminal"),
+        ("replay a.json --trust-code", "needs --agent"),
+        ("tournament kaboo greedy random --force", "needs --out"),
+    ],
+)
+def test_no_command_loses_a_file_or_ignores_a_flag(cli, words, message):
+    env = played(started("skyjo"), limit=2)
+    for name in ("a.json", "b.json", "game.html", "old/tournament.csv"):
+        env.save_replay(name)
+    Path("link.html").symlink_to("b.json")
+
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*.*")}
+
+    before = files()
+    assert message in cli(*words.split(), status=2).err and files() == before
+
+
+def test_a_page_replaces_a_page_and_force_a_report(cli):
+    started("skyjo").save_replay("game.json")
+    Path("page.HTML").write_text("old")
+    cli("replay", "game.json", "--html", "page.HTML")
+    assert Path("page.HTML").read_text() != "old"
+    for game in ("skyjo", "kaboo"):
+        cli("tournament", game, "greedy", "random", "--games", 4, "--out", "report", "--force")
+    assert '"game": "kaboo"' in Path("report/tournament.json").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_folder_name_need_not_be_utf8(cli):
+    name = os.fsdecode(b"caf\xe9")
+    cli("tournament", "kaboo", "greedy", "random", "--games", 4, "--out", name)
+    cli("eval", "kaboo", "greedy", "random", "--games", 2, "--replays", f"{name}/games")
+    cli("replay", f"{name}/games/deal00000-seat0.json", "--html", f"{name}/game.html")
+    assert len(list(Path(name).rglob("*.*"))) == 6

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from cardrl import user_code
 from cardrl.agents.bots import ExpertBot, GreedyBot, RandomBot
 from cardrl.agents.player import Player
-from cardrl.agents.policy_files import SavedPolicy, torch_policies
+from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy, torch_policies
 from cardrl.agents.protocol import Agent, SeatAgent
 from cardrl.agents.sb3_models import MaskedModel
 from cardrl.agents.search import SearchAgent
@@ -90,6 +90,23 @@ def name_of(spec: AgentSpec) -> str:
     if isinstance(spec, str | os.PathLike):
         return os.fspath(spec)
     return str(getattr(spec, "name", type(spec).__name__))
+
+
+def identity_of(spec: AgentSpec) -> object:
+    """What is equal for two ways to give one agent."""
+    if not isinstance(spec, str | os.PathLike):
+        return id(spec)
+    files = [] if user_code.is_address(os.fspath(spec)) else files_of(spec)
+    return files[0].resolve() if files else os.fspath(spec)
+
+
+def files_of(spec: AgentSpec | None) -> list[Path]:
+    """The file that an agent is read from, if there is one."""
+    if not isinstance(spec, str | os.PathLike) or (isinstance(spec, str) and _is_built_in(spec)):
+        return []
+    path = as_path(spec)
+    found = path / POLICY_FILE, path, as_path(os.fspath(spec).rpartition(":")[0])
+    return [*filter(os.path.isfile, found)][:1]
 
 
 def spec_of(path: Path) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.bots import GameAgent, RandomBot
+from cardrl.agents.keys import KeyBlock
 from cardrl.agents.protocol import Seats, Stochastic
-from cardrl.checks import number, one_of
+from cardrl.checks import number
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
@@ -43,11 +44,15 @@ class Player(Stochastic):
             agent = agent.under(options)
         self.agent: Any = agent
         self.name, self.game = name, game
-        self.options = _as_read_by(agent, game, options)
+        declared = (getattr(agent, name, None) for name in ("memory", "encoding"))
+        self.options = options.shown_as(*(x if isinstance(x, str) else None for x in declared))
         """The rules, with the memory and the encoding that the agent reads."""
         self.offered = self.options.offered_to(agent)
         """Narrower rules whose masks the agent asks for, if any."""
         self.is_watched = not isinstance(agent, GameAgent | RandomBot)
+        self.own_seed: int | None = None
+        """The seed of an agent that was loaded earlier, which a match mixes with its own."""
+        self._keys: KeyBlock | None = None
         self._habits, self._rounds = Counter[str](), 0
 
         def member(name: str) -> Callable[..., Any] | None:
@@ -75,6 +80,11 @@ class Player(Stochastic):
         self.rng = np.random.default_rng(seed)
         if isinstance(self.agent, Stochastic):
             self.agent.reseed(seed)
+
+    def keys_for(self, tables: int, seats: int) -> int:
+        """The first of this player's keys, one for each seat at so many tables."""
+        self._keys = self._keys or KeyBlock(self.agent, tables, seats)
+        return self._keys.first
 
     def note(self, habits: Array, rounds: Array) -> None:
         """Add up some games' habits, and warn once if they show that it knows other rules."""
@@ -119,17 +129,6 @@ class Player(Stochastic):
     def _sample(self, probabilities: Array) -> Array:
         """By the Gumbel-max trick."""
         return np.argmax(_log(probabilities) + self.rng.gumbel(size=probabilities.shape), axis=1)
-
-
-def _as_read_by(agent: object, game: Game, options: Options) -> Options:
-    memory, encoding = getattr(agent, "memory", None), getattr(agent, "encoding", None)
-    changes: dict[str, str] = {}
-    if isinstance(memory, str):
-        memory = one_of(f"{game.name} memory for an agent:", memory, game.observers)
-        changes |= {} if memory == options.memory_mode else {"memory": memory}
-    if isinstance(encoding, str) and encoding != options.encoding:
-        changes["encoding"] = one_of("encoding for an agent:", encoding, game.observers["tracked"])
-    return options.parse(options.as_arguments() | changes) if changes else options
 
 
 def _log(probabilities: Any) -> Array:

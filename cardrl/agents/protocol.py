@@ -61,7 +61,7 @@ class Seats:
         self.observations = observations
         self.action_masks = action_masks
         self.keys = keys
-        """An integer that stays the same for a table and seat."""
+        """A small integer for each table and seat, the same throughout a game."""
         self.new_game = new_game
         """True at a seat's first decision in a game: forget what was kept under its key."""
         self.new_round = new_round

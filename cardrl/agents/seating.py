@@ -56,6 +56,8 @@ class Seating(OwnsArrays):
         self.owners = np.full(shape, self.OUTSIDER)
         self.met = np.zeros(shape, np.int16)
         """The round in which each seat last decided, or 0 if it has not in this game."""
+        self.substitute: Callable[[Player, Array, Array], Array] | None = None
+        """If set, it makes a player's actions at some rows legal, and a bad one does not raise."""
         self._keep_history_for(players)
 
     def admit(self, players: Sequence[Player]) -> int:
@@ -122,7 +124,7 @@ class Seating(OwnsArrays):
         try:
             if player.reads_seats:
                 source = _Source(player.options, self, rows, seats)
-                keys = rows * met.shape[1] + seats
+                keys = player.keys_for(*met.shape) + rows * met.shape[1] + seats
                 last, now = met[rows, seats], records["round"][rows]
                 given = Seats(observations, masks, keys, last == 0, last != now, source)
                 met[rows, seats] = now
@@ -138,6 +140,8 @@ class Seating(OwnsArrays):
             ) from error
         try:
             actions = as_actions(answer, len(rows))
+            if self.substitute is not None:
+                actions = self.substitute(player, rows, actions)
             wrong = kernels_for(player.game).first_illegal(records["legal"][rows], actions)
             if wrong >= 0:
                 raise refusal(player.game, records[rows[wrong]], int(actions[wrong]))

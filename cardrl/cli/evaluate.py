@@ -3,6 +3,7 @@
 import argparse
 import json
 
+from cardrl.agents.loading import load_agent
 from cardrl.cli import options
 from cardrl.evaluation import evaluate
 
@@ -17,6 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_match(parser)
     add_judge(parser)
     parser.add_argument("--replays", metavar="DIR", help="save every game in this folder")
+    parser.add_argument(
+        "--temperature", type=float, metavar="T", help="the first agent samples its moves at this"
+    )
+    parser.add_argument(
+        "--illegal",
+        default="raise",
+        metavar="MODE",
+        help="substitute plays a random move for an illegal one, and reports how often",
+    )
 
 
 def add_judge(parser: argparse.ArgumentParser) -> None:
@@ -27,10 +37,19 @@ def add_judge(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
+    agent, rules = given.agent, options.rules_of(given)
     with options.agents_aside():
+        if given.temperature is not None:
+            agent = load_agent(
+                agent,
+                given.game,
+                temperature=given.temperature,
+                trust_code=given.trust_code,
+                **rules,
+            )
         result = evaluate(
             given.game,
-            given.agent,
+            agent,
             [given.opponent, *given.others] if given.others else given.opponent,
             given.games,
             seed=given.seed,
@@ -38,6 +57,7 @@ def run(given: argparse.Namespace) -> None:
             progress=True,
             judge=given.judge,
             trust_code=given.trust_code,
-            **options.rules_of(given),
+            illegal=given.illegal,
+            **rules,
         )
     print(json.dumps(result.as_dict()) if given.json else result)

@@ -9,9 +9,9 @@ from typing import Any
 
 from cardrl.agents.loading import NAMES as AGENTS
 from cardrl.checks import brief
+from cardrl.core.options import Options
 from cardrl.core.registry import GAMES, get_game
 from cardrl.errors import CardrlError
-from cardrl.files import as_path
 
 AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
 _WORDS = {"true": True, "false": False}
@@ -49,6 +49,10 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace an earlier output")
+
+
 def add_trust(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust-code",
@@ -66,6 +70,17 @@ def rules_of(given: argparse.Namespace) -> dict[str, Any]:
     ):
         raise CardrlError("--players and --rule num_players disagree")
     return get_game(given.game).options.parse(rules).as_arguments()
+
+
+def rule_flags(options: Options) -> list[str]:
+    """The words of a command that plays the same game, without any training shortcut."""
+    changed, words = options.changed_rules(), []
+    for key in (key for key in options.game_rules() if key in changed):
+        value = changed[key]
+        for name, each in value.items() if isinstance(value, dict) else [("", value)]:
+            spelt = f"{key}.{name}".rstrip(".") + f"={each}"
+            words += ["--players", str(each)] if key == "num_players" else ["--rule", spelt]
+    return words
 
 
 def assignments(flag: str, texts: list[str]) -> dict[str, Any]:
@@ -98,13 +113,6 @@ def _value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         return text
-
-
-def require_different(what: str, *paths: str | None) -> None:
-    """So that no output is written over an input, or over another output."""
-    files = [os.path.realpath(as_path(path)) for path in paths if path]
-    if len(set(files)) < len(files):
-        raise CardrlError(f"{what} must be different files")
 
 
 def agents_aside() -> contextlib.AbstractContextManager[Any]:

@@ -2,17 +2,16 @@
 
 import argparse
 import itertools
-import warnings
 from collections.abc import Iterator
 
-from cardrl.agents.loading import load_player
+from cardrl.agents.loading import files_of, load_player
 from cardrl.checks import number, whole
 from cardrl.cli import options
 from cardrl.core.table import Table
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.errors import CardrlError, import_extra
 from cardrl.evaluation.probabilities import probabilities_in
-from cardrl.files import writable_file, write_whole
+from cardrl.files import check_output, write_whole
 from cardrl.render import ansi
 from cardrl.render.page import replay_page
 from cardrl.render.story import Beat, retell
@@ -28,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--round", type=int, metavar="N", help="show only this round")
     parser.add_argument("--gif", metavar="FILE", help="write an animation instead of the words")
     parser.add_argument(
-        "--fps", type=float, default=USUAL_FPS, metavar="N", help="its moves a second"
+        "--fps", type=float, metavar="N", help=f"its moves a second (default {USUAL_FPS})"
     )
     parser.add_argument("--html", metavar="FILE", help="write a page instead of the words")
     parser.add_argument(
@@ -41,8 +40,10 @@ def run(given: argparse.Namespace) -> None:
     replay = load_replay(given.file)
     _check(replay, given)
     makers = {path: make for path, make in ((given.html, _page), (given.gif, _gif)) if path}
-    for path in makers:
-        writable_file(path)
+    inputs = given.file, *files_of(given.agent)
+    for path, kind, other in ((given.html, ".html", given.gif), (given.gif, ".gif", None)):
+        if path is not None:
+            check_output(path, *inputs, other, kind=kind)
     for path, content in [(path, make(replay, given)) for path, make in makers.items()]:
         write_whole(path, content)
     if given.gif:
@@ -59,23 +60,23 @@ def run(given: argparse.Namespace) -> None:
 
 
 def _check(replay: Replay, given: argparse.Namespace) -> None:
-    number("--fps", given.fps, 0.1, 50)
+    if given.fps is not None:
+        number("--fps", given.fps, 0.1, 50)
     if given.seat is not None:
         whole("--seat", given.seat, 0, replay.rules["num_players"] - 1)
     last_round = replay.play().table.view(0)["round"]
     if given.round is not None:
         whole("--round", given.round, 1, last_round)
-    options.require_different(
-        "the replay itself, --gif and --html", given.file, given.gif, given.html
-    )
     if given.gif and _count(replay, given) > MAX_FRAMES:
         raise CardrlError(f"a GIF holds at most {MAX_FRAMES:,} moves: choose a --round")
     if given.agent and not given.html:
         raise CardrlError("--agent needs --html, since its probabilities are shown on the page")
     if given.tables and (given.gif or given.html):
-        warnings.warn("--tables has no effect on a file", stacklevel=1)
-    if given.fps != USUAL_FPS and not given.gif:
-        warnings.warn("--fps has no effect without --gif", stacklevel=1)
+        raise CardrlError("--tables draws in the terminal, so it cannot go with --gif or --html")
+    if given.fps is not None and not given.gif:
+        raise CardrlError("--fps needs --gif, whose speed it sets")
+    if given.trust_code and not given.agent:
+        raise CardrlError("--trust-code needs --agent, whose code it lets run")
 
 
 def _beats(replay: Replay, given: argparse.Namespace) -> Iterator[Beat]:
@@ -89,7 +90,9 @@ def _count(replay: Replay, given: argparse.Namespace) -> int:
 
 def _gif(replay: Replay, given: argparse.Namespace) -> bytes | str:
     picture = import_extra("cardrl.render.picture", "render", "A GIF")
-    return picture.animate((beat.frame() for beat in _beats(replay, given)), 1 / given.fps)
+    return picture.animate(
+        (beat.frame() for beat in _beats(replay, given)), 1 / (given.fps or USUAL_FPS)
+    )
 
 
 def _page(replay: Replay, given: argparse.Namespace) -> bytes | str:

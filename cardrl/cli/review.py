@@ -5,10 +5,11 @@ import json
 import sys
 from pathlib import Path
 
+from cardrl.agents.loading import files_of
 from cardrl.cli import options
 from cardrl.errors import CardrlError
 from cardrl.evaluation.reviewing import replay_files, review, review_page
-from cardrl.files import writable_file, write_whole
+from cardrl.files import check_output, write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +44,4 @@ def _page_file(given: argparse.Namespace) -> Path:
     first, *others = replay_files(given.file)
     if others:
         raise CardrlError(f"--html shows one game, but {given.file} holds {len(others) + 1:,}")
-    page = writable_file(given.html)
-    if page.resolve() == first.resolve():
-        raise CardrlError("the replay itself and --html must be different files")
-    return page
+    return check_output(given.html, first, *files_of(given.judge), kind=".html")

@@ -10,7 +10,7 @@ from cardrl.checks import brief, keyed, sequence
 from cardrl.core.game import Game
 from cardrl.core.given_view import Position
 from cardrl.core.history import History
-from cardrl.core.options import Options
+from cardrl.core.options import Options, merged_rules
 from cardrl.core.table import Table
 from cardrl.engine.kernels import kernels_for
 from cardrl.engine.records import EVENT, LOG_SIZE
@@ -56,7 +56,7 @@ def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options
         raise CardrlError(f"a view of {game.name} needs {key!r}: a list of cards for each seat")
     own = {} if view.get("rules") is None else keyed("option", view["rules"], names)
     seats = {"num_players": len(sequence(key, view[key]))}
-    return game.options.parse(seats | own | keyed("option", rules, names))
+    return game.options.parse(merged_rules(seats | own, keyed("option", rules, names)))
 
 
 def _same(given: object, implied: object) -> bool:

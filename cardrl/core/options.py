@@ -1,24 +1,22 @@
 """The options that every game has."""
 
-import warnings
+import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
-from cardrl.checks import Settings, setting
+from cardrl.checks import Settings, keyed, one_of, setting
 from cardrl.core.layout import Layout
 from cardrl.engine.jit import Array, Record
+from cardrl.errors import CardrlError
 
 TARGET = 100
 
 
-def warn_of_an_unused_target(rounds: int | None, target: int) -> None:
-    if rounds and target != TARGET:
-        warnings.warn(
-            f"target={target} has no effect with rounds={rounds}: "
-            "to play to the target, set rounds=None",
-            stacklevel=1,
-        )
+def merged_rules(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes`. A new target ends fixed rounds, and new fixed rounds end a target."""
+    ended = {"rounds"} if "target" in changes else {"target"} if changes.get("rounds") else set()
+    return {key: value for key, value in base.items() if key not in ended} | dict(changes)
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,34 @@ class Options(Settings):
         choices=("features", "cards"),
     )
 
+    @classmethod
+    def parse(cls, values: object, name: str = "option") -> Self:
+        """The options that a user gave. A `target` without `rounds` plays to that target."""
+        given = keyed(name, values, (field.name for field in fields(cls)))
+        options = cls(**({"rounds": None} if "target" in given else {}) | given)
+        if options.rounds and (target := options.as_dict()["target"]) != TARGET:
+            raise CardrlError(
+                f"a game has either fixed rounds or a target, but this has rounds={options.rounds} "
+                f"and target={target}: give only one of them"
+            )
+        return options
+
+    @classmethod
+    def stored(cls, values: object) -> Self:
+        """The options in a stored file. Beside fixed rounds, its target never had any effect."""
+        options = cls(**keyed("option", values, (field.name for field in fields(cls))))
+        return cls.parse(options.as_arguments() | {"target": TARGET}) if options.rounds else options
+
+    def shown_as(self, memory: str | None = None, encoding: str | None = None) -> Self:
+        """The same game, with another kind of observation."""
+        if memory is not None:
+            one_of("memory", memory, [self.memory_mode])
+        return replace(self, encoding=encoding or self.encoding)
+
     @property
     def memory_mode(self) -> str:
         """Which observation the seats get."""
-        return getattr(self, "memory", "tracked")
+        return "tracked"
 
     def as_dict(self) -> dict[str, Any]:
         """The rules, which are all but the encoding."""
@@ -58,6 +80,11 @@ class Options(Settings):
         encoding = {} if self.encoding == "features" else {"encoding": self.encoding}
         return self.as_dict() | encoding
 
+    def changed_rules(self) -> dict[str, Any]:
+        """The rules that are not the default."""
+        usual = type(self).parse({}).as_dict()
+        return {key: value for key, value in self.as_dict().items() if value != usual[key]}
+
     def game_rules(self) -> dict[str, Any]:
         """The rules without the training shortcuts."""
         return {key: value for key, value in self.as_dict().items() if key not in self.SHORTCUTS}
@@ -68,6 +95,10 @@ class Options(Settings):
 
     def check_resample(self) -> None:
         """Raise if hidden cards cannot be dealt afresh under these rules."""
+
+    def forgetting(self, table: Record, seat: int) -> contextlib.AbstractContextManager[None]:
+        """A context in which `seat` knows no more cards at `table` than its view shows."""
+        return contextlib.nullcontext()
 
     def offered_to(self, agent: object) -> "Options | None":
         """Narrower rules, if `agent` declares that it knows no others. See `narrow`."""

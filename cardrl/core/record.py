@@ -13,10 +13,15 @@ from cardrl.errors import CardrlError
 from cardrl.files import PathLike, read_text, write_whole
 
 FORMAT = "cardrl-replay"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 16 << 20
 
 RESULT_KEYS = ("finished", "totals", "round_scores")
+
+
+def json_seed(seed: int) -> int | str:
+    """A seed for JSON: as text if `jq` or JavaScript would round the number."""
+    return seed if seed < 2**53 else str(seed)
 
 
 def result_of(view: View) -> dict[str, Any]:
@@ -48,7 +53,7 @@ class GameRecord:
 
     def save(self, path: PathLike) -> None:
         header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": ENV_VERSION}
-        entries = header | dataclasses.asdict(self)
+        entries = header | dataclasses.asdict(self) | {"seed": json_seed(self.seed)}
         lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
         content = "{\n" + ",\n".join(lines) + "\n}\n"
         if len(content) > MAX_BYTES:
@@ -95,7 +100,8 @@ def _names(players: object, num_players: int) -> list[str] | None:
 def upgrade(data: dict[str, Any]) -> dict[str, Any]:
     """A replay of any earlier version, as the current one would have written it.
 
-    Version 1 had no `players`. An option that a replay lacks takes its default.
+    Version 1 had no `players`, and versions 1 and 2 wrote every seed as a number.
+    An option that a replay lacks takes its default.
     """
     return {"players": None} | data
 
@@ -110,12 +116,14 @@ def _parse(data: Any) -> GameRecord:
     entries = _complete("key", upgrade(data), keys)
     version = whole("env_version", entries["env_version"], 0, MAX_SEED)
     game = get_game(f"{get_game(entries['game']).name}-v{version}")
-    options = game.options.parse(entries["rules"])
+    options = game.options.stored(entries["rules"])
+    if isinstance(seed := entries["seed"], str) and seed.isdecimal():
+        seed = int(seed)
     last = game.num_actions(options.num_players) - 1
     return GameRecord(
         game=game.name,
         rules=options.as_dict(),
-        seed=whole("seed", entries["seed"], 0, MAX_SEED),
+        seed=whole("seed", seed, 0, MAX_SEED),
         game_number=whole("game_number", entries["game_number"], 0, 2**62),
         setup=Setup.parse(game, options.num_players, entries["setup"]).as_options(game),
         actions=[whole("each action", a, 0, last) for a in sequence("actions", entries["actions"])],

@@ -1,6 +1,5 @@
 """One game in progress."""
 
-from array import array
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -43,10 +42,10 @@ class Table(OwnsArrays):
         self._forget(None)
 
     @classmethod
-    def dealt_as(cls, record: GameRecord, encoding: str = "features") -> Self:
-        """The recorded game before its first move."""
+    def dealt_as(cls, record: GameRecord, **shown: Any) -> Self:
+        """The recorded game before its first move. `shown` is for `Options.shown_as`."""
         game = get_game(record.game)
-        table = cls(game, game.options.parse(record.rules | {"encoding": encoding}))
+        table = cls(game, game.options.parse(record.rules).shown_as(**shown))
         setup = Setup.parse(game, table.options.num_players, record.setup)
         table.start(record.seed, record.game_number, setup)
         return table
@@ -118,13 +117,14 @@ class Table(OwnsArrays):
     def clone(self) -> Self:
         twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__.copy()
-        twin.records, twin.actions, twin.met = copy_of(self.records), self.actions[:], self.met[:]
+        twin.records, twin.actions = copy_of(self.records), self.actions[:]
         return twin
 
     def resample(self, seat: int, seed: int) -> None:
         """Deal afresh all that `seat` does not know, later rounds too."""
         self.options.check_resample()
-        self._kernels.resample(self.records, seat, np.uint64(seed))
+        with self.options.forgetting(self.records[0], seat):
+            self._kernels.resample(self.records, seat, np.uint64(seed))
         self.seed, self.game_number = int(self.records["seed"][0]), 0
         self.setup, self.actions = None, bytearray()
 
@@ -148,8 +148,6 @@ class Table(OwnsArrays):
         self.actions = bytearray()
         self.round_scores: tuple[tuple[int, ...], ...] = ()
         self.history = NO_HISTORY
-        self.met = array("h", bytes(2 * self.options.num_players))
-        """The round in which `cardrl.choose` last asked each seat, or 0."""
 
     def _close_round(self) -> None:
         self.round_scores += (self.read("scores"),)

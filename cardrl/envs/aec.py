@@ -16,8 +16,7 @@ from pettingzoo import AECEnv
 
 from cardrl.checks import brief, one_of, seed_of
 from cardrl.core import actions, global_state
-from cardrl.core.game import View, player_name
-from cardrl.core.layout import Layout
+from cardrl.core.game import Game, View, player_name
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.core.setup import setup_for_reset
@@ -33,8 +32,12 @@ _NOTHING_ILLEGAL = {"illegal": False}
 _PER_AGENT = ("rewards", "_cumulative_rewards", "terminations", "truncations")
 
 
-def observation_box(layout: Layout, options: Options) -> spaces.Box:
-    return spaces.Box(*layout.bounds(options.ranges()), dtype=layout.dtype.type)
+def observation_box(game: Game, options: Options, dtype: Any = None) -> spaces.Box:
+    """The space carries the game and its options, since trainers save it with their models."""
+    layout = game.layout_under(options)
+    box = spaces.Box(*layout.bounds(options.ranges()), dtype=dtype or layout.dtype.type)
+    vars(box).update(cardrl_game=game.id, cardrl_options=options.as_arguments())
+    return box
 
 
 class CardEnv(AECEnv):
@@ -91,7 +94,7 @@ class CardEnv(AECEnv):
     def observation_spaces(self) -> dict[str, spaces.Dict]:
         return {
             agent: spaces.Dict(
-                observation=observation_box(self.layout, self.table.options),
+                observation=observation_box(self.table.game, self.table.options),
                 action_mask=spaces.Box(0, 1, (self._num_actions,), np.int8),
             )
             for agent in self.possible_agents

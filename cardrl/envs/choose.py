@@ -1,17 +1,37 @@
 """Asking any agent for a move in an AEC env."""
 
+import os
+import weakref
 from typing import Any
 
 import numpy as np
 
-from cardrl.agents.loading import load_player
+from cardrl.agents.loading import AgentSpec, load_player
 from cardrl.agents.seating import Seating
+from cardrl.core.table import Table
 from cardrl.envs.aec import CardEnv, env_at
 from cardrl.errors import CardrlError
 
 
-def choose(agent: Any, env: Any) -> int:
-    """The action that `agent`, of either kind, takes for the seat that is to act in an AEC env."""
+def choose(agent: AgentSpec, env: Any, *, trust_code: bool = False) -> int:
+    """Ask an agent of any kind for the move of the seat that is to act in an AEC env.
+
+    The agent has a memory of its own for each env and seat. One that is given by name or path is
+    loaded once a game. A recurrent policy is first shown those of the seat's decisions that
+    it has missed.
+
+    Args:
+        agent: Anything that `load_agent` takes.
+        env: An env from `cardrl.env` or `cardrl.env_from_view`, wrapped or not.
+        trust_code: Lets a policy file run the code that it names.
+
+    Returns:
+        A legal action.
+
+    Raises:
+        CardrlError: The game is over, or the agent cannot play it.
+        AgentError: The agent crashed, or chose an illegal action.
+    """
     bare = getattr(env, "unwrapped", None)
     if not isinstance(bare, CardEnv):
         raise CardrlError(f"choose needs an env from cardrl.env, not {type(env).__name__}")
@@ -19,8 +39,45 @@ def choose(agent: Any, env: Any) -> int:
     if terminated or truncated:
         raise CardrlError("the game is over, so there is nothing to choose: step with None")
     table = bare.table
-    moment = np.random.SeedSequence([table.seed, table.game_number, len(table.actions)])
-    player = load_player(agent, table.game, table.options, int(moment.generate_state(1)[0]))
-    seating = Seating(table.as_tables(), [player], env_at)
-    seating.met = np.frombuffer(table.met, np.int16)[None]
-    return seating.choose_at(table)
+    if table not in _SITTINGS or _SITTINGS[table][0] is not table.actions:  # A new game.
+        _SITTINGS[table] = table.actions, {}
+    sittings = _SITTINGS[table][1]
+    key = agent if isinstance(agent, str | os.PathLike) else id(agent)
+    if key not in sittings:
+        sittings[key] = _Sitting(agent, table, trust_code)
+    return sittings[key].choose(table)
+
+
+class _Sitting:
+    """One agent at one game."""
+
+    def __init__(self, spec: AgentSpec, table: Table, trust_code: bool) -> None:
+        self._spec = spec  # It keeps the object alive whose id is this sitting's key.
+        self._player = load_player(spec, table.game, table.options, 0, trust_code)
+        self._seating = Seating(table.as_tables(), [self._player], env_at)
+        self._last: dict[int, tuple[Table, int]] = {}
+        """By seat: the table at the last decision that a recurrent policy saw, and its answer."""
+
+    def choose(self, table: Table) -> int:
+        if isinstance(self._spec, str | os.PathLike):
+            moment = np.random.SeedSequence([table.seed, table.game_number, len(table.actions)])
+            self._player.reseed(int(moment.generate_state(1)[0]))
+        if not self._player.is_recurrent:
+            return self._seating.choose_at(table)
+        seat = table.actor
+        if seat in self._last:
+            past, action = self._last[seat]
+        else:  # A game that was resampled, or made from a view, has no earlier moves.
+            past = table.clone() if table.setup is None else Table.dealt_as(table.record())
+            action = self._seating.choose_at(past) if past.actor == seat else -1
+        for played in table.actions[len(past.actions) :]:
+            past.move(played)
+            if past.actor == seat:
+                action = self._seating.choose_at(past)
+        self._last[seat] = past, action
+        return action
+
+
+_SITTINGS: weakref.WeakKeyDictionary[Table, tuple[bytearray, dict[object, _Sitting]]]
+_SITTINGS = weakref.WeakKeyDictionary()
+"""By table: the list of its game's actions, and the agents that have been asked in that game."""

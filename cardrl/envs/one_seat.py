@@ -38,7 +38,7 @@ class OneSeatTables(OwnsArrays):
         options = self.game.options.parse(_known(self.game, rules))
         n, self._memory = options.num_players, options.memory_mode
         self.layout = self.game.layout_under(options)
-        self.observation_space = observation_box(self.layout, options)
+        self.observation_space = observation_box(self.game, options)
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(self.game.num_actions(n))
         self.renderer = Renderer(render_mode, render_seat, n)
         self.learner = LearnerTables(

@@ -18,13 +18,19 @@ class Replay(GameRecord):
     """A game: how it was dealt, what was played, and the result it had."""
 
     def steps(
-        self, *, copy: bool = False, encoding: str = "features", **render: Any
+        self,
+        *,
+        copy: bool = False,
+        memory: str | None = None,
+        encoding: str = "features",
+        **render: Any,
     ) -> Iterator[CardEnv]:
-        """The env as dealt and after each action. `encoding` and `render` go to the env.
+        """The env as dealt and after each action. `memory`, `encoding` and `render` go to it.
 
         It is one object that moves on, unless `copy=True`: use that to keep them in a list.
         """
-        copy, env = flag("copy", copy), env_at(Table.dealt_as(self, encoding), **render)
+        table = Table.dealt_as(self, memory=memory, encoding=encoding)
+        copy, env = flag("copy", copy), env_at(table, **render)
         yield env.clone() if copy else env
         for move, action in enumerate(self.actions, 1):
             try:

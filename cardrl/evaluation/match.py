@@ -1,19 +1,23 @@
 """One agent against others, with every deal played once from each seat."""
 
+import functools
+import itertools
 import shutil
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cardrl.agents.loading import AgentSpec, load_player
+from cardrl.agents.loading import AgentSpec, identity_of, load_player, name_of
 from cardrl.agents.opponents import as_list
 from cardrl.agents.player import Player
 from cardrl.agents.protocol import Stochastic
 from cardrl.agents.seating import Seating
 from cardrl.checks import flag, require_memory, seed_of, whole
+from cardrl.core.actions import IllegalActions
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.core.record import GameRecord, result_of
@@ -47,38 +51,59 @@ def evaluate(
     progress: bool = False,
     judge: AgentSpec | None = None,
     trust_code: bool = False,
+    illegal: str = "raise",
     **rules: Any,
 ) -> Result:
     """Play `agent` in one seat against `opponent` in all the others.
 
-    A list of opponents has one for each other seat, in order after the agent's. `games` is rounded
-    up to a multiple of the player count. With `replays`, every game is saved in that folder. A
-    `judge`, such as `"master"`, adds the win rate with the luck taken out, and error rates. An
-    agent that crashes or plays an illegal action raises `AgentError`.
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        agent: Anything that `load_agent` takes.
+        opponent: An agent, or a list with one for each other seat, in order after the agent's.
+        games: It is rounded up to a multiple of the number of players.
+        seed: The seed of the deals, and of the built-in agents' random numbers.
+        replays: A folder in which to save every game.
+        progress: Shows a bar.
+        judge: An agent, such as `"master"`, that adds error rates and takes the luck out.
+        trust_code: Lets a policy file run the code that it names.
+        illegal: `"substitute"` replaces an illegal action by a random legal one, and counts it.
+        **rules: The game's options.
+
+    Raises:
+        AgentError: An agent crashed, or played an illegal action.
     """
     chosen = get_game(game)
     options, seed = chosen.options.parse(rules), seed_of(seed)
     n, deals, shown = options.num_players, count_deals(games, options), flag("progress", progress)
-    players = players_for([agent, *as_list(opponent, options)], chosen, options, seed, trust_code)
+    players = players_for([agent, *as_list(opponent, options)], chosen, options, trust_code)
     referee = None if judge is None else Judge(judge, chosen, options, trust_code)
+    match = Match(chosen, options, deals, seed, referee, IllegalActions(illegal).substitutes)
     folder = None if replays is None else _replay_folder(replays, deals * n)
     with progress_bar(deals * n, "games", shown) as bar:
-        tally = Match(chosen, options, deals, seed, referee).play(players, bar, folder)
+        tally = match.play(players, bar, folder)
     names = players[0].name, ", ".join(player.name for player in players[1:])
     return Result.of(chosen, options, seed, names, tally, referee.name if referee else None)
 
 
 def players_for(
-    specs: Sequence[AgentSpec], game: Game, options: Options, seed: int, trust_code: bool = False
+    specs: Sequence[AgentSpec], game: Game, options: Options, trust_code: bool
 ) -> list[Player]:
-    """Each with a seed of its own, unrelated to those of the deals."""
-    seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(specs), np.uint64)
+    """Agents that are not the same get names that are not: `Mine`, `Mine (2)` and so on."""
     players = [load_player(spec, game, options, 0, trust_code) for spec in specs]
-    for spec, player, own in zip(specs, players, seeds.tolist(), strict=True):
-        if isinstance(spec, Stochastic):  # An agent that has played before starts afresh.
-            own = int(np.random.SeedSequence([spec.seed, own]).generate_state(1)[0])
-        player.reseed(own)
+    named = {identity_of(spec): name_of(spec) for spec in specs}
+    names = dict(zip(named, unique([*named.values()]), strict=True))
+    for spec, player in zip(specs, players, strict=True):
+        player.name = names[identity_of(spec)]
+        player.own_seed = spec.seed if isinstance(spec, Stochastic) else None
     return players
+
+
+def unique(names: list[str]) -> list[str]:
+    found: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({count})" for count in itertools.count(2))
+        found.append(next(n for n in itertools.chain([name], numbered) if n not in found))
+    return found
 
 
 def count_deals(games: object, options: Options) -> int:
@@ -96,28 +121,66 @@ class Match:
     deals: int
     seed: int
     judge: Judge | None = None
+    substitutes: bool = False
+    """Whether an illegal action is counted and replaced by a random one, instead of raising."""
     grades_moves: bool = True
     """Whether a judge also sums errors, besides luck."""
 
     def play(self, players: Sequence[Player], bar: Any, folder: Path | None = None) -> Tally:
-        """Play every game to its end; a table that is done takes the next one."""
+        """Play every game. The result does not depend on any match that the players had before."""
         n, games = self.options.num_players, self.deals * self.options.num_players
-        seeds, lineup = spread(self.seed, self.deals), _lineup(players, n)
-        tables = Tables.seeded(
-            self.game, self.options, np.zeros(min(games, TABLES_AT_ONCE), np.uint64)
-        )
-        records, seating = tables.records, Seating(tables, players, env_at)
-        tally = Tally(self.game, n, games)
+        seeds = np.random.SeedSequence(self.seed, spawn_key=(1,))
+        for player, own in zip(players, seeds.generate_state(len(players), np.uint64), strict=True):
+            if player.own_seed is not None:
+                own = np.random.SeedSequence([player.own_seed, own]).generate_state(1)[0]
+            player.reseed(int(own))
+        blank = np.zeros(min(games, TABLES_AT_ONCE), np.uint64)
+        seating = Seating(Tables.seeded(self.game, self.options, blank), players, env_at)
+        tally = Tally(self.game, n, games, self.substitutes)
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(2,)))
-        playing, started = np.zeros(len(tables), np.int64), 0
+        if self.substitutes:
+            seating.substitute = functools.partial(_substitute, seating, tally, rng)
+        for numbers in self._waves(players):
+            self._play_out(numbers, seating, tally, rng, bar, folder)
+        tally.count()
+        return tally
+
+    def _waves(self, players: Sequence[Player]) -> Iterator[Array]:
+        """The games' numbers, in lists that are each played out before the next begins.
+
+        An agent with `decide` could carry cards from one seat of a deal to another. So a wave has
+        each deal once, in an order of its own, which leaves no trace in the keys.
+        """
+        n = self.options.num_players
+        if not any(player.reads_seats for player in players):
+            yield np.arange(self.deals * n)
+            return
+        names = zlib.crc32(repr([player.name for player in players]).encode())
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(3, names)))
+        yield from (rng.permutation(self.deals) * n + seat for seat in range(n))
+
+    def _play_out(
+        self,
+        waiting: Array,
+        seating: Seating,
+        tally: Tally,
+        rng: np.random.Generator,
+        bar: Any,
+        folder: Path | None,
+    ) -> None:
+        """A table whose game is over takes the next one that is `waiting`."""
+        n, tables, records = self.options.num_players, seating.tables, seating.tables.records
+        seeds = spread(self.seed, self.deals)
+        lineup = np.arange(n).clip(max=len(seating.players) - 1)  # A lone opponent has the rest.
+        playing = np.zeros(len(tables), np.int64)
         moves: list[list[int]] = [[] for _ in range(len(tables))]
         rows, free = np.arange(0), np.arange(len(tables))
-        while len(rows) or started < games:
-            if len(free := free[: games - started]):
-                playing[free] = numbers = started + np.arange(len(free))
-                records["seed"][free], records["game"][free] = seeds[numbers // n], -1
-                seating.start(free, lineup[(np.arange(n) - numbers[:, None]) % n])
-                rows, started = np.union1d(rows, free), started + len(free)
+        while len(rows) or len(waiting):
+            if len(free := free[: len(waiting)]):
+                playing[free], waiting = waiting[: len(free)], waiting[len(free) :]
+                records["seed"][free], records["game"][free] = seeds[playing[free] // n], -1
+                seating.start(free, lineup[(np.arange(n) - playing[free, None]) % n])
+                rows = np.union1d(rows, free)
             actions = seating.choose(rows, tables.actors(rows))
             before = self._copy(tables, rows) if self.judge else None
             _, scored = tables.move(rows, actions)
@@ -137,8 +200,6 @@ class Match:
                 seating.finish(free)
                 rows = np.setdiff1d(rows, free, assume_unique=True)
             bar.update(len(free))
-        tally.count()
-        return tally
 
     def _copy(self, tables: Tables, rows: Array) -> Tables:
         return Tables(self.game, self.options, tables.copies(rows))
@@ -164,9 +225,20 @@ class Match:
             tally.errors += np.bincount((before.actors(rows) - games[rows]) % n, losses, n)
 
 
-def _lineup(players: Sequence[Player], num_players: int) -> Array:
-    """Who sits in each seat, counted from the first player's. A lone opponent has all the rest."""
-    return np.arange(num_players).clip(max=len(players) - 1)
+def _substitute(
+    seating: Seating,
+    tally: Tally,
+    rng: np.random.Generator,
+    player: Player,
+    rows: Array,
+    actions: Array,
+) -> Array:
+    """The actions, with a random legal one for each that is not, even if it is no action at all."""
+    every = np.arange(seating.tables.num_actions)
+    masks = seating.tables.records["legal"][rows, None] >> every & 1
+    illegal = ~(masks * (every == actions[:, None])).any(axis=1)
+    tally.answers[int(player is not seating.players[0])] += illegal.sum(), len(rows)
+    return np.where(illegal, (masks * (1 + rng.random(masks.shape))).argmax(axis=1), actions)
 
 
 def _replay_folder(path: PathLike, games: int) -> Path:

@@ -36,6 +36,8 @@ class Move:
     best: str
     action_values: Array = field(repr=False, compare=False)
     """The seat's chance to win after each action; `-inf` where illegal."""
+    idle: bool = False
+    """It rightly passes a poll in which the seat knows of no match."""
 
     def as_dict(self) -> dict[str, Any]:
         legal = np.flatnonzero(self.action_values > -np.inf).tolist()
@@ -56,6 +58,7 @@ class Errors:
     games: int
     """One for each seat that it held in each game."""
     decisions: int
+    """Idle passes are left out, so that the count does not depend on `snap_prompts`."""
     error_rate: float
     loss_per_decision: float
     """The fairer figure where one player's games are much longer than another's."""
@@ -74,11 +77,12 @@ class Errors:
             return dict(sorted(sums.items(), key=lambda item: -item[1]))
 
         total = sum(move.loss for move in mistakes)
+        decisions = sum(not move.idle for move in moves)
         return cls(
             games=games,
-            decisions=len(moves),
+            decisions=decisions,
             error_rate=total / games,
-            loss_per_decision=total / max(len(moves), 1),
+            loss_per_decision=total / max(decisions, 1),
             by_phase=summed_by("phase"),
             by_kind=summed_by("kind"),
             costliest=heapq.nlargest(COSTLIEST, mistakes, key=lambda move: move.loss),

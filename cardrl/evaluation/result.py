@@ -8,6 +8,8 @@ import numpy as np
 
 from cardrl.core.game import Game
 from cardrl.core.options import Options
+from cardrl.core.record import json_seed
+from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.evaluation.intervals import (
     Interval,
@@ -16,16 +18,26 @@ from cardrl.evaluation.intervals import (
     variance_ratio,
     win_interval,
 )
+from cardrl.evaluation.text import printable
 from cardrl.render import notebook
 
 COUNTED_AT_ONCE = 256
 
 
+def table_in_words(game: str, rules: dict[str, Any]) -> str:
+    """The game, its table size, and every other rule that is not the default."""
+    changed = get_game(game).options.parse(rules).changed_rules()
+    named = [f"{key}={value}" for key, value in changed.items() if key != "num_players"]
+    return ", ".join([game, f"{rules['num_players']} players", *named])
+
+
 class Tally:
     """What a match keeps: three numbers a game, and sums by seat, counted from the agent's."""
 
-    def __init__(self, game: Game, num_players: int, games: int) -> None:
-        self.num_players = num_players
+    def __init__(self, game: Game, num_players: int, games: int, substitutes: bool) -> None:
+        self.num_players, self.substitutes = num_players, substitutes
+        self.answers = np.zeros((2, 2), np.int64)
+        """For the agent and for its opponents: the illegal answers, and all answers."""
         self.shares, self.margins, self.luck = (np.zeros(games) for _ in range(3))
         self.totals, self.errors = np.zeros(num_players), np.zeros(num_players)
         self.habits = {habit: np.zeros(num_players) for habit in game.habits}
@@ -87,6 +99,9 @@ class Result:
     """How many times more games the same win interval would need on unpaired deals."""
     deal_win_rates: Array = field(repr=False, compare=False)
     """The agent's mean share of the win in each deal. It is left out of `as_dict`."""
+    illegal_rate: float | None = None
+    """With `illegal="substitute"`, the share of the agent's answers that were no legal move."""
+    opponent_illegal_rate: float | None = None
     judge: str | None = None
     """Without one, the fields below are `None`, and are left out of `as_dict`."""
     adjusted_win_rate: float | None = None
@@ -135,6 +150,9 @@ class Result:
             pairing_gain=pairing_gain(shares),
             deal_win_rates=shares.mean(axis=1),
         )
+        if tally.substitutes:
+            own, other = (tally.answers[:, 0] / tally.answers[:, 1].clip(min=1)).tolist()
+            plain = dataclasses.replace(plain, illegal_rate=own, opponent_illegal_rate=other)
         if judge is None:
             return plain
         adjusted = plain.deal_win_rates - tally.luck.reshape(-1, n).mean(axis=1)
@@ -153,74 +171,58 @@ class Result:
         )
 
     def as_dict(self) -> dict[str, Any]:
+        """The JSON of `cardrl eval`."""
         names = [each.name for each in dataclasses.fields(self) if each.repr]
         kept = names if self.judge is not None else names[: names.index("judge")]
-        return {name: getattr(self, name) for name in kept}
+        kept = [name for name in kept if self.illegal_rate is not None or "illegal" not in name]
+        return {name: getattr(self, name) for name in kept} | {"seed": json_seed(self.seed)}
 
     def __repr__(self) -> str:
         names = f"{self.game!r}, {self.agent!r}, {self.opponent!r}"
         return f"Result({names}, games={self.games}, win_rate={self.win_rate:.3f})"
 
-    def _repr_html_(self) -> str:
-        def figure(name: str, form: str, value: float | None, ci: Interval | None) -> list[str]:
-            return [name, format(value, form), " to ".join(format(end, form) for end in ci or ())]
-
-        figures = [
-            figure("games won", ".1%", self.win_rate, self.win_rate_ci),
-            figure("score margin", "+.1f", self.score_margin, self.score_margin_ci),
-        ]
-        sides = [[f"{name} a round", f"{a:.2f}", f"{b:.2f}"] for name, (a, b) in self._per_round()]
-        if self.judge is not None:
-            adjusted = self.adjusted_win_rate, self.adjusted_win_rate_ci
-            figures.insert(1, figure("won, without luck", ".1%", *adjusted))
-            errors = f"{self.error_rate:.1%}", f"{self.opponent_error_rate:.1%}"
-            sides.append([f"errors a game, says {self.judge}", *errors])
-        return notebook.table(
-            f"{self._title()}, {self.games:,} games", ["", "", "95% interval"], figures
-        ) + notebook.table("", ["", "agent", "opponent"], sides)
-
-    def _title(self) -> str:
-        n = self.rules["num_players"]
-        return f"{self.game}, {n} players: {self.agent} against {self.opponent}"
-
-    def _per_round(self) -> list[tuple[str, tuple[float, float]]]:
-        rows = {"score": (self.mean_round_score, self.opponent_mean_round_score)}
-        rows |= {name: (own, self.opponent_habits[name]) for name, own in self.habits.items()}
-        return [(name.replace("_", " "), both) for name, both in rows.items()]
-
     def __str__(self) -> str:
-        n, (low, high) = self.rules["num_players"], self.win_rate_ci
-        margin_ci = (
-            "  (95%: {:+.1f} to {:+.1f})".format(*ci) if (ci := self.score_margin_ci) else ""
-        )
-        return "\n".join(
-            [
-                self._title(),
-                f"{self.games:,} games: {self.deals:,} deals, each played from every seat",
-                "",
-                f"games won          {self.win_rate:7.1%}  (95%: {low:.1%} to {high:.1%}; "
-                f"par {1 / n:.1%})",
-                f"score margin       {self.score_margin:+7.1f}{margin_ci}",
-                f"rounds a game      {self.rounds_per_game:7.1f}",
-                f"turns a round      {self.turns_per_round:7.1f}",
-                f"turn-limit hits    {self.turn_limit_rate:7.1%}",
-                "",
-                "per round            agent  opponent",
-                *(f"{name:18} {a:7.2f}   {b:7.2f}" for name, (a, b) in self._per_round()),
-                *self._judgement(),
-            ]
-        )
+        title, figures, sides = self._tables()
+        lines = [f"{name:18} {value:>7}  {note}".rstrip() for name, value, note in figures]
+        by_side = [f"{name:18} {own:>7}  {other:>8}".rstrip() for name, own, other in sides]
+        games = f"{self.games:,} games: {self.deals:,} deals, each played from every seat"
+        return "\n".join([printable(title), games, "", *lines, "", *by_side])
 
-    def _judgement(self) -> list[str]:
-        if self.adjusted_win_rate_ci is None:
-            return []
-        low, high = self.adjusted_win_rate_ci
-        gain = f"; a game is worth {self.luck_gain:.1f} plain ones" if self.luck_gain else ""
-        return [
-            "",
-            f"judged by {self.judge}",
-            f"won, without luck  {self.adjusted_win_rate:7.1%}  "
-            f"(95%: {low:.1%} to {high:.1%}{gain})",
-            f"errors a game      {self.error_rate:7.1%}   {self.opponent_error_rate:7.1%}  "
-            "(chance to win given away, in the judge's opinion)",
+    def _repr_html_(self) -> str:
+        title, figures, (header, *sides) = self._tables()
+        caption = f"{title}, {self.games:,} games"
+        return notebook.table(caption, ["", "", ""], figures) + notebook.table("", header, sides)
+
+    def _tables(self) -> tuple[str, list[list[str]], list[list[str]]]:
+        """A title; rows of a name, a figure and a note; and rows with a figure for each side."""
+
+        def note(ci: Interval | None, form: str, more: str = "") -> str:
+            return f"(95%: {ci[0]:{form}} to {ci[1]:{form}}{more})" if ci else ""
+
+        def row(name: str, form: str, own: float | None, other: float | None) -> list[str]:
+            return [name.replace("_", " "), format(own, form), format(other, form)]
+
+        title = f"{table_in_words(self.game, self.rules)}: {self.agent} against {self.opponent}"
+        par = f"; par {1 / self.rules['num_players']:.1%}"
+        figures = [
+            ["games won", f"{self.win_rate:.1%}", note(self.win_rate_ci, ".1%", par)],
+            ["score margin", f"{self.score_margin:+.1f}", note(self.score_margin_ci, "+.1f")],
+            ["rounds a game", f"{self.rounds_per_game:.1f}", ""],
+            ["turns a round", f"{self.turns_per_round:.1f}", ""],
+            ["turn-limit hits", f"{self.turn_limit_rate:.1%}", ""],
         ]
+        sides = [
+            ["per round", "agent", "opponent"],
+            row("score", ".2f", self.mean_round_score, self.opponent_mean_round_score),
+            *(row(key, ".2f", own, self.opponent_habits[key]) for key, own in self.habits.items()),
+        ]
+        if self.illegal_rate is not None:
+            rates = row("illegal", ".1%", self.illegal_rate, self.opponent_illegal_rate)
+            sides += [["per move", "", ""], rates]
+        if self.judge is not None:
+            gain = f"; a game is worth {self.luck_gain:.1f} plain ones" if self.luck_gain else ""
+            interval = note(self.adjusted_win_rate_ci, ".1%", gain)
+            figures.insert(1, ["won, without luck", f"{self.adjusted_win_rate:.1%}", interval])
+            errors = row("errors a game", ".1%", self.error_rate, self.opponent_error_rate)
+            sides += [[f"judged by {printable(self.judge)}", "", ""], errors]
+        return title, figures, sides

@@ -238,4 +238,5 @@ def _graded(
                 played=played,
                 best=sys.intern(game.judging.describe(table, best)) if loss else played,
                 action_values=row,
+                idle=not loss and game.judging.is_idle(table, action),
             )

@@ -11,7 +11,9 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from cardrl.core.record import json_seed
 from cardrl.evaluation.intervals import Interval
+from cardrl.evaluation.result import table_in_words
 from cardrl.evaluation.text import columns, printable
 from cardrl.render import notebook
 
@@ -61,7 +63,7 @@ class Standings:
     def _repr_html_(self) -> str:
         header = [*_HEADER, *(f"won against {name}" for name in self.agents)]
         return "".join(
-            notebook.table(f"{heading}. {_method(self)}", header, _rows(part))
+            notebook.table(f"{_title(self)}. {heading}. {_method(self)}", header, _rows(part))
             for heading, part in _parts(self)
         )
 
@@ -69,6 +71,7 @@ class Standings:
 def as_json(standings: Standings) -> str:
     """JSON has no infinity, so an open end of an interval is `null`."""
     entries = {key: value for key, value in vars(standings).items() if value is not None}
+    entries["seed"] = json_seed(standings.seed)
     for key in entries.keys() & {"rating_cis", "adjusted_rating_cis"}:
         entries[key] = [[end if math.isfinite(end) else None for end in ci] for ci in entries[key]]
     return json.dumps({"format": "cardrl-tournament", "version": 2} | entries, indent=2) + "\n"
@@ -105,7 +108,7 @@ def as_html(standings: Standings) -> str:
         sections.append(f"<h2>{html.escape(heading)}</h2>\n<div><table>\n{table}</table></div>")
     page = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     return page.substitute(
-        title=_title(standings),
+        title=html.escape(_title(standings)),
         method=_method(standings),
         scale=html.escape(_scale(standings)),
         sections="\n".join(sections),
@@ -140,7 +143,7 @@ def _rows(standings: Standings) -> list[list[str]]:
 
 
 def _title(standings: Standings) -> str:
-    return f"{standings.game.capitalize()} tournament, {standings.rules['num_players']} players"
+    return f"Tournament of {table_in_words(standings.game, standings.rules)}"
 
 
 def _method(standings: Standings) -> str:

@@ -14,7 +14,7 @@ from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.evaluation.intervals import Interval
 from cardrl.evaluation.judge import Judge
-from cardrl.evaluation.match import Match, count_deals, players_for
+from cardrl.evaluation.match import Match, count_deals, players_for, unique
 from cardrl.evaluation.ratings import RESAMPLES, CrossPlay
 from cardrl.evaluation.result import Result
 from cardrl.evaluation.standings import Standings
@@ -38,17 +38,28 @@ def tournament(
     trust_code: bool = False,
     **rules: Any,
 ) -> Standings:
-    """Play `games` for each pair of `agents`, and rate them. A mapping gives them names.
+    """Play `games` for each pair of `agents`, and rate them.
 
-    A `judge`, such as `"master"`, adds win rates and ratings with the luck taken out.
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        agents: A list of up to 64 agents, or a dict of their names and the agents.
+        games: The games in each match. All matches have the same deals.
+        seed: The seed of the deals, and of the built-in agents' random numbers.
+        progress: Shows a bar.
+        judge: An agent, such as `"master"`, that adds the figures with the luck taken out.
+        trust_code: Lets a policy file run the code that it names.
+        **rules: The game's options.
+
+    Raises:
+        AgentError: An agent crashed, or played an illegal action.
     """
     chosen = get_game(game)
     options, seed = chosen.options.parse(rules), seed_of(seed)
     n, deals = options.num_players, max(count_deals(games, options), MIN_DEALS)
     specs = list(agents.values()) if isinstance(agents, Mapping) else sequence("agents", agents)
     pairs = _pairs(len(specs), n, deals * n)
-    players = players_for(specs, chosen, options, seed, trust_code)
-    names = _unique(
+    players = players_for(specs, chosen, options, trust_code)
+    names = unique(
         [*map(str, agents)] if isinstance(agents, Mapping) else [p.name for p in players]
     )
     for player, name in zip(players, names, strict=True):
@@ -134,11 +145,3 @@ class _Matrix:
             "win_rates": [[self._rates.get((i, j)) for j in order] for i in order],
             "win_rate_cis": [[self._cis.get((i, j)) for j in order] for i in order],
         }
-
-
-def _unique(names: list[str]) -> list[str]:
-    unique: list[str] = []
-    for name in names:
-        numbered = (f"{name} ({count})" for count in itertools.count(2))
-        unique.append(next(n for n in itertools.chain([name], numbered) if n not in unique))
-    return unique

@@ -49,11 +49,13 @@ def test_search_does_not_depend_on_the_hidden_cards(game):
 
 @pytest.mark.parametrize(("game", "rules"), VARIANTS)
 def test_search_plays_any_rules(game, rules):
-    result = cardrl.evaluate(game, "search:16", "greedy", 1, **rules | {"rounds": 1})
+    result = cardrl.evaluate(game, "search:16", "greedy", 1, **rules | {"rounds": 1, "target": 100})
     assert result.games == result.rules["num_players"] and result.rounds_per_game == 1
 
 
 class Watcher:
+    snap_prompts = "all"
+
     def __init__(self, memory=None):
         self.memory, self.games, self.rounds, self.last = memory, 0, {}, None
 

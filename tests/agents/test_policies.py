@@ -90,6 +90,7 @@ def test_an_agent_may_delegate_its_methods():
     assert cardrl.evaluate("skyjo", Delegating(), "random", 2, rounds=1).win_rate == 1
 
 
+@pytest.mark.slow
 def test_a_masked_sb3_model_is_an_agent_and_its_file_needs_trust(cli):
     model, (rows, masks) = MaskablePPO.load(MODEL), decisions("kaboo", tables=2)
     agent = cardrl.load_agent(model, "kaboo")

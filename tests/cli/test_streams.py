@@ -53,6 +53,7 @@ def test_lost_output_is_one_line_and_files_are_written(
 
 
 @pytest.mark.parametrize(("streams", "status"), [(">/dev/full", 2), ("<&- 2>&-", 0)])
+@pytest.mark.slow
 def test_python_adds_no_complaint_as_it_exits(streams, status):
     command = f'"$0" -m cardrl play skyjo --save mine.json {streams}'
     run = subprocess.run(["sh", "-c", command, sys.executable], capture_output=True, text=True)

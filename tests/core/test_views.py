@@ -57,6 +57,7 @@ class Staller:
 
 
 @pytest.mark.parametrize("game", cardrl.GAMES)
+@pytest.mark.slow
 def test_the_history_is_whole_in_rounds_far_longer_than_the_log(game):
     rules = {"num_players": 3, "rounds": 2, "turn_limit": 40}
     env, chosen, matched, learner = started(game, **rules), *(Staller(game) for _ in range(3))
@@ -236,6 +237,7 @@ VALUES = st.recursive(
 @pytest.mark.parametrize("game", cardrl.GAMES)
 @settings(max_examples=200)
 @given(data=st.data())
+@pytest.mark.slow
 def test_a_damaged_view_is_refused_or_playable(game, data):
     env = played(started(game), limit=data.draw(st.sampled_from([3, 14, 41])))
     view = env.view("player_0")

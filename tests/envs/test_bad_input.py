@@ -164,11 +164,6 @@ def test_a_bad_reset_keeps_the_game_in_progress(game, seed, options, message):
     assert snapshot(env) == before
 
 
-def test_an_unknown_set_up_key_only_warns():
-    with pytest.warns(UserWarning, match="Did you mean 'totals'"):
-        assert started("skyjo", options={"total": [1, 2]}).view("player_0")["totals"] == [0, 0]
-
-
 def test_names_work_in_any_letter_case():
     assert cardrl.env("Kaboo", SCORING="Tens").rules["scoring"] == "tens"
     assert cardrl.load_agent("GREEDY", "SKYJO").name == "greedy"

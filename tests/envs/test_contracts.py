@@ -216,6 +216,7 @@ def test_an_unknown_argument_is_a_type_error_too(make):
     assert isinstance(caught.value, CardrlError)
 
 
+@pytest.mark.slow
 def test_an_id_with_the_module_needs_no_import():
     script = "import gymnasium; print(gymnasium.make('cardrl:cardrl/Kaboo-v0').action_space.n)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "20\n"

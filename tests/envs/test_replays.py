@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import cardrl
+from cardrl.evaluation.standings import as_json
 from tests.helpers import (
     STORED,
     VARIANTS,
@@ -91,6 +92,7 @@ def plays_or_is_refused(data):
 
 @reusing_the_folder
 @given(st.data(), junk)
+@pytest.mark.slow
 def test_any_value_in_any_field_plays_or_is_refused(saved, data, value):
     replay = holder = json.loads(saved.read_text())
     key = data.draw(st.sampled_from(list(holder)))
@@ -120,3 +122,30 @@ def test_a_replay_becomes_a_gif(cli):
     played(started("skyjo"), limit=8).save_replay("game.json")
     cli("replay", "game.json", "--gif", "game.gif")
     assert Image.open("game.gif").n_frames == 9
+
+
+@pytest.mark.parametrize("seed", [2**53 - 1, 4705393737010645670, 2**64 - 1])
+def test_a_seed_survives_tools_that_read_numbers_as_floats(seed):
+    def rounded(text):
+        return json.loads(text, parse_int=lambda digits: int(float(digits)))
+
+    env = played(started("kaboo", seed), limit=9)
+    env.save_replay("game.json")
+    Path("game.json").write_text(json.dumps(rounded(Path("game.json").read_text())))
+    assert snapshot(cardrl.load_replay("game.json").play()) == snapshot(env)
+    reports = [
+        json.dumps(cardrl.evaluate("kaboo", "greedy", "greedy", 2, seed=seed).as_dict()),
+        json.dumps(cardrl.compare("kaboo", {"a": ["greedy"]}, games=2, seed=seed).as_dict()),
+        as_json(cardrl.tournament("kaboo", ["greedy", "expert"], 4, seed=seed)),
+    ]
+    assert [int(rounded(report)["seed"]) for report in reports] == [seed] * 3
+
+
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_a_stored_replay_with_rounds_and_a_target_plays_its_rounds(game):
+    env = played(started(game, 2**60 + 1, rounds=2))
+    env.save_replay("game.json")
+    stored = json.loads(Path("game.json").read_text())
+    stored |= {"version": 2, "seed": 2**60 + 1, "rules": stored["rules"] | {"target": 7}}
+    Path("game.json").write_text(json.dumps(stored))
+    assert snapshot(cardrl.load_replay("game.json").play()) == snapshot(env)

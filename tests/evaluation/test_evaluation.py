@@ -123,6 +123,7 @@ def test_a_tournament_is_its_matches(n):
         ([0, 100, -100], 3, 50, 0.6),
     ],
 )
+@pytest.mark.slow
 def test_rating_intervals_cover_95_percent(elo, n, deals, shared, monkeypatch):
     monkeypatch.setattr(ratings, "RESAMPLES", 300)
     monkeypatch.setattr(ratings, "BLOCKS", 40)
@@ -200,6 +201,7 @@ def test_a_replay_names_its_players_only_if_told():
             cardrl.load_replay("bad.json")
 
 
+@pytest.mark.slow
 def test_code_in_a_file_runs_only_when_trusted(cli):
     model = STORED / "slot-policy-v1.zip"
     started("kaboo").save_replay("game.json")

@@ -10,7 +10,7 @@ import pytest
 import cardrl
 from cardrl.core.registry import get_game
 from cardrl.core.tables import Tables
-from cardrl.evaluation import reports
+from cardrl.evaluation import standings as reports
 from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.luck import luck_of
 from tests.helpers import positions, started
@@ -131,6 +131,7 @@ def test_luck_averages_zero_even_for_a_judge_that_peeks(game, players, read, rul
 
 
 @pytest.mark.parametrize(("game", "games", "gain"), [("skyjo", 60, 1.5), ("kaboo", 200, 1.1)])
+@pytest.mark.slow
 def test_master_takes_luck_out(game, games, gain):
     result = cardrl.evaluate(game, "master", "expert", games, judge="master", rounds=1)
     assert result.luck_gain > gain and result.error_rate == 0 < result.opponent_error_rate
@@ -178,7 +179,7 @@ def test_a_judged_tournament_is_its_judged_matches():
     row = next(csv.DictReader(io.StringIO(reports.as_csv(standings))))
     assert float(row["adjusted_win_rate"]) == pytest.approx(1 - match.adjusted_win_rate, abs=1e-5)
     assert json.loads(reports.as_json(standings))["adjusted_ratings"] == standings.adjusted_ratings
-    assert all("taken out by Counting" in f(standings) for f in (reports.as_text, reports.as_html))
+    assert all("taken out by Counting" in f(standings) for f in (str, reports.as_html))
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,14 @@ def mistake(table: Record, action: int, best: int) -> str:
     if CALL in (action, best):
         return "called too early" if action == CALL else "did not call"
     return "drew instead of taking" if action == DRAW else "took instead of drawing"
+
+
+def is_idle(table: Record, action: int) -> bool:
+    """Whether the actor passes a poll in which it knows of no match."""
+    if table["phase"] != Phase.SNAP or action != PASS:
+        return False
+    seat, n = int(table["actor"]), int(table["num_players"])
+    offered = np.flatnonzero(int(table["legal"]) >> POINT + np.arange(n * SLOTS) & 1)
+    cards = table["cards"][(offered + seat * SLOTS) % (n * SLOTS)]
+    known, top = cards["kind"][cards["seen_at"][:, seat] != NEVER], table["num_discards"] - 1
+    return table["match"][table["discards"][top]] not in table["match"][known]

@@ -1,16 +1,17 @@
 """Kaboo's options: the house rules, and what a seat is shown and asked."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from cardrl.checks import brief, one_of, setting, whole
 from cardrl.core.game import card_kind
 from cardrl.core.layout import CARD_UNIT, Layout
-from cardrl.core.options import TARGET, Options, warn_of_an_unused_target
+from cardrl.core.options import TARGET, Options
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.errors import CardrlError
@@ -19,6 +20,7 @@ from cardrl.games.kaboo.state import (
     COPIES,
     MAX_PLAYERS,
     NAMES,
+    NEVER,
     POINT,
     POINTS,
     RANKS,
@@ -82,7 +84,9 @@ class KabooOptions(Options):
         "tracked", "`none` shows each look only once", choices=("tracked", "none")
     )
     target: int = setting(
-        TARGET, "The total that ends the game, if `rounds` is `None`", between=(1, MAX_POINTS)
+        TARGET,
+        "The total that ends the game. Given alone, it sets `rounds` to `None`",
+        between=(1, MAX_POINTS),
     )
     points: NamedPoints = setting(
         {},
@@ -103,7 +107,13 @@ class KabooOptions(Options):
                 'snap_prompts="known" cannot be used with memory="none": '
                 "the mask would remember the cards for the agent"
             )
-        warn_of_an_unused_target(self.rounds, self.target)
+
+    @property
+    def memory_mode(self) -> str:
+        return self.memory
+
+    def shown_as(self, memory: str | None = None, encoding: str | None = None) -> Self:
+        return replace(self, memory=memory or self.memory, encoding=encoding or self.encoding)
 
     @property
     def card_points(self) -> tuple[int, ...]:
@@ -143,6 +153,15 @@ class KabooOptions(Options):
                 'resample needs snap_prompts="all": with "known", '
                 "who is asked depends on the hidden cards"
             )
+
+    @contextmanager
+    def forgetting(self, table: Record, seat: int) -> Iterator[None]:
+        seen_at = table["cards"]["seen_at"][:, seat]
+        times = seen_at.copy()
+        if self.memory == "none":
+            seen_at[times < table["decided_at"][seat]] = NEVER
+        yield
+        seen_at[:] = times
 
     def offered_to(self, agent: object) -> Options | None:
         declared = getattr(agent, "snap_prompts", None) or "all"

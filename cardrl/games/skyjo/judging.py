@@ -79,3 +79,7 @@ def _clears(table: Record, action: int) -> bool:
     column = table["shown"][table["actor"]].reshape(-1, ROWS)[action // ROWS].tolist()
     column[action % ROWS] = table["held"]
     return len(set(column)) == 1
+
+
+def is_idle(_table: Record, _action: int) -> bool:
+    return False

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cardrl.checks import setting
-from cardrl.core.options import TARGET, Options, warn_of_an_unused_target
+from cardrl.core.options import TARGET, Options
 from cardrl.engine.jit import Record
 from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.games.skyjo.state import MAX_PLAYERS
@@ -22,7 +22,7 @@ class SkyjoOptions(Options):
         60, "Turns per seat before a round is scored as it lies", between=(1, MAX_TURN_LIMIT)
     )
     target: int = setting(
-        TARGET, "The total that ends the game, if `rounds` is `None`", between=(1, MAX_POINTS)
+        TARGET, "The total that ends a game without fixed `rounds`", between=(1, MAX_POINTS)
     )
     tie_doubles: bool = setting(True, "`False` spares an ender who is tied for lowest")
     opening_flips: str = setting(
@@ -30,10 +30,6 @@ class SkyjoOptions(Options):
         "`first_round` starts later rounds with all cards face down",
         choices=("every_round", "first_round"),
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        warn_of_an_unused_target(self.rounds, self.target)
 
     def configure(self, table: Record) -> None:
         super().configure(table)
