@@ -12,13 +12,12 @@ import cardrl
 from benchmarks.strength import SEED, wins
 from benchmarks.timing import table
 from cardrl.agents.loading import AgentSpec
-from cardrl.agents.seating import players_for
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.evaluation import review
 from cardrl.evaluation.intervals import mean_interval
 from cardrl.evaluation.judge import Judge
-from cardrl.evaluation.match import Match
+from cardrl.evaluation.match import Match, players_for
 from cardrl.games.kaboo.state import HELD, SLOTS
 from cardrl.progress import progress_bar
 
@@ -72,7 +71,7 @@ def _luck_row(name: str, judge: AgentSpec, games: int, **rules: Any) -> list[str
     game = get_game(name)
     options = game.options.parse(rules)
     n, referee = options.num_players, Judge(judge, game, options)
-    players = players_for([Erratic(name), "greedy"], game, options, SEED)
+    players = players_for([Erratic(name), "greedy"], game, options, False)
     match = Match(game, options, games // n, SEED, referee, grades_moves=False)
     with progress_bar(games, "games", True) as bar:
         tally = match.play(players, bar)

@@ -13,7 +13,7 @@ import pytest
 
 from cardrl.cli import parser
 from cardrl.core.registry import get_game
-from cardrl_baselines import Config
+from tests.baselines.settings_table import setting_rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,35 +30,21 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def setting_rows(settings, prefix=""):
+def option_rows(settings):
     for field in dataclasses.fields(settings):
-        if dataclasses.is_dataclass(field.type):
-            yield from setting_rows(field.type, f"{field.name}.")
-            continue
         between, choices = field.metadata["between"], field.metadata["choices"]
         limits = (
             "{:,} to {:,}".format(*between) if between else ", ".join(f"`{c}`" for c in choices)
         )
-        default = field.default_factory()
-        row = [f"`{prefix}{field.name}`", f"`{list(default) if default == () else default}`"]
-        yield (
-            [*row, field.metadata["doc"]]
-            if settings.__module__.startswith("cardrl_")
-            else [*row, limits, field.metadata["doc"]]
-        )
+        yield [f"`{field.name}`", f"`{field.default_factory()}`", limits, field.metadata["doc"]]
 
 
 def options(name):
-    return table(["Option", "Default", "Values", "Meaning"], setting_rows(get_game(name).options))
+    return table(["Option", "Default", "Values", "Meaning"], option_rows(get_game(name).options))
 
 
 def settings():
-    """With one row for a setting that several algorithms' tables have alike."""
-    alike = {}
-    for name, *rest in setting_rows(Config):
-        alike.setdefault((name.rpartition(".")[2], *rest), []).append(name)
-    rows = [[", ".join(names), *rest] for (_, *rest), names in alike.items()]
-    return table(["Setting", "Default", "Meaning"], rows)
+    return table(["Setting", "Default", "Meaning"], setting_rows())
 
 
 def actions(name):

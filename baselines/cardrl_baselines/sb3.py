@@ -8,9 +8,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
 
+from cardrl.agents.sb3_models import trained_under
 from cardrl.core.game import View
+from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array
+from cardrl.envs.aec import observation_box
 from cardrl.envs.vector import SingleSeatVectorEnv
 from cardrl.errors import CardrlError, import_extra
 from cardrl_baselines.networks.settings import NetworkSettings
@@ -32,9 +35,9 @@ class _OneTable:
 
     spec = None
 
-    def __init__(self, envs: SingleSeatVectorEnv, row: int) -> None:
+    def __init__(self, envs: SingleSeatVectorEnv, row: int, space: Any) -> None:
         self._envs, self._row = envs, row
-        self.observation_space = envs.single_observation_space
+        self.observation_space = space
         self.action_space = envs.single_action_space
         self.layout, self.metadata, self.render_mode = envs.layout, envs.metadata, envs.render_mode
         self.set_opponents = envs.set_opponents
@@ -44,7 +47,7 @@ class _OneTable:
         observations, info = self._envs.reset(
             seed=[seed] * len(chosen), options=(options or {}) | {"reset_mask": chosen}
         )
-        return observations[self._row], _info_at(info, self._row)
+        return _floats(observations[self._row]), _info_at(info, self._row)
 
     def action_masks(self) -> Array:
         return np.asarray(self._envs.action_masks()[self._row])
@@ -56,6 +59,10 @@ class _OneTable:
         return self._envs.core.render(self._row)
 
 
+def _floats(observations: Array) -> Array:
+    return observations.astype(np.float32, copy=False)
+
+
 def _info_at(info: Info, row: int) -> Info:
     seat, illegal = int(info["seat"][row]), bool(info["illegal"][row])
     return {"action_mask": info["action_mask"][row], "seat": seat, "illegal": illegal}
@@ -64,16 +71,18 @@ def _info_at(info: Info, row: int) -> Info:
 class SeatVecEnv(OwnsArrays, VecEnv):
     """`num_envs` single-seat tables that step in one call. It takes the Gymnasium env's options.
 
-    It reports each finished game in `info["episode"]`, as a `Monitor` would, for the logs.
+    It reports each finished game in `info["episode"]`, as a `Monitor` would, for the logs. Its
+    observations are floats in either encoding, since a buffer of bytes would cut normalised ones.
     """
 
     def __init__(self, game: str, num_envs: int, **options: Any) -> None:
         self._envs = envs = SingleSeatVectorEnv(game, num_envs, AutoresetMode.SAME_STEP, **options)
         envs.core.tables.keeps_history = True
-        self._tables = [_OneTable(envs, row) for row in range(num_envs)]
+        space = observation_box(envs.core.game, envs.core.tables.options, np.float32)
+        self._tables = [_OneTable(envs, row, space) for row in range(num_envs)]
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._started = time.time()
-        super().__init__(num_envs, envs.single_observation_space, envs.single_action_space)
+        super().__init__(num_envs, space, envs.single_action_space)
 
     def reset(self) -> Array:
         # Stable-Baselines3 gives table i the seed + i, so nearby seeds would share their games.
@@ -87,7 +96,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         self._returns[:], self._lengths[:] = 0, 0
         self._reset_seeds()
         self._reset_options()
-        return observations
+        return _floats(observations)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -106,10 +115,10 @@ class SeatVecEnv(OwnsArrays, VecEnv):
             self.reset_infos[row] = _info_at(info, row)
             infos[row] = _info_at(info["final_info"], row) | {
                 "TimeLimit.truncated": not terminated[row],
-                "terminal_observation": info["final_obs"][row],
+                "terminal_observation": _floats(info["final_obs"][row]),
                 "episode": self._end_episode(row),
             }
-        return observations, rewards, done, infos
+        return _floats(observations), rewards, done, infos
 
     def env_method(
         self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
@@ -183,7 +192,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         game, memory, sizes = self._shape.values()
-        encoding = "cards" if self.observation_space.dtype == np.int8 else "features"
+        encoding = trained_under(self.observation_space, get_game(game)).encoding
         heads = _Heads(SlotNetwork(game, memory, NetworkSettings.parse(sizes), encoding))
         self.add_module("mlp_extractor", heads)
         self.add_module("action_net", nn.Identity())

@@ -10,6 +10,9 @@ class KeyBlock:
     are free, so that an agent may index an array with them. A block frees its keys when it dies.
     """
 
+    first: int
+    stop: int
+
     def __init__(self, agent: object, tables: int, seats: int) -> None:
         self._agent, self.first = agent, 0
         for other in sorted((b for b in _LIVE if b._agent is agent), key=lambda b: b.first):

@@ -6,7 +6,8 @@ import sys
 
 from cardrl.cli import options
 from cardrl.errors import CardrlError, import_extra
-from cardrl.files import writable_folder, write_whole
+from cardrl.evaluation import compare
+from cardrl.files import as_path, write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_match(parser)
     parser.add_argument("--judge", metavar="AGENT", help="also take the luck out, by this agent")
     parser.add_argument("--out", metavar="DIR", help="write comparison.json and curves.png here")
+    options.add_force(parser)
     options.add_trust(parser)
 
 
@@ -24,16 +26,27 @@ def run(given: argparse.Namespace) -> None:
     import_extra("torch", "train", "Comparing runs")
     from cardrl_baselines import comparison
 
-    if len(set(given.groups)) < len(given.groups):
+    if len({as_path(path).resolve() for path in given.groups}) < len(given.groups):
         raise CardrlError("name each folder once")
     groups = [comparison.Group.find(path) for path in given.groups]
-    folder = None if given.out is None else writable_folder(given.out)
+    game, rules = comparison.table_of(groups)
+    files = options.report_files(given, ["comparison.json", "curves.png"], given.opponent)
     with options.agents_aside():
-        report = comparison.compare(
-            groups, given.opponent, given.games, given.seed, given.judge, given.trust_code
+        compared = compare(
+            game,
+            {group.name: [run.policy for run in group.runs] for group in groups},
+            given.opponent,
+            given.games,
+            seed=given.seed,
+            judge=given.judge,
+            progress=True,
+            trust_code=given.trust_code,
+            **rules,
         )
-    if folder is not None:
-        write_whole(folder / "comparison.json", json.dumps(report, indent=2) + "\n")
-        comparison.draw_curves(groups, folder / "curves.png")
-        print(f"The curves are {folder / 'curves.png'}, beside the JSON.", file=sys.stderr)
-    print(json.dumps(report) if given.json else comparison.as_text(report))
+    try:
+        if files:
+            write_whole(files[0], json.dumps(compared.as_dict(), indent=2) + "\n")
+            comparison.draw_curves(groups, files[1])
+            print(f"The curves are {files[1]}, beside the JSON.", file=sys.stderr)
+    finally:  # If the disk has filled meanwhile, the results are at least printed.
+        print(json.dumps(compared.as_dict()) if given.json else compared)

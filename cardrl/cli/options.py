@@ -5,13 +5,17 @@ import contextlib
 import os
 import sys
 import tomllib
+from pathlib import Path
 from typing import Any
 
 from cardrl.agents.loading import NAMES as AGENTS
+from cardrl.agents.loading import files_of
 from cardrl.checks import brief
 from cardrl.core.options import Options
 from cardrl.core.registry import GAMES, get_game
+from cardrl.dotted import merged
 from cardrl.errors import CardrlError
+from cardrl.files import as_path, check_output
 
 AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
 _WORDS = {"true": True, "false": False}
@@ -63,7 +67,7 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
 
 def rules_of(given: argparse.Namespace) -> dict[str, Any]:
     """Every option of the game, checked."""
-    rules = _nested(assignments("--rule", given.rule))
+    rules = merged({}, assignments("--rule", given.rule))
     if (
         given.players is not None
         and rules.setdefault("num_players", given.players) != given.players
@@ -93,18 +97,6 @@ def assignments(flag: str, texts: list[str]) -> dict[str, Any]:
     return values
 
 
-def _nested(rules: dict[str, Any]) -> dict[str, Any]:
-    """With a key such as `points.joker` moved into the table that it names."""
-    nested = {key: value for key, value in rules.items() if "." not in key}
-    for key, value in rules.items():
-        name, dot, inner = key.partition(".")
-        if dot:
-            if not isinstance(table := nested.get(name, {}), dict):
-                raise CardrlError(f"{brief(name)} is not a table, so there is no {brief(key)}")
-            nested[name] = table | {inner: value}
-    return nested
-
-
 def _value(text: str) -> Any:
     """As TOML reads it, or else as it is."""
     if text.lower() in _WORDS:
@@ -113,6 +105,20 @@ def _value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         return text
+
+
+def report_files(given: argparse.Namespace, names: list[str], *agents: str) -> list[Path]:
+    """The files with these names in `--out`, if it is given and they may all be written."""
+    if given.out is None:
+        if given.force:
+            raise CardrlError("--force needs --out, whose files it replaces")
+        return []
+    inputs = [file for spec in (*agents, given.judge) for file in files_of(spec)]
+    kinds = {".html": ".html", ".png": ".png"}
+    return [
+        check_output(path, *inputs, force=given.force, kind=kinds.get(path.suffix))
+        for path in (as_path(given.out) / name for name in names)
+    ]
 
 
 def agents_aside() -> contextlib.AbstractContextManager[Any]:

@@ -44,7 +44,9 @@ class Options(Settings):
     def parse(cls, values: object, name: str = "option") -> Self:
         """The options that a user gave. A `target` without `rounds` plays to that target."""
         given = keyed(name, values, (field.name for field in fields(cls)))
-        options = cls(**({"rounds": None} if "target" in given else {}) | given)
+        if "target" in given:
+            given.setdefault("rounds", None)
+        options = cls(**given)
         if options.rounds and (target := options.as_dict()["target"]) != TARGET:
             raise CardrlError(
                 f"a game has either fixed rounds or a target, but this has rounds={options.rounds} "

@@ -21,7 +21,8 @@ from cardrl.render.notebook import short_repr
 class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
     """One seat of a game. A step lasts until the learner must decide again, or the game ends.
 
-    It takes the game's rules, `opponents`, `seat`, `illegal`, `render_mode` and `render_seat`.
+    It takes the game's rules, `opponents`, `seat`, `illegal`, `trust_code`, `render_mode` and
+    `render_seat`.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012

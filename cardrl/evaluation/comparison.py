@@ -109,9 +109,9 @@ def compare(
             raise CardrlError(f"the group {name} needs a different agent for each training seed")
         for agent in agents:
             load_player(agent, chosen, chosen.options.parse(rules), 0, trust_code)
-    settings = {"seed": seed, "judge": judge, "progress": progress, "trust_code": trust_code}
+    rules |= {"seed": seed, "judge": judge, "progress": progress, "trust_code": trust_code}
     results = [
-        [evaluate(game, agent, opponent, games, **settings | rules) for agent in agents]
+        [evaluate(game, agent, opponent, games, **rules) for agent in agents]
         for agents in listed.values()
     ]
     entries = [{"name": name, "runs": len(agents)} for name, agents in listed.items()]

@@ -67,5 +67,7 @@ def test_stable_baselines_learns_from_it_and_its_model_plays_anywhere(policy, ar
     before = torch.nn.utils.parameters_to_vector(model.policy.parameters()).clone()
     model.learn(64)
     assert not before.equal(torch.nn.utils.parameters_to_vector(model.policy.parameters()))
-    assert envs.reset().dtype == np.int8 and cardrl.load_agent(model, "skyjo").encoding == "cards"
+    assert (
+        envs.reset().dtype == np.float32 and cardrl.load_agent(model, "skyjo").encoding == "cards"
+    )
     assert cardrl.evaluate("skyjo", model, "greedy", 2, rounds=1, turn_limit=3).games == 2

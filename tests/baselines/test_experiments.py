@@ -9,7 +9,6 @@ import pytest
 
 import cardrl
 from cardrl_baselines import load_config, train
-from cardrl_baselines.comparison import estimate
 from tests.baselines.learners import SMALL_FLAGS, UPDATE, metrics, small
 
 
@@ -43,22 +42,3 @@ def test_seeds_are_trained_resumed_and_compared(cli):
     assert difference["difference_ci"] == [-1, 1] and "too few seeds" in cli(*compare).out
     assert json.loads(Path("report/comparison.json").read_text()) == report
     assert Path("report/curves.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_runs_of_other_rules_are_not_compared(cli):
-    train(small(1), "a"), train(small(1, **{"rules.rounds": 2}), "b")
-    assert "other rules" in cli("compare", "a", "b", status=2).err
-    assert "neither a run" in cli("compare", "a", "nowhere", status=2).err
-
-
-@pytest.mark.parametrize(("seeds", "spread"), [(3, 0.0), (3, 0.05), (6, 0.02)])
-def test_an_interval_for_a_difference_covers_the_spread_between_seeds(seeds, spread):
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(1000):
-        first, second = (
-            rng.binomial(2, rng.normal(mean, spread, (seeds, 1)), (seeds, 300)) / 2
-            for mean in (0.6, 0.5)
-        )
-        low, high = estimate(first, second)[1]
-        covered += low <= 0.1 <= high
-    assert 0.93 <= covered / 1000 < 0.998

@@ -14,6 +14,7 @@ import cardrl
 from cardrl.cli import COMMANDS, parser
 from cardrl.evaluation import intervals, match, ratings
 from cardrl.evaluation import standings as reports
+from cardrl.evaluation.comparison import estimate
 from tests.helpers import STORED, started
 
 
@@ -301,3 +302,16 @@ def test_names_stay_text_in_the_reports():
     rows = list(csv.DictReader(io.StringIO(reports.as_csv(standings))))
     assert [row["agent"] for row in rows] == [names[0], '\'=HYPERLINK("x"),\\n$title']
     assert json.loads(reports.as_json(standings))["agents"] == names
+
+
+@pytest.mark.parametrize(("seeds", "spread"), [(3, 0.0), (3, 0.05), (6, 0.02)])
+def test_an_interval_for_a_difference_covers_the_spread_between_seeds(seeds, spread):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(1000):
+        first, second = (
+            rng.binomial(2, rng.normal(mean, spread, (seeds, 1)), (seeds, 300)) / 2
+            for mean in (0.6, 0.5)
+        )
+        low, high = estimate(first, second)[1]
+        covered += low <= 0.1 <= high
+    assert 0.93 <= covered / 1000 < 0.998
