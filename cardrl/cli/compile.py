@@ -22,7 +22,7 @@ def run(given: argparse.Namespace) -> None:
     games = list(dict.fromkeys(map(get_game, given.games or GAMES)))
     jobs = min(whole("--jobs", given.jobs, 1, 256), len(games))
     if not all(cache.claim(game.sources) for game in games):
-        raise CardrlError(f"cannot write to {cache.root()}: set CARDRL_CACHE_DIR to another folder")
+        raise CardrlError("cannot write to the cache: set CARDRL_CACHE_DIR to a writable folder")
     names = [game.id for game in games]
     if jobs == 1:
         list(map(_compile, names))

@@ -141,7 +141,8 @@ class Schema:
         """Compiled functions that name the numbers of an observation `row`.
 
         They are `table_part(row)`, `player_part(row, k)`, `slot_part(row, n, k, slot)` and
-        `seats_in(row)`, for the `k`-th of `n` seats.
+        `seats_in(row)`, for the `k`-th of `n` seats. A `slot` past a seat's last counts on
+        through the next seats'.
         """
         blocks = self.table, self.player, self.slot
         table, player, slot = (_as_dtype(fields, self.dtype) for fields in blocks)

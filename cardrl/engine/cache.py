@@ -70,8 +70,13 @@ class CachedFiles:
 
 
 def root() -> Path:
-    given = os.environ.get("CARDRL_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
-    return Path(given or platformdirs.user_cache_dir("cardrl"))
+    """The folder of all compiled code. Raises `OSError` if there is no home folder to hold it."""
+    if given := os.environ.get("CARDRL_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(given)
+    with contextlib.suppress(RuntimeError):
+        if (usual := platformdirs.user_cache_path("cardrl")).is_absolute():
+            return usual
+    raise FileNotFoundError("there is no home folder")
 
 
 @functools.cache
@@ -89,8 +94,8 @@ def folder_of(sources: Sources) -> Path:
 
 def claim(sources: Sources) -> bool:
     """Make the folder, and mark it as in use. Tells whether it can be written to."""
-    folder = folder_of(sources)
     try:
+        folder = folder_of(sources)
         is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _ORIGIN).write_text(json.dumps(sources.checksums), encoding="utf-8")
@@ -103,7 +108,7 @@ def claim(sources: Sources) -> bool:
 
 @functools.cache
 def private_copy(sources: Sources) -> Path | None:
-    """Of a folder that can only be read, as in an image: Numba would not look into that."""
+    """A copy of a folder that can only be read, as in an image. Numba needs to write to it."""
     try:
         scratch = Path(tempfile.mkdtemp(prefix="cardrl-"))
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
@@ -132,11 +137,10 @@ def _is_abandoned(folder: Path) -> bool:
     if not _FOLDER.fullmatch(folder.name) or folder.is_symlink():
         return False
     files = [path for path in folder.rglob("*") if not path.is_dir()]
-    if not files or not all(_CONTENT.fullmatch(f.relative_to(folder).as_posix()) for f in files):
+    if not all(_CONTENT.fullmatch(file.relative_to(folder).as_posix()) for file in files):
         return False
-    # A folder without an origin is from a cardrl that left no mark but the times of its reads.
-    uses = [f.stat().st_mtime if f.name == _ORIGIN else f.stat().st_atime for f in files]
-    return time.time() - max(uses) > KEEP_DAYS * 24 * 3600 and not _is_installed(folder)
+    idle = time.time() - (folder / _ORIGIN).stat().st_mtime
+    return idle > KEEP_DAYS * 24 * 3600 and not _is_installed(folder)
 
 
 def _is_installed(folder: Path) -> bool:

@@ -94,17 +94,22 @@ def quotient(_context: Any, _dividend: Any, _divisor: Any) -> Any:
 
 
 @intrinsic
-def copy_to(_context: Any, target: Any, source: Any) -> Any:
-    """`target[:] = source` for two array fields of one type, in a few instructions."""
-    if target != source:
+def copy_to(_context: Any, target: Any, source: Any, _count: Any) -> Any:
+    """Copy the first `count` bytes of a contiguous array of bytes, in a few instructions."""
+    if not target.dtype.bitwidth == source.dtype.bitwidth == 8:
         return None
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        to, whence = (context.make_array(target)(context, builder, a).data for a in arguments)
-        cgutils.raw_memcpy(builder, to, whence, cgutils.intp_t(target.nitems), target.size)
+        to = context.make_array(target)(context, builder, arguments[0])
+        whence = context.make_array(source)(context, builder, arguments[1])
+        if context.enable_boundscheck:
+            last = builder.sub(arguments[2], cgutils.intp_t(1))
+            for array in (to, whence):
+                cgutils.do_boundscheck(context, builder, last, array.nitems)
+        cgutils.raw_memcpy(builder, to.data, whence.data, arguments[2], 1)
         return context.get_dummy_value()
 
-    return numba.void(target, source), generate
+    return numba.void(target, source, numba.intp), generate
 
 
 @intrinsic

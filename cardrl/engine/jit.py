@@ -1,7 +1,19 @@
 """How the rules become machine code.
 
-Rules are plain functions marked `compiled`. Only a `kernel`, a function that Python calls, is
-cached. Plain functions pickle by name, so a kernel can close over them and still hit the cache.
+Rules are plain functions marked `compiled` or `inlined`. Only a `kernel`, a function that Python
+calls, is cached. Plain functions pickle by name, so a kernel can close over them and still hit the
+cache.
+
+The engine uses Numba through its documented names, with five exceptions. Each has a test in
+`tests/engine/test_numba.py` that fails if Numba changes it.
+
+1. The option `_nrt=False` leaves out reference counting, which would double the cost of a step.
+2. `Dispatcher.get_overload` gives `unchecked` a kernel's entry point.
+3. `numba.config` is changed while our kernels compile. Numba documents these settings only as
+   environment variables.
+4. `cache.CachedFiles` knows the names of Numba's cache files, in order to seal them.
+5. The `@intrinsic` functions in `intrinsics.py` and `lanes.py` use `numba.core.cgutils`, the
+   target context, and the attributes of Numba's array and record types.
 """
 
 import contextlib
@@ -14,10 +26,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from cardrl.engine import cache
 from cardrl.engine.cache import Sources as Sources
-from cardrl.engine.linking import KernelCompiler, link
 
 Record: TypeAlias = Any
 """One element of a structured array. Compiled code reads its fields as attributes."""
@@ -25,35 +37,23 @@ Record: TypeAlias = Any
 Array: TypeAlias = np.ndarray[Any, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Nothing compiled allocates, so reference counting is left out: it would double the cost of a step.
-_OPTIONS = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "pipeline_class": KernelCompiler,
-}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _compiling = threading.Lock()
 
 
 def compiled(function: Function) -> Function:
-    """Make `function` callable from kernels."""
-    link(function, inline=False)
-    return function
+    """Make `function` callable from kernels. It is compiled once for each mix of argument types."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
-    """Like `compiled`, but copied into each caller."""
-    link(function, inline=True)
-    return function
+    """Like `compiled`, but copied into each caller.
 
-
-def observing(function: Function) -> Function:
-    """Like `compiled`, for a function whose arguments share no memory, as a table and a row.
-
-    Without that promise, all of the table would be read afresh after each write to the row.
+    A function that takes more than one kind of record, as those that games share do, must be
+    inlined. Numba's symbol names do not tell one record type from another across processes, so
+    two cached kernels could otherwise run each other's copy.
     """
-    link(function, inline=False, noalias=True)
-    return function
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def kernel(
@@ -77,7 +77,6 @@ def kernel(
                     files.remove()
                     _announce(sources, name, kept)
                 dispatcher = numba.njit(cache=True, **options)(function)
-                _load_lightly(dispatcher)
                 _compile(dispatcher, arguments)
                 if dispatcher.stats.cache_misses:
                     files.seal()
@@ -117,18 +116,6 @@ def unchecked(dispatcher: Any) -> Any:
     Only for callers that make every array themselves.
     """
     return dispatcher.get_overload(dispatcher.signatures[0])
-
-
-def _load_lightly(dispatcher: Any) -> None:
-    """Skip importing all of Numba's compiler before a cache hit, which is half of start-up.
-
-    This reaches into Numba, so other versions than the tested one take the slow way.
-    """
-    if numba.version_info.short == (0, 68):
-        from numba.core.runtime import rtsys
-
-        rtsys.initialize(dispatcher.targetctx)
-        dispatcher._cache.load_overload = dispatcher._cache._load_overload
 
 
 def _announce(sources: Sources, name: str, kept: bool) -> None:

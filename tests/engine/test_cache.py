@@ -1,14 +1,21 @@
 """Compiling ahead, caches that can only be read, and removing old cache folders."""
 
+import ast
+import importlib.util
 import json
 import os
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from cardrl.engine import cache
+from cardrl.core.registry import GAMES, get_game
+from cardrl.engine import cache, jit
+from cardrl.engine.kernels import INT
+from tests.helpers import ROOT
 
 LONG_AGO = time.time() - (cache.KEEP_DAYS + 1) * 24 * 3600
 OURS = ("kernel-00ff.seal", "engine_00ff/kernels.kernel-7.py311.nbi")
@@ -36,16 +43,16 @@ def test_only_our_own_abandoned_folders_are_removed(root, tmp_path):
     for source in sources:
         source.write_text("old")
     names = (f"skyjo-v0-{number:016x}" for number in range(99))
-    gone = [folder(root, next(names), source=source) for source in (*sources[1:], None)]
+    gone = [folder(root, next(names), source=source) for source in sources[1:]]
     kept = [
         folder(root, next(names), source=sources[0]),
         folder(root, next(names), source=sources[2], used=time.time()),
-        folder(root, next(names), used=time.time()),
-        folder(root, next(names), (*OURS, "notes.txt")),
+        folder(root, next(names)),
+        folder(root, next(names), (*OURS, "notes.txt"), source=sources[2]),
         folder(root, "engine_" + "0" * 40),
         root / next(names),
     ]
-    kept[-1].symlink_to(folder(tmp_path, next(names)))
+    kept[-1].symlink_to(folder(tmp_path, next(names), source=sources[2]))
     sources[1].write_text("new")
     sources[2].unlink()
 
@@ -66,6 +73,7 @@ def run(script):
     return done.stdout, done.stderr
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_to_is_still_read(root):
     expected, said = run(SAMPLE)
     assert "compiling skyjo-v0: random" in said
@@ -73,6 +81,41 @@ def test_a_cache_that_cannot_be_written_to_is_still_read(root):
     origin.unlink()
     origin.mkdir()  # Permissions would not stop a test that runs as root.
     assert run(SAMPLE) == (expected, "")
+
+
+def no_home(_name):
+    raise RuntimeError("could not determine the home directory")
+
+
+@pytest.mark.parametrize("usual", [no_home, lambda name: Path("~/.cache", name)])
+def test_without_a_home_folder_kernels_compile_uncached(usual, monkeypatch, tmp_path, cli):
+    for name in ("CARDRL_CACHE_DIR", "NUMBA_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(cache.platformdirs, "user_cache_path", usual)
+    monkeypatch.setattr(cache, "folder_of", cache.folder_of.__wrapped__)
+    assert jit.kernel(cache.Sources("game"), "double", lambda x: 2 * x, INT)(4) == 8
+    assert "set CARDRL_CACHE_DIR" in cli("compile", status=2).err
+    assert not any(tmp_path.iterdir())
+
+
+def test_all_that_is_compiled_comes_from_hashed_files():
+    """Machine code from any other file would go stale in silence, and so would its constants."""
+    hashed = {name: set(map(Path, get_game(name).sources.checksums)) for name in GAMES}
+    checked = 0
+    for file in [*(ROOT / "cardrl").rglob("*.py"), *(ROOT / "baselines").rglob("*.py")]:
+        text = file.read_text("utf-8")
+        if not re.search(r"@(compiled|inlined|intrinsic)\b|\bkernel\(", text):
+            continue
+        game = next((name for name in GAMES if name in file.relative_to(ROOT).parts), None)
+        allowed = hashed[game] if game else set.intersection(*hashed.values())
+        assert file in allowed
+        assert game or "@compiled" not in text, f"{file} is shared, so it must use `inlined`"
+        for node in ast.walk(ast.parse(text)):
+            ours = isinstance(node, ast.ImportFrom) and node.module.startswith("cardrl")
+            if ours and any(each.name.isupper() for each in node.names):
+                assert Path(importlib.util.find_spec(node.module).origin) in allowed, file
+        checked += 1
+    assert checked > 20
 
 
 EVERYTHING = """
@@ -90,12 +133,11 @@ for game in cardrl.GAMES:
 """
 
 
+@pytest.mark.slow
 def test_after_compiling_ahead_nothing_compiles(cli):
     assert f"skyjo-v0, kaboo-v0 in {cache.root()}" in cli("compile", "--jobs", 1).out
     assert "compiling" not in run(EVERYTHING)[1]
 
 
-def test_compiling_ahead_needs_a_folder(cli, monkeypatch):
-    monkeypatch.setattr(cache, "claim", lambda _sources: False)
-    assert "set CARDRL_CACHE_DIR" in cli("compile", status=2).err
+def test_compiling_ahead_refuses_an_unknown_game(cli):
     assert "Did you mean 'kaboo'" in cli("compile", "kabo", status=2).err

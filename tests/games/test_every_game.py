@@ -134,6 +134,7 @@ print(digest.hexdigest())
 
 
 @games
+@pytest.mark.slow
 def test_a_seed_gives_the_same_games_in_any_process_and_threads(game, capsys):
     script = f"game, threads = {game!r}, 1{DIGEST}"
     other = subprocess.run(

@@ -118,7 +118,7 @@ def rate(row: Array, mask: Array, weight_row: Array, ratings: Array, scratch: Ar
                 ratings[PASS] = discarding(row, weights, plan, kind)
     for index in range(n * SLOTS):
         if mask[POINT + index]:
-            card = slot_part(row, n, index // SLOTS, index % SLOTS)
+            card = slot_part(row, n, 0, index)
             ratings[POINT + index] = pointing(row, weights, plan, card)
 
 
@@ -128,7 +128,7 @@ def rate_claims(row: Array, mask: Array, weights: Record, ratings: Array) -> Non
     ratings[PASS] = 0
     penalty = (2 - table.mild_penalty) * max(table.unseen_mean * CARD_UNIT, GOOD_CARD)
     for index in range(n * SLOTS):
-        card = slot_part(row, n, index // SLOTS, index % SLOTS)
+        card = slot_part(row, n, 0, index)
         if card.matches_top and mask[POINT + index]:
             ratings[POINT + index] = snapping(
                 row, weights, card, index < SLOTS, worst(row, weights)
@@ -207,7 +207,7 @@ def guess(table: Record, weights: Record, card: Record) -> float:
 def target(row: Array) -> Record:
     n = seats_in(row)
     for index in range(n * SLOTS):
-        card = slot_part(row, n, index // SLOTS, index % SLOTS)
+        card = slot_part(row, n, 0, index)
         if card.target:
             break
     return card

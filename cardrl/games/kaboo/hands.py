@@ -107,10 +107,17 @@ def wipe(card: Record, kind: int, now: int) -> None:
 
 
 @inlined
+def seat_and_slot(place: int) -> tuple[int, int]:
+    """Dividing a number that cannot be negative is much quicker."""
+    return small(place) // SLOTS, small(place) % SLOTS
+
+
+@inlined
 def put(table: Record, place: int, kind: int) -> None:
     wipe(table.cards[place], kind, table.num_events)
     if place != HELD:
-        table.filled[place // SLOTS] |= 1 << place % SLOTS
+        seat, slot = seat_and_slot(place)
+        table.filled[seat] |= 1 << slot
 
 
 @inlined
@@ -118,20 +125,22 @@ def remove(table: Record, place: int) -> int:
     kind = table.cards[place].kind
     wipe(table.cards[place], NO_CARD, NEVER)
     if place < HELD:
-        table.filled[place // SLOTS] &= ~(1 << place % SLOTS)
+        seat, slot = seat_and_slot(place)
+        table.filled[seat] &= ~(1 << slot)
     return kind
 
 
-@compiled
+@inlined
 def shift(table: Record, source: int, hole: int) -> None:
     """Move a card into a hole. Whoever knew it still does."""
     table.cards[hole] = table.cards[source]
     if hole < HELD:
-        table.filled[hole // SLOTS] |= 1 << hole % SLOTS
+        seat, slot = seat_and_slot(hole)
+        table.filled[seat] |= 1 << slot
     remove(table, source)
 
 
-@compiled
+@inlined
 def exchange(table: Record, one: int, other: int) -> None:
     shift(table, one, SPARE)
     shift(table, other, one)
@@ -146,7 +155,7 @@ def lowest_hole(table: Record, seat: int) -> int:
 @inlined
 def pointed_at(table: Record, action: int) -> int:
     """The place that the actor's `action` points at."""
-    k, slot = (action - POINT) // SLOTS, (action - POINT) % SLOTS
+    k, slot = seat_and_slot(action - POINT)
     return seat_after(table, table.actor, k) * SLOTS + slot
 
 

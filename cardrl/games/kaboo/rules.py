@@ -1,6 +1,7 @@
 """The rules of Kaboo: turns, powers, calling and scoring."""
 
 from cardrl.engine import piles
+from cardrl.engine.intrinsics import signed
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import (
     NO_CARD,
@@ -88,9 +89,9 @@ def deal(table: Record, top: Array) -> None:
     table.legal = legal(table)
 
 
-@compiled
+@inlined
 def legal(table: Record) -> int:
-    phase, seat = table.phase, table.actor
+    phase, seat = table.phase, signed(table.actor)
     if phase == Phase.TURN:
         return 1 << DRAW | table.take_discard << TAKE | (table.caller == NOBODY) << CALL
     if phase == Phase.SNAP:
@@ -106,7 +107,7 @@ def legal(table: Record) -> int:
 def move(table: Record, action: int) -> bool:
     """Play a legal action for the actor, and tell whether that ended a round."""
     rounds_scored = table.rounds_scored
-    seat, phase = table.actor, table.phase
+    seat, phase = signed(table.actor), table.phase
     place = pointed_at(table, action) if action >= POINT else NOWHERE
     table.decided_at[seat] = table.num_events
     if phase == Phase.SNAP:
@@ -137,20 +138,20 @@ def move(table: Record, action: int) -> bool:
     return bool(table.rounds_scored != rounds_scored)
 
 
-@compiled
+@inlined
 def next_turn(table: Record) -> None:
     if table.turns:
         table.turn = seat_after(table, table.turn, 1)
     if table.filled[table.turn]:
         table.phase, table.actor = Phase.TURN, table.turn
     elif table.caller == NOBODY:
-        call(table, table.turn)
+        call(table, signed(table.turn))
     else:
         record(table, Event.SKIP, table.turn, NOWHERE, NOWHERE, NO_CARD)
         table.turns += 1
 
 
-@compiled
+@inlined
 def start_turn(table: Record, seat: int, action: int) -> None:
     table.move_start = table.num_events
     if action == DRAW:
@@ -167,7 +168,7 @@ def start_turn(table: Record, seat: int, action: int) -> None:
         call(table, seat)
 
 
-@compiled
+@inlined
 def call(table: Record, seat: int) -> None:
     table.caller = seat
     table.habits[seat].calls += 1
@@ -178,7 +179,7 @@ def call(table: Record, seat: int) -> None:
     table.phase = BETWEEN_TURNS
 
 
-@compiled
+@inlined
 def keep(table: Record, seat: int, place: int) -> None:
     """Swap the held card for an own card, which is discarded."""
     old = remove(table, place)
@@ -189,7 +190,7 @@ def keep(table: Record, seat: int, place: int) -> None:
     end_turn(table)
 
 
-@compiled
+@inlined
 def throw_away(table: Record, seat: int) -> None:
     """Discard the drawn card, and offer its power if that has something to act on."""
     card = remove(table, HELD)
@@ -203,12 +204,12 @@ def throw_away(table: Record, seat: int) -> None:
         end_turn(table)
 
 
-@compiled
+@inlined
 def use_power(table: Record, seat: int, place: int) -> None:
     power = table.phase
     if power == Phase.SWAP_OWN:
-        exchange(table, place, table.target)
-        record(table, Event.SWAP, seat, place, table.target, NO_CARD)
+        exchange(table, place, signed(table.target))
+        record(table, Event.SWAP, seat, place, signed(table.target), NO_CARD)
     elif power == Phase.SWAP_TARGET:
         record(table, Event.TARGET, seat, place, NOWHERE, NO_CARD)
     else:
@@ -220,10 +221,10 @@ def use_power(table: Record, seat: int, place: int) -> None:
         end_turn(table)
 
 
-@compiled
+@inlined
 def give(table: Record, seat: int, place: int) -> None:
-    shift(table, place, table.target)
-    record(table, Event.GIVE, seat, place, table.target, NO_CARD)
+    shift(table, place, signed(table.target))
+    record(table, Event.GIVE, seat, place, signed(table.target), NO_CARD)
     table.phase, table.target = BETWEEN_TURNS, NOWHERE
 
 
@@ -257,7 +258,7 @@ def end_round(table: Record) -> None:
         deal(table, table.deck[:0])
 
 
-@compiled
+@inlined
 def reveal(table: Record, seat: int) -> int:
     points = 0
     for place in range(seat * SLOTS, (seat + 1) * SLOTS):

@@ -1,7 +1,7 @@
 """Snapping, as a sealed poll."""
 
 from cardrl.engine import piles
-from cardrl.engine.intrinsics import lowest_bit
+from cardrl.engine.intrinsics import lowest_bit, signed
 from cardrl.engine.jit import Record, compiled, inlined
 from cardrl.engine.records import NOWHERE, seat_after
 from cardrl.engine.rng import Purpose, key_for, shuffle_in
@@ -56,7 +56,7 @@ def is_asked(table: Record, seat: int) -> bool:
     return seat != table.caller and has_room and (table.asks_all or known_matches(table, seat) != 0)
 
 
-@compiled
+@inlined
 def ask_next(table: Record) -> bool:
     """Make the next seat in the poll the actor, if there is one."""
     while table.polled < table.num_players:
@@ -68,15 +68,16 @@ def ask_next(table: Record) -> bool:
     return False
 
 
-@compiled
+@inlined
 def resolve_claims(table: Record) -> None:
     """Take the claims in random order, until one is right. The rest lapse."""
     n, key = table.num_players, key_for(table, Purpose.POLL, table.turns)
     for seat in range(n):
         shuffle_in(table.claim_order, seat, seat, key)
     table.phase = BETWEEN_TURNS
-    for seat in table.claim_order[:n]:
-        place = table.claims[seat]
+    for index in range(n):
+        seat = signed(table.claim_order[index])
+        place = signed(table.claims[seat])
         if place != NOWHERE:
             if matches_top(table, place):
                 snap(table, seat, place)
@@ -86,7 +87,7 @@ def resolve_claims(table: Record) -> None:
     table.claim_order[:] = 0
 
 
-@compiled
+@inlined
 def snap(table: Record, seat: int, place: int) -> None:
     card = remove(table, place)
     piles.discard(table, card)

@@ -74,7 +74,7 @@ def deal(table: Record, top: Array) -> None:
     table.legal = legal(table)
 
 
-@compiled
+@inlined
 def legal(table: Record) -> int:
     if table.phase == Phase.TURN:
         return 1 << DRAW | 1 << TAKE
@@ -121,7 +121,7 @@ def give_turn(table: Record, seat: int, phase: Phase) -> None:
     table.phase = phase
 
 
-@compiled
+@inlined
 def open_card(table: Record, slot: int) -> None:
     seat = table.actor
     if table.face_down[seat] == SLOTS:
@@ -155,7 +155,7 @@ def starter(table: Record) -> int:
     return pick_bit(tied, key_for(table, Purpose.LOT, 0), 0)
 
 
-@compiled
+@inlined
 def pick_up(table: Record, action: int) -> None:
     table.move_start = table.num_events
     if action == DRAW:
@@ -174,13 +174,13 @@ def turn_up(table: Record, seat: int, slot: int) -> None:
         table.face_down[seat] -= 1
 
 
-@compiled
+@inlined
 def flip(table: Record, slot: int) -> None:
     turn_up(table, table.actor, slot)
     record(table, Event.FLIP, slot, table.shown[table.actor, slot])
 
 
-@compiled
+@inlined
 def place(table: Record, slot: int) -> None:
     turn_up(table, table.actor, slot)
     replaced = table.shown[table.actor, slot]
@@ -192,7 +192,7 @@ def place(table: Record, slot: int) -> None:
     record(table, Event.DISCARD, NOWHERE, replaced)
 
 
-@compiled
+@inlined
 def clear_column(table: Record, seat: int, column: int) -> None:
     """Discard the column if it shows three equal cards."""
     grid, first = table.shown[seat], ROWS * column
@@ -206,7 +206,7 @@ def clear_column(table: Record, seat: int, column: int) -> None:
         log(table, Event.CLEAR.value, seat, seat * SLOTS + first, NOWHERE, card)
 
 
-@compiled
+@inlined
 def end_turn(table: Record, slot: int) -> None:
     seat = table.actor
     table.held = NO_CARD
@@ -244,7 +244,7 @@ def end_round(table: Record) -> None:
         deal(table, table.deck[:0])
 
 
-@compiled
+@inlined
 def reveal(table: Record, seat: int) -> int:
     """Turn up a whole grid, and sum what is left when its columns are cleared."""
     for slot in range(SLOTS):
@@ -259,7 +259,7 @@ def reveal(table: Record, seat: int) -> int:
     return score
 
 
-@compiled
+@inlined
 def is_doubled(table: Record, ender: int) -> bool:
     score, rival = table.scores[ender], lowest_rival_score(table, ender)
     return score > 0 and (score > rival or (score == rival and table.tie_doubles))

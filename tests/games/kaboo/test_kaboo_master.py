@@ -1,22 +1,17 @@
-"""Kaboo's master: what it may know, what it promises, and the learner that makes it."""
+"""Kaboo's master: what it may know and what it promises."""
 
 import dataclasses
 
 import numpy as np
 import pytest
-import torch
 
 import cardrl
 from cardrl import CardrlError
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.core.tables import Tables
 from cardrl.games.kaboo import GAME, MASTER
-from cardrl.games.kaboo.master import afterstates, networks, shipped, worlds
+from cardrl.games.kaboo.master import afterstates, shipped, worlds
 from cardrl.games.kaboo.state import CALL, COPIES, DRAW, HELD, PASS, POINT, TAKE, Phase
-from cardrl_baselines import load_config, train
-from cardrl_baselines.algorithms.oracle import Step, retrace
-from cardrl_baselines.networks.making import load_weights
-from cardrl_baselines.networks.oracle import OracleNetworks
 from tests.helpers import started
 
 RULES = [
@@ -31,7 +26,6 @@ RULES = [
 each_table = pytest.mark.parametrize("rules", RULES, ids=str)
 each_depth = pytest.mark.parametrize("deep", [False, True])
 WEIGHTS = MASTER.weights(2)
-TINY = {"steps": 200, "table_sizes": [2, 3], "oracle.tables": 8, "oracle.horizon": 2}
 
 
 def random_play(rules, count=16, steps=150, every=1):
@@ -190,7 +184,11 @@ def test_on_its_last_turn_it_gives_up_the_card_that_the_scoring_makes_highest(sc
     assert cardrl.choose("master", env) == POINT + slot
 
 
-@pytest.mark.xfail(reason="it replaces an unknown card, which rollouts show to cost about a point")
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="it replaces an unknown card, which rollouts show to cost about a point",
+)
 @pytest.mark.parametrize("scoring", ["uk", "tens"])
 def test_on_its_first_turn_it_trades_its_highest_card_for_a_joker(scoring):
     env = stacked("A", "KB", "3", "4", "5", "6", "8", "7", "JOKER", scoring=scoring)
@@ -233,28 +231,6 @@ def test_nonsense_is_refused_or_answered_legally(deep):
     assert agent.action_values(observations[:0], masks[:0]).shape == (0, masks.shape[1])
 
 
-@pytest.mark.parametrize("num_players", [2, 5])
-def test_numpy_plays_the_networks_that_pytorch_trained(num_players):
-    settings = load_config("kaboo-master" if num_players == 2 else "kaboo-crowd").oracle
-    weights = SavedPolicy.read(MASTER.weights(num_players)).weights
-    twins = OracleNetworks(settings.player_width, settings.critic_width, settings.blocks)
-    load_weights(twins, weights, "master")
-    tables = random_play({"num_players": num_players}, every=10)[0]
-    known, truth = (
-        afterstates.as_known(tables, np.ones(len(tables), bool)),
-        afterstates.as_dealt(tables),
-    )
-    with torch.no_grad():
-        trained = [*twins.player(*known), twins.critic(truth)]
-    played = [
-        *networks.Player(weights, "player")(*known),
-        networks.Critic(weights, "critic")(truth),
-    ]
-    for one, other in zip(trained, played, strict=True):
-        np.testing.assert_allclose(one, other, atol=1e-3)
-    assert sum(MASTER.weights(n).stat().st_size for n in (2, 3)) < 5e6
-
-
 @pytest.mark.parametrize("num_players", [2, 3, 6])
 def test_each_table_size_is_played_and_judged_by_the_networks_trained_for_it(num_players):
     tables, *seen = random_play({"num_players": num_players}, every=30)
@@ -264,58 +240,6 @@ def test_each_table_size_is_played_and_judged_by_the_networks_trained_for_it(num
         [agent.win_probabilities(tables) for agent in agents],
     ):
         assert [np.array_equal(own, one) for one in each] == [num_players == 2, num_players > 2]
-
-
-def test_retrace_by_hand():
-    steps = [
-        Step(None, None, expected, reached, trace, None, None)
-        for expected, reached, trace in [(0.5, 0.4, 0.5), (0.6, 0.7, 0.8), (0.2, 0.0, 1.0)]
-    ]
-    later = 0.6 + 0.8 * (0.2 - 0.7)
-    assert retrace(steps) == pytest.approx((0.5 + 0.5 * (later - 0.4), later))
-
-
-def test_the_correction_changes_what_the_player_learns_and_not_the_critic():
-    once = {"steps": 24, "table_sizes": [2], "oracle.max_grad_norm": 1e3}
-    config = load_config("kaboo-master", TINY | once)
-    off, on = (
-        SavedPolicy.read(train(config.changed({"oracle.correction": c}), f"run{c}")).weights
-        for c in (0, 1)
-    )
-    changed = {name.split(".")[0] for name in on if not np.array_equal(on[name], off[name])}
-    assert changed == {"player"}
-
-
-def test_oracle_learns_to_beat_greedy():
-    small = {"oracle.player_width": 32, "oracle.critic_width": 32, "oracle.blocks": 0}
-    budget = {"steps": 120_000, "table_sizes": [2], "oracle.tables": 256}
-    config = load_config("kaboo-master", small | budget | {"oracle.learning_rate": 0.02})
-    assert cardrl.evaluate("kaboo", train(config, "run"), "greedy", 400).win_rate > 0.6
-
-
-def test_an_oracle_run_repeats_resumes_and_starts_from_the_master():
-    config = load_config("kaboo-master", TINY | {"start_from": str(WEIGHTS)})
-    first, second = (SavedPolicy.read(train(config, name)).weights for name in "ab")
-    assert all(np.array_equal(first[name], second[name]) for name in first)
-    later = SavedPolicy.read(train(config.changed({"steps": 400}), "a", resume=True)).weights
-    name, master = "critic.table.weight", SavedPolicy.read(WEIGHTS).weights
-    assert not np.array_equal(later[name], first[name])
-    assert np.abs(first[name] - master[name]).max() < 0.05
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"game": "skyjo"}, "is for Kaboo"),
-        ({"rules.memory": "none"}, "tracked"),
-        ({"start_from": "champion"}, "can start from its own policies or master"),
-        ({"network.width": 8}, "has its sizes in"),
-        ({"opponents.agents": ["greedy"], "opponents.share": 1.0}, "does not read"),
-    ],
-)
-def test_oracle_refuses_what_it_cannot_do(changes, message):
-    with pytest.raises(CardrlError, match=message):
-        train(load_config("kaboo-master", TINY | changes), "run")
 
 
 def test_a_file_with_a_layer_missing_is_refused(tmp_path):

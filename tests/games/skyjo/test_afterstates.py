@@ -126,6 +126,7 @@ def crowded():
     return tuple(map(np.concatenate, zip(*seen, strict=True)))
 
 
+@pytest.mark.slow
 def test_after_a_reshuffle_it_tells_the_face_down_cards_from_the_deck(crowded):
     records, observations = crowded
     positions = predict(observations, np.full(len(records), -1), records["held"])[0]
@@ -138,6 +139,7 @@ def test_after_a_reshuffle_it_tells_the_face_down_cards_from_the_deck(crowded):
     assert abs(np.mean(guessed - true)) < 0.5 < 1.5 < np.mean(pooled - true)
 
 
+@pytest.mark.slow
 def test_after_a_reshuffle_a_fresh_deal_takes_no_card_from_the_deck(crowded):
     def deal_again(tables):
         for i in range(len(tables)):

@@ -151,6 +151,7 @@ def test_numbers_that_are_no_observation_still_give_an_offered_action(name):
     assert masks[np.arange(60), agent.act(observations, masks)].all()
 
 
+@pytest.mark.slow
 def test_it_is_small_pickles_and_needs_no_torch(master):
     assert sum(MASTER.weights(n).stat().st_size for n in (2, 3)) < 5e6
     decisions, copy = seen(midgame(10)), pickle.loads(pickle.dumps(master))

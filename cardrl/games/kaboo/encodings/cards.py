@@ -17,7 +17,7 @@ from cardrl.core.cards_encoding import (
 from cardrl.core.layout import Field, Schema
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import copy_to, either
-from cardrl.engine.jit import Array, Record, inlined, observing
+from cardrl.engine.jit import Array, Record, inlined
 from cardrl.engine.records import KINDS, NO_CARD, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import origin_of, replaced_since, seers, was_held
 from cardrl.games.kaboo.options import HIGHEST_POINTS, LOWEST_POINTS, MAX_STAKE
@@ -70,12 +70,12 @@ table_part, player_part, slot_part, _ = SCHEMA.parts()
 forgetful_table_part, forgetful_player_part, forgetful_slot_part, _ = FORGETFUL_SCHEMA.parts()
 
 
-@observing
+@inlined
 def observe(table: Record, seat: int, row: Array) -> None:
     show(table, seat, 0, row, table_part, player_part, slot_part)
 
 
-@observing
+@inlined
 def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
     n, since = table.num_players, table.decided_at[seat]
     show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
@@ -100,7 +100,7 @@ def show(
     n, shared = table.num_players, table_at(row)
     shared.phase, shared.top = table.phase, code(piles.top_discard(table))
     shared.held = face(table.cards[HELD], table.cards[HELD].seen_at[seat] >= since)
-    copy_to(shared.discards, table.piled)
+    copy_to(shared.discards, table.piled, KINDS)
     show_clock(table, table.target_total, shared)
     show_options(table, shared)
     for k in range(n):
@@ -123,7 +123,7 @@ def face(card: Record, known: bool) -> int:
 
 @inlined
 def show_options(table: Record, part: Record) -> None:
-    copy_to(part.points, table.points)
+    copy_to(part.points, table.points, KINDS)
     part.call_bonus, part.call_penalty = table.call_bonus, table.call_penalty
     part.take_discard, part.snapping = table.take_discard, table.snapping
     part.snap_penalty, part.matches_points = table.snap_penalty, table.matches_points

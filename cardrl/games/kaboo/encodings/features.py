@@ -25,10 +25,17 @@ from cardrl.core.layout import (
 )
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import clear, count_bits, either, lowest_bit, one_if, scaled, small
-from cardrl.engine.jit import Array, Record, inlined, observing
+from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.lanes import add, add_scaled, dot, floats, loader, store_from
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
-from cardrl.games.kaboo.hands import origin_of, replaced_since, rounds_left, seers, was_held
+from cardrl.games.kaboo.hands import (
+    origin_of,
+    replaced_since,
+    rounds_left,
+    seat_and_slot,
+    seers,
+    was_held,
+)
 from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Phase
 
 COPY_UNIT = 4
@@ -120,12 +127,12 @@ _SEERS = SCHEMA.slot_terms("chosen", 8, seen_by_owner=_BITS)  # by the owner, th
 _SEERS[..., 1 - MAX_PLAYERS :] = _BITS[1:].T
 
 
-@observing
+@compiled
 def observe(table: Record, seat: int, row: Array) -> None:
     show(table, seat, 0, row, table_part, player_part, slot_part)
 
 
-@observing
+@compiled
 def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
     n, since = table.num_players, table.decided_at[seat]
     show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
@@ -174,7 +181,7 @@ def show(
         player.expected = scaled(count_bits(own ^ own_seen), _CARDS_A_HAND) * shared.unseen_mean
     while seen:  # Looping over set bits mispredicts far fewer branches than testing each slot.
         index, seen = lowest_bit(seen), seen & (seen - 1)
-        k, slot = index // SLOTS, index % SLOTS
+        k, slot = seat_and_slot(index)
         kind, part = (
             table.cards[seat_after(table, seat, k) * SLOTS + slot].kind,
             slot_at(row, n, k, slot),

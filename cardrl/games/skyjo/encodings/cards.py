@@ -13,7 +13,7 @@ from cardrl.core.cards_encoding import (
 from cardrl.core.layout import Field, Schema
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import copy_to
-from cardrl.engine.jit import Array, Record, observing
+from cardrl.engine.jit import Array, Record, inlined
 from cardrl.engine.records import KINDS, seat_after
 from cardrl.games.skyjo.state import SLOTS, Phase
 
@@ -36,20 +36,20 @@ SCHEMA = Schema(
     slots_per_seat=SLOTS,
     dtype=np.int8,
 )
-table_part, player_part, slot_part, _ = SCHEMA.parts()
+table_part, player_part, _, _ = SCHEMA.parts()
 
 
-@observing
+@inlined
 def observe(table: Record, seat: int, row: Array) -> None:
     n, shared = table.num_players, table_part(row)
     shared.phase, shared.held = table.phase, code(table.held)
     shared.top = code(piles.top_discard(table))
-    copy_to(shared.discards, table.piled)
+    copy_to(shared.discards, table.piled, KINDS)
     show_clock(table, table.target, shared)
     shared.tie_doubles, shared.flips_every_round = table.tie_doubles, table.flips_every_round
+    grids = row[len(row) - n * SLOTS :]  # The slots come last, and each is one number.
     for k in range(n):
         owner, player = seat_after(table, seat, k), player_part(row, k)
         show_standing(table, owner, player)
         player.ender, player.last_ender = owner == table.ender, owner == table.last_ender
-        for slot in range(SLOTS):
-            slot_part(row, n, k, slot).card = table.shown[owner, slot]
+        copy_to(grids[k * SLOTS :], table.shown[owner], SLOTS)

@@ -21,7 +21,7 @@ from cardrl.core.layout import (
 )
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import clear, either, one_if, scaled, small
-from cardrl.engine.jit import Array, Record, inlined, observing
+from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.lanes import add, add_scaled, dot, floats, loader, store_from
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, seat_after
 from cardrl.games.skyjo.state import CLEARED, COLUMNS, COPIES, HIDDEN, LOWEST, ROWS, SLOTS, Phase
@@ -98,7 +98,7 @@ _PAIRS = np.arange(8)[:, None] >> np.arange(ROWS) & 1  # by `pairs`, then the ro
 _PAIRED, _MATES_PAIRED = _front(paired=_PAIRS.sum(1)[:, None] - _PAIRS), _back(mates_paired=_PAIRS)
 
 
-@observing
+@compiled
 def observe(table: Record, seat: int, row: Array) -> None:
     n, top = table.num_players, piles.top_discard(table)
     offer = either(table.held != NO_CARD, table.held, top)

@@ -7,12 +7,11 @@ size, and those for the options are zero under the default rules.
 
 import numpy as np
 
-from cardrl.core.game import LOGISTIC_PER_NORMAL
 from cardrl.engine.intrinsics import record_at, signed
 from cardrl.engine.jit import Record, compiled, inlined
 from cardrl.engine.lanes import LANES
 from cardrl.engine.records import KINDS, NOBODY, seat_after
-from cardrl.games.skyjo import GAME, USUAL_HIGH_SCORE
+from cardrl.games.skyjo import USUAL_HIGH_SCORE
 from cardrl.games.skyjo.master.afterstates import (
     COLUMN_KINDS,
     FLIPPING,
@@ -140,7 +139,9 @@ _DRAWS_AHEAD = 3
 """For each seat. If the deck holds fewer, the discards count towards the draws to come."""
 _HOPELESS = 80
 """Points behind. A larger deficit counts only in part, so that no move ever seems pointless."""
-_ROUND_SPREAD = GAME.round_spread
+_ROUND_SPREAD = 20
+"""The usual gap between two good players' scores in a round."""
+_LOG_ODDS_PER_SPREAD = 1.7
 
 # Facts about each kind of column. Its symbols are sorted, so a pair includes the middle one.
 _LOW, _MIDDLE, _HIGH = COLUMN_KINDS.T
@@ -245,7 +246,7 @@ def _describe_game(position: Record, notes: Record, inputs: Record) -> None:
         notes.behind[k] = min(behind, _HOPELESS + spread)
         best_rival = min(best_rival, notes.behind[k]) if k else np.inf
     notes.to_target = min(highest - lowest, _HOPELESS + spread) + to_target
-    inputs.stakes, inputs.num_players = LOGISTIC_PER_NORMAL / spread, n
+    inputs.stakes, inputs.num_players = _LOG_ODDS_PER_SPREAD / spread, n
     context.to_target = min(notes.to_target - notes.behind[0], 112) / 32 - 2
     context.nearest_to_target = min(to_target, 112) / 32 - 1.5
     context.lead = _clipped((best_rival - notes.behind[0]) / spread, 3)
