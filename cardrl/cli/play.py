@@ -4,18 +4,26 @@ import argparse
 import contextlib
 import itertools
 import shlex
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from cardrl import user_code
+from cardrl.agents.loading import NAMES
 from cardrl.checks import seed_of, whole
 from cardrl.cli import options
 from cardrl.cli.terminal import Terminal
+from cardrl.core.record import GameRecord
 from cardrl.core.registry import get_game
+from cardrl.envs.aec import CardEnv
+from cardrl.envs.replay import load_replay
 from cardrl.errors import CardrlError, import_extra
-from cardrl.evaluation.human import HumanGame
-from cardrl.files import as_path, writable_file
+from cardrl.evaluation.human import HUMAN, HumanGame
+from cardrl.files import as_path, check_output
 from cardrl.web.session import Session
+
+FOLDER = Path("runs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,56 +34,140 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help=f"for all other seats, or repeated for each (default expert): {options.AGENT_HELP}",
     )
-    parser.add_argument("--seat", type=int, default=0, metavar="N", help="yours (default 0)")
+    parser.add_argument("--seat", type=int, metavar="N", help="yours (default 0)")
     parser.add_argument("--seed", type=int, metavar="N", help="fixes the deals")
     parser.add_argument("--remember", action="store_true", help="keep showing cards you have seen")
     parser.add_argument("--save", metavar="FILE", help="the replay (default runs/GAME-play-N.json)")
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const=True,
+        metavar="FILE",
+        help="continue a saved game (default the latest unfinished one, here or in runs/)",
+    )
     parser.add_argument("--web", action="store_true", help="play in a browser, by clicking cards")
     parser.add_argument("--port", type=int, metavar="N", help="for --web (default any free one)")
     options.add_trust(parser)
 
 
 def run(given: argparse.Namespace) -> None:
-    specs, seed = given.opponent or ["expert"], seed_of(given.seed)
-    if (
-        len(specs) > 1
-        and given.players is None
-        and "num_players" not in "".join(given.rule).lower()
-    ):
-        given.players = len(specs) + 1
-    rules = options.rules_of(given)
-    n = rules["num_players"]
-    seat = whole("--seat", given.seat, 0, n - 1)
-    if len(specs) not in (1, n - 1):
-        raise CardrlError(f"give one --opponent, or one for each of the {n - 1} other seats")
     if given.port is not None and not given.web:
         raise CardrlError("--port needs --web")
-    port = whole("--port", given.port or 0, 0, 65535)
-    path = as_path(given.save) if given.save else _free_path(get_game(given.game).name)
-    game = HumanGame(given.game, rules, seat, specs, seed, path, given.trust_code)
-    if not given.web:
-        with _saved(game):
+    port, name = whole("--port", given.port or 0, 0, 65535), get_game(given.game).name
+    source = given.resume
+    if source is True:
+        source = given.save or _latest_unfinished(name)
+    record = _dealt(given) if source is None else _resumed(source, name, given)
+    path = as_path(given.save or source or _free_path(name))
+    encoding = options.rules_of(given).get("encoding", "features")
+    game = HumanGame(record, path, given.trust_code, encoding)
+    is_source = source is not None and path.resolve() == as_path(source).resolve()
+    advice = "pass --resume to continue the game in it, or --save another file"
+    with contextlib.ExitStack() as stack:
+        if given.web:
+            server = import_extra("cardrl.web.server", "web", "Playing in a browser")
+            session = Session(game, given.remember)
+            address = stack.enter_context(server.serving(session, port))
+        check_output(path, force=is_source, advice=advice)
+        stack.enter_context(_saved(game, given))
+        if source is not None:
+            print(f"Continuing {source}.", file=sys.stderr)
+        if given.web:
+            print(f"Open {address} to play. Ctrl-C saves the game and stops.", flush=True)
+            _host(session)
+        else:
             Terminal(game, given.remember).play()
-        return
-    server = import_extra("cardrl.web.server", "web", "Playing in a browser")
-    session = Session(game, given.remember)
-    with server.serving(session, port) as address, _saved(game):
-        print(f"Open {address} to play. Ctrl-C saves the game and stops.", flush=True)
-        _host(session)
+
+
+def _dealt(given: argparse.Namespace) -> GameRecord:
+    specs = given.opponent or ["expert"]
+    if len(specs) > 1 and given.players is None and "num_players" not in _named_rules(given):
+        given.players = len(specs) + 1
+    env = CardEnv(given.game, **options.rules_of(given))
+    env.reset(seed=seed_of(given.seed))
+    n = len(env.agents)
+    seat = whole("--seat", given.seat or 0, 0, n - 1)
+    return env.table.record().played_by(_seated(specs, seat, n))
+
+
+def _seated(specs: list[str], seat: int, n: int) -> list[str]:
+    """Who has each seat. Opponents sit in turn after the person, and a single one fills all."""
+    if len(specs) not in (1, n - 1):
+        raise CardrlError(f"give one --opponent, or one for each of the {n - 1} other seats")
+    if HUMAN in specs:
+        raise CardrlError(f"only one person can play: for a file of that name, write ./{HUMAN}")
+    return [HUMAN if s == seat else specs[((s - seat) % n - 1) % len(specs)] for s in range(n)]
+
+
+def _named_rules(given: argparse.Namespace) -> set[str]:
+    names = {key.partition(".")[0] for key in options.assignments("--rule", given.rule)}
+    return names if given.players is None else names | {"num_players"}
+
+
+def _resumed(source: str | Path, name: str, given: argparse.Namespace) -> GameRecord:
+    """A saved game that can go on. The command may repeat its settings, but not change them."""
+    record = load_replay(source)
+    record.play()
+    if fault := _why_not_resumable(record, name):
+        raise CardrlError(f"{source} cannot be continued: {fault}")
+    assert record.players is not None
+    seat, rules = record.players.index(HUMAN), options.rules_of(given)
+    settings = {
+        "--seed": (given.seed, record.seed),
+        "--seat": (given.seat, seat),
+        **{key: (rules[key], record.rules[key]) for key in _named_rules(given) & {*record.rules}},
+    }
+    if given.opponent:
+        settings["--opponent"] = _seated(given.opponent, seat, len(record.players)), record.players
+    for setting, (wanted, saved) in settings.items():
+        if wanted != saved and (wanted is not None or setting in rules):
+            raise CardrlError(f"--resume cannot change {setting}: {source} has {saved!r}")
+    for spec in record.players:
+        is_code = user_code.is_address(spec) and spec.casefold() not in NAMES
+        if is_code and not (given.opponent or given.trust_code):
+            raise CardrlError(
+                f"{source} names the code {spec!r} as an opponent. If you trust it, "
+                "repeat the game's --opponent, or pass --trust-code"
+            )
+    return record
+
+
+def _why_not_resumable(record: GameRecord, name: str) -> str:
+    if record.game != name:
+        return f"it is a game of {record.game}"
+    if (record.players or []).count(HUMAN) != 1:
+        return "it was not saved by cardrl play"
+    return "the game is over" if record.result["finished"] else ""
+
+
+def _latest_unfinished(name: str) -> Path:
+    files = filter(Path.is_file, (*Path().glob("*.json"), *FOLDER.glob("*.json")))
+    for file in sorted(files, key=lambda file: file.stat().st_mtime_ns, reverse=True):
+        with contextlib.suppress(CardrlError):  # It need not be a replay.
+            if not _why_not_resumable(load_replay(file), name):
+                return file
+    raise CardrlError(f"there is no unfinished game of {name} here or in {FOLDER}: name its file")
 
 
 @contextlib.contextmanager
-def _saved(game: HumanGame) -> Iterator[None]:
+def _saved(game: HumanGame, given: argparse.Namespace) -> Iterator[None]:
     """However the game ends, save it, and only then say so."""
-    writable_file(game.path)
-    farewell = ""
+    farewell, file = "", str(game.path)
     try:
         yield
     except (EOFError, KeyboardInterrupt):
         farewell = "\n" if game.over else "\nYou left the game.\n"
     finally:
         game.save()
-        print(f"{farewell}To see it again: cardrl replay {shlex.quote(str(game.path))}")
+        if game.unsaved:
+            raise CardrlError(f"the game's last moves are not saved: {game.unsaved}")
+        flags = [word for spec in given.opponent or [] for word in ("--opponent", spec)]
+        flags += ["--web"] * given.web + ["--remember"] * given.remember
+        flags += ["--trust-code"] * given.trust_code
+        again = shlex.join(["cardrl", "play", game.table.game.name, "--resume", file, *flags])
+        print(f"{farewell}To see it again: cardrl replay {shlex.quote(file)}")
+        if not game.over:
+            print(f"To continue it: {again}")
 
 
 def _host(session: Session) -> None:
@@ -86,7 +178,7 @@ def _host(session: Session) -> None:
         session.game.save()
         _idle("The game cannot go on, and the page says why.")
         raise
-    _idle("The game is over, and saved.")
+    _idle("The game is over.")
 
 
 def _idle(news: str) -> None:
@@ -97,5 +189,5 @@ def _idle(news: str) -> None:
 
 
 def _free_path(game: str) -> Path:
-    paths = (Path("runs") / f"{game}-play-{number}.json" for number in itertools.count(1))
+    paths = (FOLDER / f"{game}-play-{number}.json" for number in itertools.count(1))
     return next(path for path in paths if not path.exists())

@@ -8,7 +8,7 @@ from cardrl.core.game import player_name
 from cardrl.errors import CardrlError
 from cardrl.evaluation.human import JUDGE, HumanGame
 from cardrl.render import ansi
-from cardrl.render.story import Narrator, frame_of
+from cardrl.render.story import frame_of
 
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
 WIDTH = 79
@@ -32,7 +32,7 @@ class Terminal:
 
     def play(self) -> None:
         """Until the game is over, and then saved. Leaving raises `EOFError`."""
-        game, narrator = self.game, Narrator(self.game.table, self.game.seat)
+        game, narrator = self.game, self.game.narrator
         news = [f'You are {player_name(game.seat)}. Type "help" for help.', "", *narrator.news()]
         while not game.over:
             if game.asked:
@@ -50,7 +50,7 @@ class Terminal:
         self.draw(self.memory)
 
     def draw(self, memory: str) -> None:
-        frame = frame_of(self.game.table, self.game.seat, memory)
+        frame = frame_of(self.game.table, self.game.seat, memory, asked=self.game.seat)
         print(f"\n{ansi.draw(frame, self.colour, last_move=False)}\n")
 
     def ask(self) -> int:

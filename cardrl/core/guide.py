@@ -21,18 +21,32 @@ class Aim:
 
     label: str
     place: Place | None = None
+    key: str = ""
+    """The key that presses its button. Two questions in a row must not share a key."""
+
+
+def with_article(card: object) -> str:
+    """Such as "a 7" or "an ace"."""
+    return f"{'an' if str(card) in ('8', '11', 'ace') else 'a'} {card}"
 
 
 class Guide(Protocol):
     """A game's `guide.py`. `view` is the acting seat's, and `options` are the game's own."""
 
     SEATS_KNOW_THE_SAME: bool
+    SPELT: dict[str, str]
+    """What a person calls the cards that have short names, such as "black king" for "KB"."""
+    TASKS: dict[str, str]
+    """For each phase, the end of a sentence that begins "It is your turn"."""
 
     def rules(self, options: Any, /) -> list[str]:
         """The rules in a few short paragraphs."""
 
     def cards(self, options: Any, /) -> list[tuple[Card, str]]:
         """Each kind of card, with its worth and its power."""
+
+    def chooser(self, view: dict[str, Any], /) -> int | None:
+        """The seat that is to choose, or `None` while all answer in secret. Any seat's view."""
 
     def prompt(self, view: dict[str, Any], /) -> str:
         """What is wanted now."""
@@ -41,6 +55,20 @@ class Guide(Protocol):
 
     def flights(self, events: list[dict[str, Any]], /) -> list[tuple[Place, Place]]:
         """From where to where cards go. A card that is only looked at goes to its own place."""
+
+    def tell(self, event: dict[str, Any], witness: Any, options: Any, /) -> str:
+        """An event in plain words, with the cards that the `Witness` saw.
+
+        It is in the past tense, so that a page can put "you" or a name in place of `player_0`.
+        """
+
+    def notices(
+        self, events: list[dict[str, Any]], witness: Any, options: Any, sealed: int | None, /
+    ) -> list[str]:
+        """What the witness's seat should be told beside the events.
+
+        `sealed` is that seat's last action, if no event had come between it and these.
+        """
 
     def settlement(self, reveal: dict[str, Any], options: Any, /) -> list[str]:
         """Why a score differs from its cards, where no event says so."""

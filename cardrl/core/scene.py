@@ -18,6 +18,9 @@ class Card:
     ink: Colour = INK
     note: str = ""
     """A few letters on who else has seen it."""
+    rank: str = ""
+    """What a playing card has printed in its corner, such as the "K" of a black king."""
+    suit: str = ""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,10 @@ class Spot:
 @dataclass(frozen=True)
 class Hand:
     rows: list[list[Spot]]
+    """As the cards lie on the table."""
     badge: str = ""
+    listed: list[list[Spot]] | None = None
+    """Other rows, for drawing in text."""
 
 
 @dataclass(frozen=True)

@@ -1,51 +1,65 @@
 """A game between a person and some agents, whatever the person sits in front of."""
 
 import contextlib
-import itertools
 import sys
-from collections.abc import Sequence
+from collections import deque
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cardrl.agents.loading import load_agent
 from cardrl.core.actions import legal_actions
 from cardrl.core.record import GameRecord
+from cardrl.core.table import Table
 from cardrl.engine.rng import spread
-from cardrl.envs.aec import CardEnv
+from cardrl.envs.aec import env_at
 from cardrl.envs.choose import choose
+from cardrl.errors import CardrlError
 from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.reviewing import review, review_page
+from cardrl.render.story import Narrator
 
 HUMAN, JUDGE = "human", "master"
 
 
 class HumanGame:
-    """`opponents` sit in turn after `seat`. If there is only one, it takes every other seat."""
+    """The game of `record`, from where it stopped. Its `players` are `HUMAN` and agents' specs.
+
+    The caller has checked the record's moves, and that any code which it names may run.
+    """
 
     def __init__(
-        self,
-        game: str,
-        rules: dict[str, Any],
-        seat: int,
-        opponents: Sequence[str],
-        seed: int,
-        path: Path,
-        trust_code: bool = False,
+        self, record: GameRecord, path: Path, trust_code: bool = False, encoding: str = "features"
     ) -> None:
-        n, self.seat, self.path = rules["num_players"], seat, path
-        self.players, self._agents = [HUMAN] * n, {}
-        for k, spec, own in zip(range(1, n), itertools.cycle(opponents), spread(seed, n)):
-            other = (seat + k) % n
-            self.players[other] = spec
+        assert record.players is not None
+        self.players, self.seat, self.path = record.players, record.players.index(HUMAN), path
+        self.names = ["you" if name == HUMAN else name for name in self.players]
+        self.unsaved = ""
+        """Why the last save failed, if it did."""
+        self.table = Table.dealt_as(record, encoding)
+        self._env, n = env_at(self.table), len(self.players)
+        rules, self._agents = self.table.options.as_arguments(), {}
+        for k, seed in zip(range(1, n), spread(record.seed, n).tolist(), strict=False):
+            other = (self.seat + k) % n
             self._agents[other] = load_agent(
-                spec, game, seed=int(own), trust_code=trust_code, **rules
+                self.players[other], record.game, seed=seed, trust_code=trust_code, **rules
             )
-        self._env = CardEnv(game, **rules)
-        self._env.reset(seed=seed)
-        self.table = self._env.table
+        self._recorded = deque(record.actions)
+        self.narrator = self._skip_to_the_last_own_move()
+
+    def _skip_to_the_last_own_move(self) -> Narrator:
+        """A narrator that tells only what followed it: earlier looks are the person's to recall."""
+        ahead, last = self.table.clone(), None
+        for index, action in enumerate(self._recorded):
+            last = index if ahead.actor == self.seat else last
+            ahead.move(action)
+        for _ in range(last or 0):
+            self.step()
+        narrator = Narrator(self.table, self.seat)
+        if last is not None:
+            narrator.beats()
+        return narrator
 
     @property
     def over(self) -> bool:
@@ -54,7 +68,7 @@ class HumanGame:
     @property
     def asked(self) -> bool:
         """Whether the person is to move."""
-        return not self.over and self.table.actor == self.seat
+        return not (self.over or self._recorded) and self.table.actor == self.seat
 
     def memory(self, remember: bool) -> str:
         """The view to show: without help, a look is shown only until the person's next move."""
@@ -65,11 +79,14 @@ class HumanGame:
         return {a: self._env.action_name(a) for a in legal_actions(self.table.records[0])}
 
     def step(self, action: int | None = None) -> None:
-        """Make the person's move, or else that of the agent whose turn it is."""
-        if action is None:
+        """Make the person's move; or else the next recorded one, or that of an agent."""
+        if self.table.actor != self.seat:
+            # It is asked about a recorded move too, which restores its memory and its dice.
             with contextlib.redirect_stdout(sys.stderr):
                 action = choose(self._agents[self.table.actor], self._env)
-        self._env.step(action)
+        self._env.step(self._recorded[0] if self._recorded else action)
+        if self._recorded:
+            self._recorded.popleft()
 
     def odds(self) -> dict[int, float]:
         """The person's chance to win after each legal action, best first, as the judge sees it."""
@@ -77,13 +94,19 @@ class HumanGame:
         return {a: float(values[a]) for a in sorted(self.moves(), key=lambda a: -values[a])}
 
     def review_page(self) -> str:
-        return review_page(review(self._record(), JUDGE, seat=self.seat))
+        return review_page(review(self.table.record().played_by(self.names), JUDGE, seat=self.seat))
 
     def save(self) -> None:
-        self._record().save(self.path)
-
-    def _record(self) -> GameRecord:
-        return self.table.record().played_by(self.players)
+        """A failure is reported and kept in `unsaved`, since it is no reason to stop playing."""
+        if self._recorded:  # The table is still behind the file.
+            return
+        try:
+            self.table.record().played_by(self.players).save(self.path)
+            self.unsaved = ""
+        except CardrlError as error:
+            if not self.unsaved:
+                print(f"cardrl: the game is not saved: {error}", file=sys.stderr)
+            self.unsaved = str(error)
 
     @cached_property
     def _judge(self) -> Judge:

@@ -27,9 +27,10 @@ def draw(frame: Frame, colour: bool = False, last_move: bool = True) -> str:
 
 def _hand(frame: Frame, seat: int, colour: bool) -> list[str]:
     name = f"{'>' if seat in frame.starred else ' '} {frame.names[seat]}"
+    hand = frame.scene.hands[seat]
     rows = [
         "".join(_spot(spot, colour) for spot in row) + " " * (HAND_WIDTH - CELL_WIDTH * len(row))
-        for row in frame.scene.hands[seat].rows
+        for row in hand.listed or hand.rows
     ]
     return [name.ljust(HAND_WIDTH), f"  {frame.notes[seat]}".ljust(HAND_WIDTH), *rows]
 

@@ -15,21 +15,29 @@ class Frame:
     notes: list[str]
     """Each seat's total, and its standing in the round."""
     starred: list[int]
-    """The seat whose turn it is, or the winners."""
+    """The seat that is to choose, or the winners."""
     deck_size: int
     last_move: list[str]
 
 
-def compose(game: Game, view: View, truth: View | None = None) -> Frame:
-    """`truth`, the view that sees everything, shows all cards."""
+def compose(game: Game, view: View, truth: View | None = None, asked: int | None = None) -> Frame:
+    """`truth`, the view that sees everything, shows all cards.
+
+    `asked` is the seat that is to answer, which a view does not tell during a sealed poll.
+    """
     scene, totals = game.scene(view, truth), view["totals"]
-    over, viewer = view["phase"] == "over", None if truth else view["seat"]
-    starred = winners(totals) if over else [view["turn"]]
-    phase = "" if view["phase"] == "turn" else f": {view['phase'].replace('_', ' ')}"
-    status = f"{player_name(view['turn'])}'s turn{phase}"
+    viewer = None if truth else view["seat"]
+    if view["phase"] == "over":
+        starred = winners(totals)
+        status = f"{' and '.join(map(player_name, starred))} won"
+    else:
+        chooser = game.guide.chooser(view) if asked is None else asked
+        starred = [] if chooser is None else [chooser]
+        whose = "Everyone" if chooser is None else player_name(chooser)
+        status = f"{whose}'s turn {game.guide.TASKS[view['phase']]}".rstrip()
     return Frame(
         title=f"{game.name.capitalize()}, round {view['round']}",
-        status=outcome(totals) if over else status,
+        status=status,
         scene=scene,
         names=[player_name(s) + (" (you)" if s == viewer else "") for s in range(len(totals))],
         notes=[

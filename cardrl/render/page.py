@@ -7,13 +7,13 @@ from pathlib import Path
 from string import Template
 from typing import Any, Protocol
 
-from cardrl.core.game import player_name
+from cardrl.core.game import Witness, player_name
 from cardrl.core.record import GameRecord
 from cardrl.core.table import Table
 from cardrl.errors import CardrlError
 from cardrl.render import page_data
 from cardrl.render.page_data import Json
-from cardrl.render.story import Narrator, frame_of
+from cardrl.render.story import Narrator
 
 STATIC = Path(__file__).with_name("static")
 MAX_MOVES = 30_000
@@ -29,6 +29,8 @@ class Judged(Protocol):
     def index(self) -> int: ...
     @property
     def loss(self) -> float: ...
+    @property
+    def best_action(self) -> int: ...
     @property
     def kind(self) -> str | None: ...
     @property
@@ -53,8 +55,16 @@ def page(data: Json, *scripts: Path) -> str:
 
 def table_page(table: Table, seat: int | None) -> str:
     """One position, as `seat` sees it. `None` sees every card."""
-    view = {"name": "", "seat": seat, "frames": [page_data.still(table, seat)]}
+    frame = page_data.still(table, seat) | {"lines": _last_move(table)}
+    view = {"name": "", "seat": seat, "frames": [frame]}
     return _replay_page(page_data.setting(table, None, seat) | {"views": [view], "decisions": []})
+
+
+def _last_move(table: Table) -> list[str]:
+    """Without the cards that only some seat saw."""
+    view = table.view(0)
+    nobody = Witness(table.options.num_players, view, view)
+    return [table.game.guide.tell(event, nobody, table.options) for event in view["events"]]
 
 
 def replay_page(
@@ -81,7 +91,10 @@ def replay_page(
             view.follow(only_round)
         if action is None:
             break
-        if seat in (None, table.actor) and only_round in (None, table.read("round")[0]):
+        in_page = seat in (None, table.actor) and only_round in (None, table.read("round")[0])
+        if in_page and index in overlay.numbers:
+            for view in views:
+                view.stop()
             overlay.add(table, index, action, frame=len(views[0].frames) - 1)
         table.move(action)
     whole = record.result["finished"] and only_round is None
@@ -112,54 +125,61 @@ def _viewers(table: Table, seat: int | None) -> list[tuple[int | None, str]]:
 
 
 class _View:
-    """The frames of a game, for one viewer. A sealed claim makes none."""
+    """The frames of a game, for one viewer. A pass or a sealed claim makes none."""
 
     def __init__(self, table: Table, seat: int | None, name: str) -> None:
         self._table, self._seat, self._name = table, seat, name
         self._narrator = Narrator(table, seat)
         self.frames: list[Json] = []
+        self._stopped_at = -1
 
     def follow(self, only_round: int | None) -> None:
         beats = self._narrator.beats()
         self.frames += [page_data.moving(b) for b in beats if only_round in (None, b.round)]
-        if not beats and only_round in (None, self._table.read("round")[0]):
-            # A pass moves no card, but may move the turn on.
-            now = frame_of(self._table, self._seat)
-            self.frames[-1] |= {"status": now.status, "starred": now.starred}
+
+    def stop(self) -> None:
+        """Make the last frame show the coming decision, which shares it with no other."""
+        if self._stopped_at == len(self.frames):
+            self.frames.append(self.frames[-1] | {"flights": [], "deals": False})
+        self.frames[-1] |= page_data.still(self._table, self._seat)
+        self._stopped_at = len(self.frames)
 
     def as_json(self) -> Json:
         return {"name": self._name, "seat": self._seat, "frames": page_data.changes(self.frames)}
 
 
 class _Overlay:
-    """A number for each legal move of some decisions, in hundredths of a percent."""
+    """A percentage for each legal move of some decisions, with the best move first."""
 
     def __init__(self, moves: Sequence[Judged], probabilities: Mapping[int, Any]) -> None:
         self._judged = {move.index: move for move in moves}
-        self._numbers = {move.index: move.action_values for move in moves} | dict(probabilities)
+        self.numbers = {move.index: move.action_values for move in moves} | dict(probabilities)
         self.offers: dict[tuple[tuple[str, Any], ...], int] = {}
         """Each distinct move, with its number."""
         self.decisions: list[Json] = []
 
     def add(self, table: Table, index: int, played: int, frame: int) -> None:
-        if index not in self._numbers:
-            return
-        numbers, judged = self._numbers[index], self._judged.get(index)
+        numbers, judged = self.numbers[index], self._judged.get(index)
         ids = {
             action: self.offers.setdefault(tuple(offer.items()), len(self.offers))
             for action, offer in page_data.offers(table).items()
         }
+        best = judged.best_action if judged else None
+        ranked = sorted(ids, key=lambda action: (action != best, -numbers[action]))
         self.decisions.append(
             {
                 "frame": frame,
+                "round": table.read("round")[0],
+                "index": index,
                 "seat": table.actor,
                 "played": ids[played],
-                "values": [(ids[action], round(1e4 * float(numbers[action]))) for action in ids],
+                "values": [(ids[a], page_data.percent(float(numbers[a]))) for a in ranked],
             }
         )
         if judged and judged.loss >= MISTAKE:
             self.decisions[-1] |= {
-                "loss": round(1e4 * judged.loss),
+                "cost": round(judged.loss, 6),
+                "loss": page_data.percent(judged.loss),
                 "kind": judged.kind,
-                "words": f"{judged.played}; better: {judged.best}",
+                "words": page_data.spelt(table.game, f"{judged.played}; better: {judged.best}"),
             }

@@ -1,9 +1,11 @@
 """A table as JSON for a page. The page knows no rule: all that it shows is decided here."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from cardrl.core.actions import action_name, legal_actions
+from cardrl.core.game import Game
 from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, place_of
 from cardrl.core.scene import Card, Colour
 from cardrl.core.table import Table
@@ -16,16 +18,25 @@ Json: TypeAlias = dict[str, Any]
 def setting(table: Table, players: Sequence[str] | None, seat: int | None) -> Json:
     """What stays the same through a game. `seat` sits nearest to the reader."""
     guide, options = table.game.guide, table.options
-    hand = table.game.scene(table.view(0), None).hands[0]
+    (fresh := Table(table.game, options)).start(0, 0)
+    rows = table.game.scene(fresh.view(0), None).hands[0].rows
     return {
         "game": table.game.name.capitalize(),
         "players": list(players or [""] * options.num_players),
         "seat": seat,
-        "slots": [[spot.slot for spot in row] for row in hand.rows],
+        "slots": [[spot.slot for spot in row] for row in rows],
+        "dealt": [spot.slot for row in rows for spot in row if spot.card],
         "secrets": not guide.SEATS_KNOW_THE_SAME,
         "rules": guide.rules(options),
         "cards": {
-            card.label: {"colour": _css(card.colour), "ink": _css(card.ink), "meaning": meaning}
+            card.label: {
+                "colour": _css(card.colour),
+                "ink": _css(card.ink),
+                "name": guide.SPELT.get(card.label, card.rank or card.label),
+                "rank": card.rank or card.label,
+                "suit": card.suit,
+                "meaning": meaning,
+            }
             for card, meaning in guide.cards(options)
         },
         "order": [card.label for card, _ in guide.cards(options)],
@@ -33,19 +44,38 @@ def setting(table: Table, players: Sequence[str] | None, seat: int | None) -> Js
 
 
 def still(table: Table, seat: int | None, memory: str | None = None) -> Json:
-    """The table as it lies."""
-    frame = frame_of(table, seat, memory)
-    return _drawn(frame, table) | {"lines": frame.last_move}
+    """The table as it lies, with the seat that is asked if `seat` may know which that is."""
+    asked = table.actor if seat in (None, table.actor) else None
+    return _drawn(frame_of(table, seat, memory, asked), table)
 
 
 def moving(beat: Beat, memory: str | None = None) -> Json:
-    """The table after a move, and how its cards got there."""
+    """The table after a move, and how its cards got there. `notices` outlast the other lines."""
+    guide, options = beat.table.game.guide, beat.table.options
+    lines = [guide.tell(event, beat.witness, options) for event in beat.events]
+    # A card that goes nowhere was only shown, so the sentence is all that there is to remember.
+    shown = [
+        line
+        for line, event in zip(lines, beat.events, strict=True)
+        if event["card"] and any(start == end for start, end in guide.flights([event]))
+    ]
     return _drawn(beat.frame(memory), beat.table) | {
-        "lines": beat.lines,
-        "flights": beat.table.game.guide.flights(beat.events),
+        "lines": lines + beat.notices,
+        "notices": shown + beat.notices,
+        "flights": guide.flights(beat.events),
         "deals": beat.deals,
         "reveals": bool(beat.scores),
     }
+
+
+def percent(chance: float) -> str:
+    """Rounded once, and as the commands round it."""
+    return f"{chance:.1%}".removesuffix("%")
+
+
+def spelt(game: Game, words: str) -> str:
+    """With each card's short name, such as "KB", spelt out."""
+    return re.sub("[A-Z]+", lambda name: game.guide.SPELT.get(name[0], name[0]), words)
 
 
 def changes(frames: Iterable[Json]) -> list[Json]:
@@ -63,8 +93,8 @@ def offers(table: Table) -> dict[int, Json]:
     """The legal actions: each with its name, its button's label, and the card it points at."""
     game, record, view = table.game, table.records[0], table.view(table.actor)
     return {
-        action: {"name": action_name(game, record, action), **vars(game.guide.aim(view, action))}
-        for action in legal_actions(record)
+        a: {"action": a, "name": action_name(game, record, a), **vars(game.guide.aim(view, a))}
+        for a in legal_actions(record)
     }
 
 

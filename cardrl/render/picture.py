@@ -61,15 +61,30 @@ class _Canvas:
             self.box(x, y, CARD_WIDTH, CARD_HEIGHT, outline=HOLE)
         elif card.face_up and card.label:
             self.box(x, y, CARD_WIDTH, CARD_HEIGHT, fill=card.colour, outline=PAPER, line=2)
-            self.text(*middle, card.label, 26 if len(card.label) < 3 else 20, card.ink)
+            self._name(*middle, card, 26)
         else:
             self.box(x, y, CARD_WIDTH, CARD_HEIGHT, fill=BACK, outline=PAPER, line=2)
             self.box(x + 6, y + 6, CARD_WIDTH - 12, CARD_HEIGHT - 12, 3, outline=BACK_LINE)
             if card.label:
                 self.box(x + 7, middle[1] - 12, CARD_WIDTH - 14, 24, 12, fill=card.colour)
-                self.text(*middle, card.label, 15, card.ink)
+                self._name(*middle, card, 15)
             if card.note:
                 self.text(middle[0], y + CARD_HEIGHT - 13, card.note, 10, GOLD)
+
+    def _name(self, x: float, y: float, card: Card, size: int) -> None:
+        """The font has no suits, so a heart or a spade is drawn as two discs and a point."""
+        rank, r = card.rank or card.label, size / 7
+        down = {"♥": 1, "♠": -1}.get(card.suit, 0)
+        self.text(x - 2.2 * r * abs(down), y, rank, min(size, 70 // len(rank)), card.ink)
+        if down:
+            x, y = x + 2.7 * r, y - down * r * 0.6
+            for left in (x - 1.8 * r, x - 0.2 * r):
+                self.box(left, y - r, 2 * r, 2 * r, size, fill=card.ink)
+            point = [(x - 1.6 * r, y + down * r / 2), (x + 1.6 * r, y + down * r / 2)]
+            point.append((x, y + down * 2.6 * r))
+            self._pen.polygon([(FINER * a, FINER * b) for a, b in point], card.ink)
+        if down < 0:
+            self.box(x - r / 4, y, r / 2, 1.9 * r, 0, fill=card.ink)
 
 
 @functools.cache

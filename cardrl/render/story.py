@@ -18,7 +18,9 @@ class Beat:
     lines: list[str]
     events: list[View]
     table: Table
-    seat: int | None
+    witness: Witness
+    notices: list[str]
+    """What only the witness is told, such as why its snap did not count."""
     scores: list[str]
     """At a round's end: each hand as it is turned up, with its score."""
     ends_game: bool = False
@@ -27,34 +29,38 @@ class Beat:
         opening = [f"Round {self.round}"] if self.deals else []
         winner = [f"The game is over: {outcome(self.table.view(0)['totals'])}."]
         ending = ["", *(winner if self.ends_game else [])] if self.scores else []
-        return [*opening, *self.lines, *self.scores, *ending]
+        return [*opening, *self.lines, *self.notices, *self.scores, *ending]
 
     @property
     def deals(self) -> bool:
         return any(event["event"] == "deal" for event in self.events)
 
     def frame(self, memory: str | None = None) -> Frame:
-        frame = frame_of(self.table, self.seat, memory)
+        frame = frame_of(self.table, self.witness.seat, memory)
         if self.scores and not self.ends_game:
             return dataclasses.replace(frame, status="The round is over", starred=[])
         return frame
 
 
-def frame_of(table: Table, seat: int | None, memory: str | None = None) -> Frame:
+def frame_of(
+    table: Table, seat: int | None, memory: str | None = None, asked: int | None = None
+) -> Frame:
     """The table as `seat` sees it, under the game's memory or another. `None` sees every card."""
     truth = table.view(None) if seat is None else None
-    return compose(table.game, table.view(seat or 0, memory), truth)
+    return compose(table.game, table.view(seat or 0, memory), truth, asked)
 
 
 class Narrator:
     """Tells what happens at `table`, from its first deal on. A `seat` of `None` hears everything.
 
-    It speaks of public events and the seat's own looks, so a sealed claim is never told.
+    It speaks of public events and the seat's own looks, so a rival's sealed claim is never told.
     """
 
     def __init__(self, table: Table, seat: int | None) -> None:
         self._table, self._seat = table, seat
         self._before, self._truth, self._told = table.clone(), table.view(None), 0
+        self._sealed: int | None = None
+        """The seat's last action, until an event follows it."""
 
     def beats(self) -> list[Beat]:
         """What the last step did. Call it, or `news`, after `reset` and after every step.
@@ -64,6 +70,8 @@ class Narrator:
         table, beats = self._table, []
         events = table.game.text.events(table.records[0], self._told)
         self._told += len(events)
+        if self._before.actor == self._seat and len(table.actions) > len(self._before.actions):
+            self._sealed = table.actions[-1]
         if len(table.round_scores) > len(self._before.round_scores):
             kinds = [event["event"] for event in events]
             deal = kinds.index("deal") if "deal" in kinds else len(events)
@@ -88,11 +96,14 @@ class Narrator:
         game, truth = table.game, table.view(None)
         witness, self._truth = Witness(self._seat, self._truth, truth), truth
         lines = [game.text.tell(event, witness) for event in events]
-        scores = []
+        sealed, self._sealed = self._sealed, None
+        notices, scores = [], []
+        if self._seat is not None:
+            notices = game.guide.notices(events, witness, table.options, sealed)
         if truth["phase"] == "over":
             lines += game.guide.settlement(truth, table.options)
             scores = _scores(truth)
-        return Beat(truth["round"], lines, events, table, self._seat, scores, ends_game)
+        return Beat(truth["round"], lines, events, table, witness, notices, scores, ends_game)
 
 
 def retell(record: GameRecord, seat: int | None) -> Iterator[Beat]:

@@ -2,32 +2,35 @@
 
 import {
   $,
-  bestFirst,
   data,
   draw,
   el,
   expand,
   onHand,
   onKeys,
-  percent,
   say,
   sentence,
-  sheet,
   spotAt,
   tag,
 } from "../render/static/table.js";
 
 const PACES = { slow: 1600, steady: 900, quick: 450, "no pauses": 0 };
 const POLL_MS = { waiting: 60, idle: 1000 };
-const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
+const DOUBLE_TAP_MS = 400;
+const KEY_NAMES = { " ": "Space", Enter: "Enter" };
 const settings = {
   pace: "steady",
   remember: data.remember,
+  mode: {}, // Where a card can be used in two ways: the label of the way chosen, by decision.
   ...JSON.parse(sessionStorage.cardrl ?? "{}"),
 };
 let have = 0; // How many frames have been shown.
 let log = [];
+let notices = []; // What stays on show until the next move.
+let sentAt = -Infinity;
+let unsaved = "";
 let shownAt = 0;
+let turn = 0; // How many moves the person has made.
 let afresh = true; // Whether to skip to the present, as after a reload.
 let ask = null; // The decision on offer.
 let answered = null; // A reply that was already on its way must not offer this turn again.
@@ -37,31 +40,37 @@ let wake = () => {};
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const address = (path, query = {}) => `${path}${location.search}&${new URLSearchParams(query)}`;
 
+function change(name, value) {
+  settings[name] = value;
+  sessionStorage.cardrl = JSON.stringify(settings);
+  wake();
+}
+
 async function call(url, body = undefined) {
   const headers = { "Content-Type": "application/json" };
-  const response = await fetch(
-    url,
-    body && { method: "POST", headers, body: JSON.stringify(body) },
-  );
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
+  const request = body && { method: "POST", headers, body: JSON.stringify(body) };
+  const response = await fetch(url, request).catch(() => {
+    throw new Error("The game cannot be reached.");
+  });
+  const answer = await response.json().catch(() => ({ error: "The game did not answer." }));
+  if (!response.ok || answer.error) throw new Error(answer.error);
   return answer;
 }
 
-function complain(error) {
-  const gone = "The game cannot be reached. If you stopped it, it is saved: see the terminal.";
-  $("trouble").textContent = error instanceof TypeError ? gone : error.message;
+/** Each kind of trouble is shown until that very thing works again. */
+function complain(kind, message) {
+  if ($(kind).textContent !== message) $(kind).textContent = message;
 }
 
 /** The second click of a double click, or a held key, must not answer the next question. */
 const once = (act) => (event) => event.detail > 1 || event.repeat || act();
 
-/** A button that its first letter presses too. */
-function button(label, act, properties = {}) {
-  const key = label[0].toLowerCase();
+function button({ label, key }, act, properties = {}) {
   keys[key] = once(act);
-  const hint = el("kbd", { ariaHidden: "true" }, label[0]);
-  return el("button", { onclick: keys[key], ...properties }, label, hint);
+  const hint = el("kbd", { ariaHidden: "true" }, KEY_NAMES[key] ?? key.toUpperCase());
+  const node = el("button", { onclick: keys[key], ...properties }, label, hint);
+  $("buttons").append(node);
+  return node;
 }
 
 function withdraw(prompt) {
@@ -72,89 +81,129 @@ function withdraw(prompt) {
   $("buttons").replaceChildren();
 }
 
-async function send(move) {
+async function send({ action }) {
   answered = ask.turn;
+  sentAt = performance.now();
   withdraw("");
   tag([]);
-  say([]);
-  shownAt = -Infinity;
-  await call(address("move"), { turn: answered, action: move.action }).catch((error) => {
+  complain("failed", "");
+  try {
+    await call(address("move"), { turn: answered, action });
+  } catch (error) {
     answered = null;
-    complain(error);
-  });
+    complain("failed", `Your move was not made. ${error.message}`);
+  }
   wake();
 }
 
-async function showHint(mode) {
+async function showHint() {
   const asked = ask;
+  asked.pointed = true;
+  complain("failed", "");
   say(["Thinking… The first hint can take half a minute."]);
-  const odds = await call(address("hint"), { turn: ask.turn }).catch((error) =>
-    say([error.message]),
-  );
+  const odds = await call(address("hint"), { turn: ask.turn }).catch((error) => {
+    say(notices);
+    complain("failed", `There is no hint. ${error.message}`);
+  });
   if (!odds || ask !== asked) return;
-  for (const move of ask.moves) move.value = odds[move.action];
-  const told = bestFirst(ask.moves).filter((move, rank) => rank < 2 || !move.place);
-  const list = told.map((move) => `${move.name} (${percent(move.value)}%)`).join(", ");
-  say([`Your chance to win: ${list}.`]);
-  offer(ask, mode);
+  const ranked = odds.map(([action, value], rank) =>
+    Object.assign(
+      ask.moves.find((move) => move.action === action),
+      { value, best: rank === 0 },
+    ),
+  );
+  const told = ranked.filter((move, rank) => rank < 2 || !move.place);
+  say([`Your chance to win: ${told.map((move) => `${move.name} (${move.value}%)`).join(", ")}.`]);
+  offer(ask);
 }
 
-/** Where one card can be used in two ways, `mode` is the label of the way that a click means. */
-function offer(decision, mode = undefined) {
+/**
+ * Offer a decision. Each card offers one move, and shows that move's hint: the move of the chosen
+ * mode or, until a mode is chosen again, the best move if the hint points at that card.
+ */
+function offer(decision) {
   withdraw(decision.prompt);
   ask = decision;
+  const name = `${location.search} ${ask.turn}`;
   const onHands = ask.moves.filter(({ place }) => onHand(place));
-  const modes = [...new Set(onHands.map(({ label }) => label))];
-  const active = mode ?? modes[0];
+  const modes = onHands.filter((move, i) => move.label !== onHands[i - 1]?.label);
+  const active = settings.mode[name] ?? modes[0]?.label;
+  const choose = ({ label }) => {
+    change("mode", { [name]: label });
+    ask.pointed = false;
+    offer(ask);
+  };
   const enable = (place, act) =>
     Object.assign(spotAt(place), { disabled: false, onclick: once(act) });
+  const offered = new Map();
   for (const move of ask.moves) {
-    if (!onHands.includes(move)) $("buttons").append(button(move.label, () => send(move)));
-    else if (move.label !== active) continue;
-    if (move.place) enable(move.place, () => send(move));
+    if (!onHands.includes(move)) {
+      const node = button(move, () => send(move), { className: move.best ? "best" : "" });
+      if (move.value) node.append(el(move.best ? "span.tag.best" : "span.tag", {}, move.value));
+    } else if (move.label !== active) continue;
+    if (move.place) offered.set(move.place, move);
   }
+  const best = onHands.find((move) => move.best);
+  if (best && ask.pointed) offered.set(best.place, best);
+  for (const [place, move] of offered) enable(place, () => send(move));
+  tag(
+    [...offered.values()].filter(({ value }) => value),
+    active,
+  );
   if (modes.length > 1) {
-    for (const each of modes) {
-      $("buttons").append(button(each, () => offer(ask, each), { ariaPressed: each === active }));
+    for (const mode of modes) {
+      const className = mode.label === best?.label ? "best" : "";
+      button(mode, () => choose(mode), { className, ariaPressed: mode.label === active });
     }
-    if (active === modes[0]) enable("discard", () => offer(ask, modes[1]));
+    if (active === modes[0].label) enable("discard", () => choose(modes[1]));
     else $("prompt").textContent = `${active}: choose a card.`;
   }
-  keys[" "] = ask.moves.some(({ label }) => label === "Pass") && keys.p;
-  $("buttons").append(button("Hint", () => showHint(mode)));
-  const cells = Object.values(ask.frame.cells);
-  if (!settings.remember && cells.some((cell) => cell?.[0] && !cell[1])) {
-    $("buttons").append(el("span.faint", {}, "Remember what you see."));
+  button({ label: "Hint", key: "h" }, showHint);
+  if (!settings.remember && Object.values(ask.frame.cells).some((cell) => cell?.[0] && !cell[1])) {
+    $("prompt").append(el("span.faint", {}, " Remember what you see."));
   }
-  const hinted = ask.moves.filter((move) => "value" in move);
-  const [best] = bestFirst(hinted);
-  tag(hinted.filter((move) => move === best || move.label === active || !onHand(move.place)));
-  if (!document.activeElement.closest("dialog")) $("prompt").focus({ preventScroll: true });
 }
 
-function stepFocus(step) {
+/** Left and Right go through the cards on offer. Up and Down go to the nearest one that way. */
+function stepFocus(key) {
   const choices = [...document.querySelectorAll(".spot:enabled")];
   const at = choices.indexOf(document.activeElement);
-  choices.at(at < 0 ? Math.min(step, 0) : (at + step) % choices.length)?.focus();
+  const step = key === "ArrowLeft" || key === "ArrowUp" ? -1 : 1;
+  if (at < 0) {
+    const own = choices.filter((node) => node.closest(".own"));
+    return (own.length ? own : choices).at(Math.min(step, 0))?.focus();
+  }
+  if (key === "ArrowLeft" || key === "ArrowRight") {
+    return choices.at((at + step) % choices.length).focus();
+  }
+  const from = choices[at].getBoundingClientRect();
+  const distance = (node) => {
+    const { x, y } = node.getBoundingClientRect();
+    const ahead = step * (y - from.y);
+    return ahead > from.height / 2 ? ahead + 3 * Math.abs(x - from.x) : Infinity;
+  };
+  choices.reduce((a, b) => (distance(b) < distance(a) ? b : a), choices[at]).focus();
 }
 
 function finish({ saved, error }, frame) {
   if (error) {
     withdraw("The game cannot go on.");
-    return complain(new Error(error));
+    return complain("failed", error);
   }
-  const won = String(frame.starred) === String(data.seat);
-  withdraw(`The game is over: ${won ? "you win" : frame.status}.`);
+  withdraw(`The game is over: ${frame.status}.`);
   const link = el("a.button.main", { href: address("review") }, "Review your game");
   const where = el("span.faint", {}, "The replay is saved as ", el("bdi", {}, saved));
-  $("buttons").append(sheet(frame), link, where);
+  $("buttons").append(link, unsaved ? "" : where);
 }
 
 function waitAtReveal(frame) {
   withdraw(`Round ${frame.round} is over.`);
+  $("prompt").focus({ preventScroll: true });
   return new Promise((resolve) => {
-    $("buttons").append(sheet(frame), button("Next round", resolve, { className: "main" }));
-    keys[" "] = keys.n;
+    button({ label: "Next round", key: "Enter" }, resolve, { className: "main" });
+    // Enter also plays a card, and a double tap on the last one must not skip the reveal.
+    keys.n = keys.Enter;
+    keys.Enter = (event) => performance.now() - sentAt > DOUBLE_TAP_MS && keys.n(event);
   });
 }
 
@@ -176,12 +225,14 @@ async function catchUp({ first, since }, frames) {
     const [index, isLast] = [first + i, i === frames.length - 1];
     const pauses = frame.reveals && index >= since && !isLast;
     log.push({ index, node: el("li", {}, sentence(frame.lines.join(" "))) });
+    if (frame.deals) notices = [];
+    if (index >= since) notices.push(...frame.notices.filter((line) => !notices.includes(line)));
     if (afresh && !pauses && !isLast) continue;
     withdraw("");
-    if (!afresh) await pace(1);
+    if (!afresh && index > since) await pace(1);
     tag([]);
     draw(frame, !afresh && PACES[settings.pace] > 0);
-    say(frame.lines);
+    say([...notices.filter((line) => !frame.lines.includes(line)), ...frame.lines]);
     showLog();
     shownAt = performance.now();
     if (pauses) await waitAtReveal(frame);
@@ -191,7 +242,8 @@ async function catchUp({ first, since }, frames) {
 
 async function present(state) {
   const frames = expand(state.frames);
-  if (log[0]?.index < state.start) {
+  if (state.turn !== turn) {
+    [turn, notices] = [state.turn, []];
     log = log.filter(({ index }) => index >= state.start);
     showLog();
     say([]);
@@ -201,9 +253,12 @@ async function present(state) {
     if (frames.length || state.ending.error) finish(state.ending, frames.at(-1));
   } else if (!state.ask || state.ask.turn === answered) withdraw("");
   else if (afresh || state.ask.turn !== ask?.turn) {
+    withdraw("");
     await pace(0.45);
+    tag([]);
     draw(state.ask.frame);
     offer(state.ask);
+    if (!$("rules").open) $("prompt").focus({ preventScroll: true });
   }
 }
 
@@ -219,22 +274,20 @@ async function follow() {
     let busy = false;
     try {
       const state = await call(address("state", { have, remember: Number(remember) }));
-      if (!state.ending?.error) $("trouble").textContent = "";
+      unsaved = state.unsaved;
+      complain("unsaved", unsaved && `The game is not saved: ${unsaved}. Each move tries again.`);
+      complain("lost", "");
       await present(state);
       [busy, afresh] = [!ask && !state.ending, false];
     } catch (error) {
-      complain(error);
+      const advice = unsaved ? "" : " To go on with a game that you stopped, add --resume.";
+      complain("lost", error.message + advice);
     }
     await Promise.race([woken, sleep(busy ? POLL_MS.waiting : POLL_MS.idle)]);
   }
 }
 
 function addControls() {
-  const change = (name, value) => {
-    settings[name] = value;
-    sessionStorage.cardrl = JSON.stringify(settings);
-    wake();
-  };
   const paces = Object.keys(PACES).map((name) =>
     el("option", { value: name, selected: name === settings.pace }, `Pace: ${name}`),
   );
@@ -248,11 +301,16 @@ function addControls() {
   $("bar").append(
     el("p", { id: "prompt", tabIndex: -1, ariaLive: "polite" }),
     el("div.row", { id: "buttons" }),
-    el("p", { id: "trouble", role: "alert" }),
+    el(
+      "div",
+      { id: "trouble", role: "alert" },
+      ["failed", "unsaved", "lost"].map((id) => el("p", { id })),
+    ),
   );
   $("scores").after(el("section", {}, el("h2", {}, "Moves"), el("div", { id: "log" })));
-  $("key").append(el("p.faint.keys", {}, "Keys: arrows choose a card, and Enter plays it."));
-  onKeys((key) => (key in STEPS ? () => stepFocus(STEPS[key]) : keys[key]));
+  const legend = "Keys: arrows choose a card, Enter plays it, and R shows the rules.";
+  $("key").append(el("p.faint.keys", {}, legend));
+  onKeys((key) => (key.startsWith("Arrow") ? () => stepFocus(key) : keys[key]));
 }
 
 addControls();

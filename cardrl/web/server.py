@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, jsonify, request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import BadRequest, Conflict, HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from cardrl.checks import whole
@@ -26,6 +26,10 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Frame-Options": "DENY",
 }
+_WRONG_TOKEN = (
+    "This address is from an earlier game, or its token is missing. "
+    "Open the address that cardrl play printed last."
+)
 
 
 class _Quiet(WSGIRequestHandler):
@@ -69,7 +73,7 @@ def application(session: Session, port: int, token: str) -> Flask:
         if request.origin not in (None, f"http://{host}"):
             abort(403, "requests from other sites are refused")
         if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
-            abort(403, "the token is missing or wrong: open the address that cardrl play printed")
+            abort(403, _WRONG_TOKEN)
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -77,12 +81,15 @@ def application(session: Session, port: int, token: str) -> Flask:
         return response
 
     @app.errorhandler(HTTPException)
-    def refuse(error: HTTPException) -> tuple[Response, int]:
+    def refuse(error: HTTPException) -> HTTPException | tuple[Response, int]:
+        """As a page where a person opened the address, and as JSON for the script."""
+        if request.accept_mimetypes.best == "text/html":
+            return error
         return jsonify(error=error.description), error.code or 400
 
     @app.errorhandler(CardrlError)
-    def explain(error: CardrlError) -> tuple[Response, int]:
-        return jsonify(error=str(error)), 409 if isinstance(error, StaleError) else 400
+    def explain(error: CardrlError) -> HTTPException | tuple[Response, int]:
+        return refuse((Conflict if isinstance(error, StaleError) else BadRequest)(str(error)))
 
     @app.get("/")
     def table() -> str:

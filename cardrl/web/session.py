@@ -8,7 +8,6 @@ from cardrl.errors import CardrlError
 from cardrl.evaluation.human import HumanGame
 from cardrl.render import page_data
 from cardrl.render.page_data import Json
-from cardrl.render.story import Narrator
 
 
 class StaleError(CardrlError):
@@ -20,8 +19,7 @@ class Session:
 
     def __init__(self, game: HumanGame, remember: bool) -> None:
         self.game = game
-        names = ["you" if seat == game.seat else name for seat, name in enumerate(game.players)]
-        self.setting = page_data.setting(game.table, names, game.seat)
+        self.setting = page_data.setting(game.table, game.names, game.seat)
         self.setting["remember"] = remember
         self.ending: Json | None = None
         self._lock = threading.Lock()
@@ -36,10 +34,10 @@ class Session:
 
     def play(self) -> None:
         """Until the game is over. An agent's failure is shown on the page, and raised."""
-        game, narrator = self.game, Narrator(self.game.table, self.game.seat)
+        game = self.game
         try:
             while True:
-                self._publish(narrator)
+                self._publish()
                 if game.over:
                     return
                 game.step(self._wait() if game.asked else None)
@@ -54,12 +52,14 @@ class Session:
             start = self._since if memory == "none" else 0
             first = max(start, min(have, len(self._frames[memory])))
             return {
+                "turn": self._turn,
                 "start": start,
                 "since": self._since,
                 "first": first,
                 "frames": page_data.changes(self._frames[memory][first:]),
                 "ask": self._asks.get(memory),
                 "ending": self.ending,
+                "unsaved": self.game.unsaved,
             }
 
     def move(self, turn: int, action: int) -> None:
@@ -71,10 +71,11 @@ class Session:
             self._since = len(self._frames["tracked"])
             self._moves.put(action)
 
-    def hint(self, turn: int) -> dict[int, int]:
+    def hint(self, turn: int) -> list[tuple[int, str]]:
+        """Each legal action with its chance to win in percent, best first."""
         with self._lock:
             self._require(turn)
-            return {action: round(1e4 * chance) for action, chance in self.game.odds().items()}
+            return [(a, page_data.percent(chance)) for a, chance in self.game.odds().items()]
 
     def _require(self, turn: int) -> None:
         if not self._asks or turn != self._turn:
@@ -85,8 +86,8 @@ class Session:
             with contextlib.suppress(queue.Empty):  # On Windows, Ctrl-C cannot end a wait.
                 return self._moves.get(timeout=1)
 
-    def _publish(self, narrator: Narrator) -> None:
-        game, beats = self.game, narrator.beats()
+    def _publish(self) -> None:
+        game, beats = self.game, self.game.narrator.beats()
         if game.asked or game.over:
             game.save()
         with self._lock:
@@ -104,5 +105,5 @@ class Session:
             "turn": self._turn,
             "frame": page_data.still(table, seat, memory),
             "prompt": table.game.guide.prompt(view),
-            "moves": [{"action": a, **offer} for a, offer in page_data.offers(table).items()],
+            "moves": list(page_data.offers(table).values()),
         }

@@ -91,7 +91,7 @@ def test_an_agents_probabilities_lie_on_its_legal_moves(cli):
     first = data["decisions"][0]
     assert {decision["seat"] for decision in data["decisions"]} == {1}
     shown = {data["moves"][move]["place"]: value for move, value in first["values"]}
-    assert shown == {f"1.{slot}": 833 for slot in range(12)}
+    assert shown == {f"1.{slot}": "8.3" for slot in range(12)}
 
 
 @pytest.mark.parametrize(

@@ -3,30 +3,34 @@
 import contextlib
 import http.client
 import json
+import signal
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import cardrl
-from cardrl.core.registry import get_game
-from cardrl.core.setup import Setup
 from cardrl.evaluation.human import HumanGame
 from cardrl.web.server import serving
 from cardrl.web.session import Session
+from tests.helpers import started
 
 CRASHING = "class Bot:\n    def act(self, rows, masks): raise KeyError('<b>oops</b>')"
 
 
 @contextlib.contextmanager
-def hosted(game, opponent="greedy", seed=1, remember=False, deck=(), **rules):
-    """The address of a game that is played in a thread, as the command's main thread would."""
-    chosen = get_game(game)
-    rules = chosen.options.parse(rules).as_dict()
-    human = HumanGame(game, rules, 0, [opponent], seed, Path("mine.json").absolute())
-    if deck:
-        human.table.start(seed, 0, Setup.parse(chosen, 2, {"decks": [deck], "dealer": 1}))
-        human._env._begin_game()
+def hosted(game, opponent="greedy", seed=1, remember=False, deck=(), moves=(), **rules):
+    """The address of a game that is played in a thread, as the command's main thread would.
+
+    The person has seat 0, and takes the game up after `moves`, which are those of all seats.
+    """
+    env = started(game, seed, {"decks": [deck], "dealer": 1} if deck else None, **rules)
+    for action in moves:
+        env.step(action)
+    record = env.table.record().played_by(["human", *[opponent] * (len(env.agents) - 1)])
+    human = HumanGame(record, Path("mine.json").absolute())
     session = Session(human, remember)
 
     def play():
@@ -39,6 +43,23 @@ def hosted(game, opponent="greedy", seed=1, remember=False, deck=(), **rules):
         yield address
     session._moves.put(-1)  # An illegal action ends the thread.
     thread.join()
+
+
+@contextlib.contextmanager
+def command(*words):
+    """The process of `cardrl play --web`, and its address. Leaving presses Ctrl-C."""
+    with subprocess.Popen(
+        [sys.executable, "-m", "cardrl", "play", *words, "--web"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            yield process, process.stdout.readline().split()[1]
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.said = process.communicate(timeout=60)
 
 
 def call(address, path, body=None, token=True, **headers):

@@ -1,9 +1,7 @@
 """The server behind `play --web`: whom it answers, what it tells, and what it refuses."""
 
 import json
-import signal
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import pytest
 
 import cardrl
 from tests.helpers import KABOO_PASS
-from tests.web.hosting import CRASHING, call, hosted, settled
+from tests.web.hosting import CRASHING, call, command, hosted, settled
 
 
 def test_a_bad_request_is_refused_and_changes_nothing():
@@ -58,7 +56,7 @@ def test_all_that_is_sent_is_the_same_whatever_the_seat_cannot_know():
                 sent += [settled(address, remember) for remember in (0, 1)]
             transcripts.append(sent)
     assert transcripts[0] == transcripts[1]
-    assert "discards the KB" in json.dumps(transcripts[0][-1])
+    assert "discarded a black king" in json.dumps(transcripts[0][-1])
 
 
 def test_a_look_is_sent_only_until_the_next_move_unless_help_is_asked_for():
@@ -66,7 +64,7 @@ def test_a_look_is_sent_only_until_the_next_move_unless_help_is_asked_for():
         assert "JKR" in json.dumps(settled(address))
         call(address, "/move", {"turn": 0, "action": KABOO_PASS})
         forgetful, helped = (json.dumps(settled(address, remember)) for remember in (0, 1))
-        assert "JKR" not in forgetful and "JOKER" not in forgetful and "JKR" in helped
+        assert "JKR" not in forgetful and "joker" not in forgetful.lower() and "JKR" in helped
 
 
 def test_a_busy_port_is_refused_and_nothing_is_written(cli):
@@ -76,29 +74,19 @@ def test_a_busy_port_is_refused_and_nothing_is_written(cli):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 @pytest.mark.parametrize(("opponent", "status"), [("greedy", 0), ("bad.py:Bot", 2)])
 def test_ctrl_c_saves_the_game(opponent, status):
     Path("bad.py").write_text(CRASHING)
-    words = f"-m cardrl play skyjo --web --save mine.json --opponent {opponent}".split()
-    with subprocess.Popen(
-        [sys.executable, *words],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            address = process.stdout.readline().split()[1]
-            for turn in range(2):
-                settled(address)
-                call(address, "/move", {"turn": turn, "action": 12 + turn})
-            assert bool(settled(address)["ending"]) == bool(status)
-            if status:
-                assert "cannot go on" in process.stdout.readline()
-        finally:
-            process.send_signal(signal.SIGINT)
-        out, err = process.communicate(timeout=60)
+    with command("skyjo", "--save", "mine.json", "--opponent", opponent) as (process, address):
+        for turn in range(2):
+            settled(address)
+            call(address, "/move", {"turn": turn, "action": 12 + turn})
+        assert bool(settled(address)["ending"]) == bool(status)
+        if status:
+            assert "cannot go on" in process.stdout.readline()
+    out, err = process.said
     assert address.startswith("http://127.0.0.1:") and "cardrl replay mine.json" in out
     assert process.returncode == status and "Traceback" not in err
     assert ("oops" in err) == bool(status)

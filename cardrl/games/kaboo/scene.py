@@ -2,9 +2,13 @@
 
 from cardrl.core.game import View
 from cardrl.core.scene import INK, Card, Colour, Hand, Scene, Spot
-from cardrl.games.kaboo.state import DEALT, SLOTS
+from cardrl.games.kaboo.state import SLOTS
 
 _INKS: dict[str, Colour] = {"KR": (200, 36, 40), "JOKER": (126, 58, 190)}
+# The game has no suits but the kings' colours, so every other card is drawn as a club.
+_PRINTED = {"KR": ("K", "♥"), "KB": ("K", "♠"), "JOKER": ("Joker", "★")}
+_ROWS = (0, 1, 4, 5), (2, 3, 6, 7)
+"""A hand of four lies as a square, and further cards lie to its right."""
 
 
 def scene(view: View, truth: View | None) -> Scene:
@@ -21,7 +25,8 @@ def scene(view: View, truth: View | None) -> Scene:
             for slot in range(SLOTS)
         ]
         badge = "called" if seat == view["caller"] else "dealer" if seat == view["dealer"] else ""
-        hands.append(Hand([spots[:DEALT], spots[DEALT:]], badge))
+        rows = [[spots[slot] for slot in row] for row in _ROWS]
+        hands.append(Hand(rows, badge, listed=[spots[: SLOTS // 2], spots[SLOTS // 2 :]]))
     top = (view["discards"] or [None])[-1]
     return Scene(hands, _card(top, True, []), _card(known["held"], True, []))
 
@@ -34,4 +39,5 @@ def _card(name: str | None, face_up: bool, seen_by: list[int]) -> Card | None:
 
 
 def face(name: str, face_up: bool = True, note: str = "") -> Card:
-    return Card("JKR" if name == "JOKER" else name, face_up, ink=_INKS.get(name, INK), note=note)
+    label, (rank, suit) = "JKR" if name == "JOKER" else name, _PRINTED.get(name, (name, "♣"))
+    return Card(label, face_up, ink=_INKS.get(name, INK), note=note, rank=rank, suit=suit)

@@ -1,19 +1,39 @@
 """Skyjo, explained to a person at the table."""
 
-from cardrl.core.game import View
-from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of
+from cardrl.core.game import View, Witness, player_name
+from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of, with_article
 from cardrl.core.scene import Card
 from cardrl.games.skyjo.options import SkyjoOptions
 from cardrl.games.skyjo.scene import face
 from cardrl.games.skyjo.state import COPIES, DRAW, FLIP, PLACE, ROWS, TAKE, VALUES
 
 SEATS_KNOW_THE_SAME = True
+SPELT: dict[str, str] = {}
+TASKS = {
+    "opening": "to flip a card",
+    "turn": "",
+    "drawn": "to place or discard the card",
+    "taken": "to place the card",
+}
 
 _PROMPTS = {
     "opening": "Flip one of your cards. Everyone opens with two.",
     "turn": "Draw a card, or take the discard.",
     "drawn": "Place the {held} on one of your cards, or discard it and flip one.",
     "taken": "Place the {held} on one of your cards.",
+}
+_SENTENCES = {
+    "reshuffle": "The discards were shuffled into a new draw pile.",
+    "deal": "The cards were dealt, and {a_card} was turned up.",
+    "flip": "{who} turned up {a_card} in slot {slot}.",
+    "draw": "{who} drew {a_card}.",
+    "take": "{who} took the {card}.",
+    "place": "{who} put it in slot {slot}.",
+    "discard": "{who} discarded the {card}.",
+    "clear": "{who} cleared a column of {card}s.",
+    "end": "{who} had no face-down card left: everyone else has one more turn.",
+    "double": "{who} ended the round without the lowest score, so it counts double.",
+    "turn_limit": "The turn limit was reached.",
 }
 
 
@@ -24,7 +44,8 @@ def rules(options: SkyjoOptions) -> list[str]:
         f"Keep the sum of your twelve cards low. After {end}, the lowest total wins.",
         "On your turn, take the discard or draw, and place that card on one of yours, which is "
         "discarded. Or discard a drawn card, and flip a face-down one.",
-        "Three equal face-up cards in a column are cleared, and count nothing.",
+        "Three equal face-up cards in a column, such as slots 0 to 2, are cleared, and "
+        "count nothing.",
         "When a player has no face-down card, everyone else has one more turn. That player's "
         f"score is doubled if it is positive and not {lowest}.",
     ]
@@ -34,17 +55,23 @@ def cards(_options: SkyjoOptions) -> list[tuple[Card, str]]:
     return [(face(v), f"{copies} in the deck") for v, copies in zip(VALUES, COPIES, strict=True)]
 
 
+def chooser(view: View) -> int:
+    return int(view["turn"])
+
+
 def prompt(view: View) -> str:
     last = "" if view["ender"] is None else "Your last turn. "
     return last + _PROMPTS[view["phase"]].format(held=view["held"])
 
 
 def aim(view: View, action: int) -> Aim:
-    if action in (DRAW, TAKE):
-        return Aim("Draw", DRAW_PILE) if action == DRAW else Aim("Take the discard", DISCARD_PILE)
+    if action == DRAW:
+        return Aim("Draw", DRAW_PILE, "d")
+    if action == TAKE:
+        return Aim("Take the discard", DISCARD_PILE, "t")
     if action < FLIP:
-        return Aim("Place it", place_of(view["seat"], action - PLACE))
-    return Aim("Discard it and flip", place_of(view["seat"], action - FLIP))
+        return Aim("Place it", place_of(view["seat"], action - PLACE), "p")
+    return Aim("Discard it and flip", place_of(view["seat"], action - FLIP), "f")
 
 
 def flights(events: list[View]) -> list[tuple[Place, Place]]:
@@ -60,6 +87,15 @@ def flights(events: list[View]) -> list[tuple[Place, Place]]:
         elif kind == "clear":
             paths += [(place_of(seat, slot + row), DISCARD_PILE) for row in range(ROWS)]
     return paths
+
+
+def tell(event: View, _witness: Witness, _options: SkyjoOptions) -> str:
+    who, a_card = player_name(event["seat"]), with_article(event["card"])
+    return _SENTENCES[event["event"]].format(who=who, a_card=a_card, **event)
+
+
+def notices(*_: object) -> list[str]:
+    return []
 
 
 def settlement(_reveal: View, _options: SkyjoOptions) -> list[str]:

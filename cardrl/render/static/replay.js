@@ -1,7 +1,7 @@
 // Stepping, playing and scrubbing through a saved game.
 
-import { drawGraph, listMistakes, mistakesIn, showDecision } from "./review.js";
-import { $, data, draw, el, expand, onKeys, say } from "./table.js";
+import { drawGraph, listMistakes, mistakesIn, showDecision, verdict } from "./review.js";
+import { $, data, draw, el, expand, onKeys, plain, say } from "./table.js";
 
 const PAUSE_MS = 900;
 const views = data.views.map((view) => ({ ...view, frames: expand(view.frames) }));
@@ -19,16 +19,15 @@ function decisions() {
   return data.decisions.filter(({ seat }) => !hidden || seat === view.seat);
 }
 
-function show(target, decision = undefined) {
+function show(target) {
   const index = Math.max(0, Math.min(target, last));
   const frame = view.frames[index];
   draw(frame, index === position + 1);
+  const decision = decisions().find((each) => each.frame === index);
   say(frame.lines);
+  if (decision?.loss) $("words").append(el("span.loss", {}, plain(` Then ${verdict(decision)}`)));
   position = index;
-  if (overlaid) {
-    const here = decisions().filter((each) => each.frame === index);
-    showDecision(here, decision);
-  }
+  if (overlaid) showDecision(decision, frame);
   if (last === 0) return;
   $("scrubber").value = index;
   $("round").value = deals.findLast((deal) => deal <= index);
@@ -49,9 +48,9 @@ function playOn() {
   if (position === last) pause();
 }
 
-function goTo(index, decision) {
+function goTo(index) {
   pause();
-  show(index, decision);
+  show(index);
 }
 
 function look(index) {
@@ -66,7 +65,7 @@ function look(index) {
 function nextMistake() {
   const inOrder = mistakesIn(decisions()).sort((a, b) => a.frame - b.frame);
   const next = inOrder.find(({ frame }) => frame > position) ?? inOrder[0];
-  if (next) goTo(next.frame, next);
+  if (next) goTo(next.frame);
 }
 
 const KEYS = {
@@ -110,9 +109,9 @@ function addControls() {
       el("span.faint", { id: "count" }),
     ),
   );
-  const names = views.map(({ name }, i) => [i, name]);
-  $("tools").prepend(Object.assign(menu("view", "View", names, look), { disabled: !names[1] }));
-  const help = `Keys: ← → step, Space plays, Page Up and Down change round${graded ? ", M finds the next mistake" : ""}.`;
+  const entries = views.map(({ name }, i) => [i, plain(name)]);
+  $("tools").prepend(Object.assign(menu("view", "View", entries, look), { disabled: !entries[1] }));
+  const help = `Keys: ← → step, Space plays, Page Up and Down change round${graded ? ", M finds the next listed mistake" : ""}, R shows the rules.`;
   $("key").append(el("p.faint.keys", {}, help));
   onKeys((key) => KEYS[key]);
 }

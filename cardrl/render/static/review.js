@@ -1,37 +1,35 @@
 // What a judge, or an agent, thinks of the moves of a replay.
 
-import { $, bestFirst, data, dot, el, percent, seats, sentence, tag } from "./table.js";
+import { $, data, dot, el, plain, seats, sentence, tag } from "./table.js";
 
 const MOST_MISTAKES = 15;
 const MOST_MOVES = 5;
 
+/** Best first. */
 function movesOf(decision) {
   return decision.values.map(([id, value]) => ({
     ...data.moves[id],
     value,
+    best: value === decision.values[0][1],
     played: id === decision.played,
   }));
 }
 
+const when = ({ round, index }) => `Round ${round}, action ${index}`;
+export const verdict = ({ seat, kind, loss }) => `player_${seat} ${kind}: −${loss}%.`;
+
 export function mistakesIn(decisions) {
   return decisions
     .filter(({ loss }) => loss)
-    .sort((a, b) => b.loss - a.loss)
+    .sort((a, b) => b.cost - a.cost)
     .slice(0, MOST_MISTAKES);
 }
 
-/** Show one of the decisions that are made at this frame. A snap window has several. */
-export function showDecision(decisions, chosen = mistakesIn(decisions)[0] ?? decisions.at(-1)) {
-  tag(chosen ? movesOf(chosen) : []);
-  const moves = chosen ? bestFirst(movesOf(chosen)) : [];
-  const tabs = decisions.map((each) =>
-    el(
-      "button",
-      { ariaPressed: each === chosen, onclick: () => showDecision(decisions, each) },
-      dot(each.seat),
-      data.moves[each.played].name.split(" ")[0],
-    ),
-  );
+/** Show the decision that is made at this frame, if this view has one. */
+export function showDecision(decision, frame) {
+  const moves = decision ? movesOf(decision) : [];
+  // Back in the order of the actions, so that a card's two values always lie the same way.
+  tag(moves.toSorted((a, b) => a.action - b.action));
   const rows = moves
     .filter((each, rank) => rank < MOST_MOVES || each.played || !each.place)
     .map((each) =>
@@ -40,27 +38,33 @@ export function showDecision(decisions, chosen = mistakesIn(decisions)[0] ?? dec
         {},
         el("td", {}, sentence(each.name), each.played && el("span.tag.played", {}, "played")),
         el("td", {}, each === moves[0] && el("span.tag.best", {}, "best")),
-        el("td", {}, `${percent(each.value)}%`),
+        el("td", {}, `${each.value}%`),
       ),
     );
-  const loss = chosen?.loss ? `−${percent(chosen.loss)}%: ${chosen.kind}.` : "";
-  const focused = $("decision").contains(document.activeElement);
+  const unrated = frame.reveals ? "" : " This view has no figures for that choice.";
+  const heading = decision
+    ? `${when(decision)}, by player_${decision.seat}`
+    : `${frame.status}.${unrated}`;
   $("decision").replaceChildren(
-    chosen ? el("div.tabs", {}, tabs) : el("p.faint", {}, "No choice is made here."),
+    el("p", {}, sentence(heading)),
     el("table.moves", {}, rows),
-    el("p.loss", {}, loss),
+    el("p.loss", {}, decision?.loss && sentence(verdict(decision))),
   );
-  if (focused) tabs[decisions.indexOf(chosen)]?.focus();
 }
 
 export function listMistakes(decisions, goTo) {
   const items = mistakesIn(decisions).map((each) => {
     const parts = [
       dot(each.seat),
-      el("span", {}, each.words),
-      el("b", {}, `−${percent(each.loss)}%`),
+      el("small.faint", {}, when(each)),
+      el("b", {}, `−${each.loss}%`),
+      el("p", {}, sentence(each.words)),
     ];
-    return el("li", {}, el("button", { onclick: () => goTo(each.frame, each) }, parts));
+    const onclick = () => {
+      goTo(each.frame);
+      scrollTo(0, 0); // On a phone, the table is above the list.
+    };
+    return el("li", {}, el("button", { onclick }, parts));
   });
   const none = el("li.faint", {}, "None worth a mention.");
   $("mistakes").replaceChildren(...(items.length ? items : [none]));
@@ -75,7 +79,7 @@ function shape(tagName, attributes) {
 /** Each seat's chance to win after each of its moves, from what it knew. */
 export function drawGraph(decisions, frames, goTo) {
   const x = (frame) => (100 * frame) / Math.max(frames.length - 1, 1);
-  const y = (decision) => 100 - decision.values.find(([id]) => id === decision.played)[1] / 100;
+  const y = (decision) => 100 - decision.values.find(([id]) => id === decision.played)[1];
   const plot = shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" });
   const marks = [];
   const mark = (node, left, top) => {
@@ -96,11 +100,11 @@ export function drawGraph(decisions, frames, goTo) {
     plot.append(shape("polyline", { class: `seat-${seat}`, points: points.join(" ") }));
   }
   for (const each of mistakesIn(decisions)) {
-    const title = `player_${each.seat} ${each.kind}: −${percent(each.loss)}%`;
-    const onclick = () => goTo(each.frame, each);
+    const title = plain(verdict(each));
+    const onclick = () => goTo(each.frame);
     const button = el(`button.slip.seat-${each.seat}`, { title, onclick, tabIndex: -1 });
     mark(button, x(each.frame), y(each));
   }
-  const caption = el("span.axis", {}, "Chance to win, 0 to 100%. ▼ marks a mistake.");
+  const caption = el("span.axis", {}, "Chance to win, 0 to 100%. ▼ is a mistake.");
   $("graph").replaceChildren(caption, plot, el("span", { id: "cursor" }), ...marks);
 }

@@ -6,9 +6,13 @@ export const $ = (id) => document.getElementById(id);
 
 const FLIGHT_MS = 380;
 const PILES = { deck: "draw pile", held: "in hand", discard: "discard" };
+const LAYOUTS = ["wide", "tall", "corner", "tower", "flow"]; // table.css draws them.
+const CARD_PX = { small: 34, tap: 46, most: 92 };
+const CONTROLS = "select, input, a, button:not(.spot)";
 const spots = new Map();
 const mats = [];
 let shown = null;
+let fitted = ""; // The sizes of the hands when the table was last fitted.
 
 /** An element, such as el("p.note", {}, "text"). Strings become text, never markup. */
 export function el(kind, properties = {}, ...children) {
@@ -19,19 +23,32 @@ export function el(kind, properties = {}, ...children) {
   return node;
 }
 
-export const percent = (hundredths) => (hundredths / 100).toFixed(1);
 export const dot = (seat) => el(`span.dot.seat-${seat}`, {}, String(seat));
 export const onHand = (place) => Boolean(place) && !(place in PILES);
-export const bestFirst = (moves) =>
-  moves.toSorted((a, b) => b.value - a.value || b.played - a.played);
 export const spotAt = (place) => spots.get(place);
 
-/** A sentence, with each player's name in that seat's colour. */
-export function sentence(text) {
-  return text
-    .split(/player_(\d)/)
-    .map((part, i) => (i % 2 ? el(`b.who.seat-${part}`, {}, `player_${part}`) : part));
+const shortened = (name) => (name.length > 20 ? `${name.slice(0, 12)}…${name.slice(-6)}` : name);
+const names = data.players.map((name) => shortened(name || "player"));
+
+/** What a seat is called. Players of the same name are told apart by their seats' numbers. */
+function nameOf(seat) {
+  const isShared = names.indexOf(names[seat]) !== names.lastIndexOf(names[seat]);
+  return isShared ? `${names[seat]} ${seat}` : names[seat];
 }
+
+/** Words from Python, with each "player_0" as that seat's name, in its colour. */
+export function sentence(text) {
+  return text.split(/(player_\d(?:'s)?)/).map((part, i, parts) => {
+    if (i % 2 === 0) return part;
+    const [seat, owns] = [Number(part.match(/\d/)), part.endsWith("'s")];
+    const begins = /[.?] $/.test(parts[i - 1]) || (i === 1 && !parts[0]);
+    const you = (begins ? "You" : "you") + (owns ? "r" : "");
+    const name = nameOf(seat) === "you" ? you : nameOf(seat) + (owns ? "'s" : "");
+    return el(`bdi.who.seat-${seat}`, {}, name);
+  });
+}
+
+export const plain = (text) => el("p", {}, sentence(text)).textContent;
 
 /** Whole frames, from frames that hold only their changes. */
 export function expand(changes) {
@@ -42,36 +59,53 @@ export function expand(changes) {
   });
 }
 
-/** Call `keys[key]` when it is pressed, unless a form control or the rules need the key. */
+/**
+ * Call `keys(key)` when a key is pressed. A control that Tab led to keeps its own keys, but one
+ * that has just been used gives them back.
+ */
 export function onKeys(keys) {
+  let used = null;
+  for (const type of ["pointerdown", "change"]) {
+    addEventListener(type, (event) => (used = event.target.closest(CONTROLS)));
+  }
   addEventListener("keydown", (event) => {
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    const presses = event.key === " " && event.target.matches("button, [type=checkbox]");
-    if (modified || presses || $("rules").open || event.target.matches("select")) return;
-    const act = keys(event.key.length === 1 ? event.key.toLowerCase() : event.key);
-    if (!act) return;
-    event.preventDefault();
-    act(event);
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    if (key === "Tab") used = null;
+    if (event.ctrlKey || event.metaKey || event.altKey || $("rules").open) return;
+    const control = event.target.closest(CONTROLS);
+    const presses = key === " " || key === "Enter";
+    if (control && control !== used && (presses || control.matches("select"))) return;
+    const act = key === "r" ? () => $("rules").showModal() : keys(key);
+    // Only Enter plays a card, and a used menu must not take a stray letter or arrow.
+    if (act || key === " " || (control && /^(.|Enter|Arrow.+|Page.+|Home|End)$/.test(key))) {
+      event.preventDefault();
+    }
+    act?.(event);
   });
+}
+
+function face({ colour, ink, rank, suit }) {
+  const node = el("span.face", { ariaHidden: "true" }, el("span.rank", {}, rank));
+  if (suit) node.append(el("span.suit", {}, suit), el("span.corner", {}, rank));
+  Object.assign(node.style, { background: colour, color: ink });
+  node.classList.toggle("suited", Boolean(suit));
+  node.classList.toggle("long", rank.length > 2);
+  return node;
 }
 
 function card([label, faceUp, seenBy]) {
   const look = data.cards[label];
-  const face = look ? el("span.face", { ariaHidden: "true" }, label) : null;
-  face?.style.setProperty("background", look.colour);
-  face?.style.setProperty("color", look.ink);
-  face?.classList.toggle("long", label.length > 2);
   const byAll = seenBy.length === seats.length && seats.length > 2;
   const seen =
     seenBy && el("span.seen", {}, byAll ? el("span.all", {}, "all") : [...seenBy].map(dot));
-  return el(faceUp && look ? "span.card.up" : "span.card.down", {}, face, seen);
+  return el(faceUp && look ? "span.card.up" : "span.card.down", {}, look && face(look), seen);
 }
 
 function describe(cell) {
   if (!cell) return "empty";
   const [label, faceUp, seenBy] = cell;
   const seen = seenBy && `seen by ${[...seenBy].map((seat) => `player_${seat}`).join(" and ")}`;
-  return [label, !faceUp && "face down", seen].filter(Boolean).join(", ");
+  return [data.cards[label]?.name, !faceUp && "face down", seen].filter(Boolean).join(", ");
 }
 
 function spot(place, name, number = null) {
@@ -84,43 +118,74 @@ function spot(place, name, number = null) {
 }
 
 function mat(seat) {
-  const name = data.players[seat];
+  const name = nameOf(seat);
   const cards = data.slots
     .flat()
     .map((slot) => spot(`${seat}.${slot}`, `player_${seat}'s slot ${slot}`, slot));
   mats[seat] = el(
     `section.mat.seat-${seat}`,
-    { ariaLabel: `player_${seat}` },
-    el("h2", { title: name }, dot(seat), el("bdi", {}, name || `player_${seat}`), el("span.gain")),
+    { ariaLabel: name },
+    el("h2", { title: data.players[seat] }, dot(seat), el("bdi", {}, name), el("span.gain")),
     el("p.note"),
     el("div.hand", {}, cards),
   );
   return mats[seat];
 }
 
-/** Seats go clockwise from the reader's, which is at the bottom right. */
+/** The rivals go clockwise from the reader's seat, which comes last. */
 function layTable() {
-  const around = seats.map((k) => mat(((data.seat ?? 0) + k) % seats.length));
-  const across = Math.ceil(seats.length / 2);
+  const [own, ...rivals] = seats.map((k) => mat(((data.seat ?? 0) + k) % seats.length));
   const piles = Object.entries(PILES).map(([place, name]) =>
     el("figure", {}, spot(place, name), el("figcaption", { id: `${place}-name` }, name)),
   );
-  const table = el(
-    "div.table",
-    { id: "table" },
-    el("div.far", {}, around.slice(across)),
-    el("div.piles", {}, piles),
-    el("div.near", {}, around.slice(0, across)),
+  own.classList.add("own");
+  $("felt").append(
+    el(
+      "div",
+      { id: "table" },
+      el("div.rivals", {}, rivals),
+      el("div", { id: "piles" }, piles),
+      own,
+    ),
   );
-  table.classList.toggle("pair", seats.length === 2);
-  table.classList.toggle("crowd", seats.length > 6);
-  around[0].classList.add("own");
-  for (const [k, node] of around.entries()) node.style.setProperty("--order", k);
-  const rivalRows = Math.ceil((seats.length - 1) / (data.slots.length > 2 ? 4 : 2));
-  const rivalsAcross = Math.ceil((seats.length - 1) / rivalRows);
-  const shape = { across, rivalRows, rivalsAcross, columns: data.slots[0].length };
-  for (const [name, count] of Object.entries(shape)) table.style.setProperty(`--${name}`, count);
-  $("felt").append(table);
+  new ResizeObserver(fit).observe($("felt"));
+}
+
+/** Choose the layout with the largest cards. A reader's own stay large enough to tap. */
+function fit() {
+  const table = $("table");
+  $("felt").classList.add("fitting");
+  const isInside = (node) =>
+    node.offsetLeft + node.offsetWidth <= table.clientWidth &&
+    node.offsetTop + node.offsetHeight <= table.clientHeight;
+  const fits = (layout, width, own) => {
+    table.className = layout;
+    table.style.setProperty("--w", `${width}px`);
+    table.style.setProperty("--own", `${own}px`);
+    return [...mats, $("piles")].every(isInside);
+  };
+  const ownFor = (width) =>
+    data.seat === null ? width : Math.max(width, Math.min(2 * width, CARD_PX.tap));
+  const largest = (works, low, high = CARD_PX.most) => {
+    const middle = Math.ceil((low + high) / 2);
+    if (low >= high) return low;
+    return works(middle) ? largest(works, middle, high) : largest(works, low, middle - 1);
+  };
+  const inUse = table.className;
+  let [layout, width] = [inUse, 0];
+  for (const each of new Set([inUse || LAYOUTS[0], ...LAYOUTS])) {
+    // The layout in use is favoured, so that the seats do not move about for a pixel or two.
+    const needed = Math.floor(width * (layout === inUse ? 1.15 : 1)) + 1;
+    const works = (tried) => tried <= CARD_PX.most && fits(each, tried, ownFor(tried));
+    if (!width || works(needed)) [layout, width] = [each, largest(works, needed)];
+  }
+  const grown = () => largest((own) => own <= 2.6 * width && fits(layout, width, own), width);
+  const own = data.seat === null ? width : grown();
+  fits(layout, width, own);
+  $("felt").classList.remove("fitting");
+  for (const node of mats) {
+    node.classList.toggle("small", (node.matches(".own") ? own : width) < CARD_PX.small);
+  }
 }
 
 function explain() {
@@ -137,58 +202,59 @@ function explain() {
   );
   $("open-rules").onclick = () => $("rules").showModal();
   $("close-rules").onclick = () => $("rules").close();
-  if (data.secrets)
-    $("status").after(el("p.faint.keys", {}, dot(0), " on a card: player_0 has seen it"));
+  $("rules").onclose = () => $("open-rules").blur();
   $("key").append(
     el(
       "ul.samples",
       {},
       (data.secrets || data.views?.[1]) &&
         sample([label, 0, ""], "Face down, but known in this view"),
-      data.secrets && sample(["", 0, "01"], "Seen by player_0 and player_1"),
+      data.secrets &&
+        sample(["", 0, "01"], el("span", {}, sentence("Seen by player_0 and player_1"))),
       el("li", {}, el("span.sample.marked", {}, card(["", 0, ""])), "Part of the last move"),
     ),
   );
 }
 
-export function sheet({ scores, totals }) {
-  const row = (heading, cells) =>
+/** A row for each seat, with its total and then the latest rounds first. */
+function sheet({ scores, totals }) {
+  const rounds = scores.map((each, i) => [`R${i + 1}`, each]).reverse();
+  const columns = [["Total", totals], ...rounds];
+  const rows = seats.map((seat) =>
     el(
       "tr",
       {},
-      el("th", { scope: "row" }, heading),
-      cells.map((cell) => el("td", {}, String(cell))),
-    );
-  const names = seats.map((seat) => el("th", { scope: "col" }, dot(seat)));
-  return el(
-    "table.sheet",
-    {},
-    el("thead", {}, el("tr", {}, el("th", {}, "Round"), names)),
-    el(
-      "tbody",
-      {},
-      scores.map((each, i) => row(String(i + 1), each)),
+      el("th", { scope: "row" }, dot(seat), " ", el("bdi", {}, nameOf(seat))),
+      columns.map(([, each]) => el("td", {}, String(each[seat]))),
     ),
-    el("tfoot", {}, row("Total", totals)),
   );
+  const heads = columns.map(([name]) => el("th", { scope: "col" }, name));
+  const head = el("thead", {}, el("tr", {}, el("td"), heads));
+  return el("table.sheet", {}, head, el("tbody", {}, rows));
 }
 
-/** Leave out the last rows while nobody has a card in them. */
-function fitRows({ cells, marked }) {
-  const places = data.slots.map((row) =>
-    seats.flatMap((seat) => row.map((slot) => `${seat}.${slot}`)),
-  );
-  const rows =
-    1 + places.findLastIndex((row, i) => !i || row.some((at) => cells[at] || marked.includes(at)));
-  for (const [i, row] of places.entries())
-    for (const place of row) spots.get(place).hidden = i >= rows;
-  $("table").style.setProperty("--rows", rows);
+/** Show each hand's dealt slots, and as many further rows and columns as it is using. */
+function trimHands({ cells, marked }) {
+  const sizes = seats.map((seat) => {
+    const inUse = (slot) =>
+      data.dealt.includes(slot) || cells[`${seat}.${slot}`] || marked.includes(`${seat}.${slot}`);
+    const rows = 1 + data.slots.findLastIndex((row) => row.some(inUse));
+    const columns = 1 + Math.max(...data.slots.map((row) => row.findLastIndex(inUse)));
+    for (const [y, row] of data.slots.entries()) {
+      for (const [x, slot] of row.entries()) {
+        spots.get(`${seat}.${slot}`).hidden = y >= rows || x >= columns;
+      }
+    }
+    mats[seat].style.setProperty("--rows", rows);
+    mats[seat].style.setProperty("--columns", columns);
+    return [rows, columns];
+  });
+  return String(sizes);
 }
 
 /** Draw a frame. With `moving`, its cards travel there from the frame before. */
 export function draw(frame, moving = false) {
   for (const animation of $("felt").getAnimations({ subtree: true })) animation.finish();
-  fitRows(frame);
   const before = new Map();
   for (const [place, node] of spots) {
     const cell = frame.cells[place];
@@ -197,18 +263,24 @@ export function draw(frame, moving = false) {
     if (shown && String(cell) === String(shown.cells[place])) continue;
     node.firstChild.replaceChildren(...(cell ? [card(cell)] : []));
     node.style.color = cell?.[1] ? (data.cards[cell[0]]?.ink ?? "") : "";
-    node.ariaLabel = `${node.dataset.name}: ${describe(cell)}`;
+    node.ariaLabel = plain(`${node.dataset.name}: ${describe(cell)}`);
   }
   for (const [seat, node] of mats.entries()) {
     const score = frame.reveals ? frame.scores.at(-1)[seat] : null;
     node.classList.toggle("starred", frame.starred.includes(seat));
-    node.querySelector(".note").textContent = frame.notes[seat];
+    const [total, ...rest] = frame.notes[seat].split(", ");
+    node
+      .querySelector(".note")
+      .replaceChildren(el("span", {}, total), el("span", {}, rest.join(", ")));
     node.querySelector(".gain").textContent = score === null ? "" : score < 0 ? score : `+${score}`;
   }
   document.title = $("title").textContent = `${data.game}, round ${frame.round}`;
   $("status").replaceChildren(...sentence(frame.status));
   $("deck-name").textContent = `${PILES.deck} ${frame.deck}`;
   $("sheet").replaceChildren(sheet(frame));
+  const sizes = trimHands(frame);
+  if (sizes !== fitted) fit();
+  fitted = sizes;
   if (moving && shown && !matchMedia("(prefers-reduced-motion)").matches) move(frame, before);
   shown = frame;
 }
@@ -253,16 +325,13 @@ function ghost(original, place, path) {
   copy.animate(path, { duration: FLIGHT_MS, easing: "ease" }).onfinish = () => copy.remove();
 }
 
-/** Write each move's value on the card that it points at. A card's second use is named. */
-export function tag(moves) {
+/** Write each move's value on the card that it points at. Any but the `usual` use is named. */
+export function tag(moves, usual = moves.find(({ place }) => onHand(place))?.label) {
   for (const node of spots.values()) node.querySelector(".tags").replaceChildren();
-  const best = Math.max(...moves.map(({ value }) => value));
-  const usual = moves.find(({ place }) => onHand(place))?.label;
   for (const each of moves.filter(({ place }) => place)) {
-    const second = onHand(each.place) && each.label !== usual;
-    const verb = second && el("small", {}, each.name.split(" ")[0]);
-    const node = el("span.tag", {}, verb, percent(each.value));
-    node.classList.toggle("best", each.value === best);
+    const verb = onHand(each.place) && each.label !== usual && each.name.split(" ")[0];
+    const node = el("span.tag", {}, verb && el("small", {}, verb), each.value);
+    node.classList.toggle("best", Boolean(each.best));
     node.classList.toggle("played", Boolean(each.played));
     spots.get(each.place).querySelector(".tags").append(node);
   }

@@ -1,0 +1,127 @@
+"""`cardrl play` loses no game: it replaces no file, and a saved game can be continued."""
+
+import io
+import os
+from pathlib import Path
+
+import pytest
+
+import cardrl
+from tests.helpers import played, started
+
+REMEMBERING = """
+from pathlib import Path
+Path("ran").touch()
+
+class Bot:
+    count = 0
+
+    def decide(self, seats):
+        self.count += 1
+        return [seat.legal_actions[self.count % len(seat.legal_actions)] for seat in seats]
+"""
+SKYJO_MOVES = ["flip 0", "flip 1", "draw", "place 2", "take", "place 3", "draw", "flip 4"]
+
+
+@pytest.fixture
+def play(cli, monkeypatch):
+    def run(words, *typed, status=0):
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in typed)))
+        return cli("play", *words.split(), status=status)
+
+    return run
+
+
+@pytest.mark.parametrize("file", ["mine.json", "notes.txt"])
+def test_a_file_is_never_replaced(play, file):
+    Path(file).write_text("precious")
+    assert "--resume" in play(f"skyjo --save {file}", status=2).err
+    assert Path(file).read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    "resume", ["--resume", "--resume b.json", "{table} --save b.json --resume"]
+)
+def test_a_resumed_game_goes_on_as_if_it_had_not_stopped(play, resume):
+    Path("bot.py").write_text(REMEMBERING)
+    table = "--opponent random --opponent bot.py:Bot --seat 1 --seed 5 --rule rounds=2"
+    play(f"skyjo {table} --save a.json", *SKYJO_MOVES)
+    os.utime("a.json", (0, 0))
+    play(f"skyjo {table} --save b.json", *SKYJO_MOVES[:5])
+    play(f"skyjo {resume.format(table=table)} --trust-code", *SKYJO_MOVES[5:])
+    assert Path("b.json").read_text() == Path("a.json").read_text()
+
+
+def test_the_command_that_it_prints_continues_the_game(play):
+    Path("bot.py").write_text(REMEMBERING)
+    out = play("skyjo --opponent bot.py:Bot", "flip 0").out
+    play(out.partition("To continue it: cardrl play ")[2], "flip 7")
+    assert cardrl.load_replay("runs/skyjo-play-1.json").actions[:2] == [12, 19]
+
+
+def test_a_resume_shows_only_the_screen_that_was_left(play):
+    def last_screen(out):
+        return out.rpartition("Your move:")[0].rpartition("> \n")[2].partition("for help.\n\n")
+
+    before = play("kaboo --seed 3 --opponent greedy", "pass").out
+    after = play("kaboo --resume").out
+    assert "player_0 sees" in before and "sees" not in after
+    assert last_screen(after)[2].strip() == last_screen(before)[0].strip()
+
+
+def test_a_resume_can_be_saved_elsewhere_but_over_nothing(play):
+    play("skyjo --save a.json", "flip 0")
+    first = Path("a.json").read_text()
+    play("skyjo --resume a.json --save b.json", "flip 1")
+    play("skyjo --resume b.json --save a.json", status=2)
+    assert Path("a.json").read_text() == first
+    assert cardrl.load_replay("b.json").actions[:2] == [12, 13]
+
+
+def test_a_file_cannot_vouch_for_the_code_that_it_names(play):
+    Path("bot.py").write_text(REMEMBERING)
+    started("skyjo").save_replay("theirs.json", ["human", "bot.py:Bot"])
+    assert "--trust-code" in play("skyjo --resume", status=2).err
+    assert "cannot change --opponent" in play("skyjo --resume --opponent greedy", status=2).err
+    assert not Path("ran").exists()
+    play("skyjo --resume --opponent bot.py:Bot")
+    assert Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("kaboo --resume", "no unfinished game of kaboo"),
+        ("kaboo --resume mine.json", "it is a game of skyjo"),
+        ("skyjo --resume over.json", "the game is over"),
+        ("skyjo --resume bots.json", "not saved by cardrl play"),
+        ("skyjo --resume missing.json", "cannot read"),
+        ("skyjo --resume --seed 1", "cannot change --seed"),
+        ("skyjo --resume --seat 1", "cannot change --seat"),
+        ("skyjo --resume --players 3", "cannot change num_players"),
+        ("skyjo --resume --rule rounds=2", "cannot change rounds"),
+    ],
+)
+def test_what_cannot_be_resumed_is_refused(play, words, message):
+    started("skyjo").save_replay("mine.json", ["human", "greedy"])
+    started("skyjo").save_replay("bots.json", ["greedy", "greedy"])
+    played(started("skyjo", rounds=1, turn_limit=1)).save_replay("over.json", ["human", "greedy"])
+    Path("other.json").write_text("[]")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    assert message in play(words, status=2).err
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def test_a_failed_save_does_not_end_the_game_and_is_never_called_saved(cli, monkeypatch):
+    typed = ["flip 1", "flip 0"]
+
+    def person(_prompt):
+        if len(typed) == 2:
+            Path("mine.json").unlink()
+            Path("mine.json").mkdir()
+        return typed.pop() if typed else "quit"
+
+    monkeypatch.setattr("builtins.input", person)
+    out, err = cli("play", "skyjo", "--save", "mine.json", status=2)
+    assert "flips slot 1" in out and "cardrl replay" not in out
+    assert err.count("not saved") == 2
