@@ -162,6 +162,7 @@ def _saved(game: HumanGame, given: argparse.Namespace) -> Iterator[None]:
         if game.unsaved:
             raise CardrlError(f"the game's last moves are not saved: {game.unsaved}")
         flags = [word for spec in given.opponent or [] for word in ("--opponent", spec)]
+        flags += [f"--rule={rule}" for rule in given.rule if "encoding" in rule.lower()]
         flags += ["--web"] * given.web + ["--remember"] * given.remember
         flags += ["--trust-code"] * given.trust_code
         again = shlex.join(["cardrl", "play", game.table.game.name, "--resume", file, *flags])

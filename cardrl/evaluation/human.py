@@ -37,7 +37,7 @@ class HumanGame:
         self.names = ["you" if name == HUMAN else name for name in self.players]
         self.unsaved = ""
         """Why the last save failed, if it did."""
-        self.table = Table.dealt_as(record, encoding)
+        self.table = Table.dealt_as(record, encoding=encoding)
         self._env, n = env_at(self.table), len(self.players)
         rules, self._agents = self.table.options.as_arguments(), {}
         for k, seed in zip(range(1, n), spread(record.seed, n).tolist(), strict=False):

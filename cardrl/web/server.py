@@ -83,7 +83,7 @@ def application(session: Session, port: int, token: str) -> Flask:
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> HTTPException | tuple[Response, int]:
         """As a page where a person opened the address, and as JSON for the script."""
-        if request.accept_mimetypes.best == "text/html":
+        if request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html":
             return error
         return jsonify(error=error.description), error.code or 400
 

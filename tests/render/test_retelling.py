@@ -88,7 +88,7 @@ def test_the_reveal_accounts_for_the_callers_stake(other, sentence):
         ("--round 9 --gif out/a.gif", "--round"),
         ("--gif .", "it is a folder"),
         ("--gif game.json/a.gif", "cannot make the folder"),
-        ("--gif ./game.json", "the replay itself"),
+        ("--gif ./game.json", "also an input"),
     ],
 )
 def test_a_replay_is_checked_before_anything_is_told_or_written(cli, flags, message):
