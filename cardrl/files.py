@@ -132,9 +132,5 @@ def write_whole(path: PathLike, data: bytes | str) -> None:
         raise CardrlError(f"cannot write {target}: {_reason(error)}") from None
 
 
-def writable_file(path: PathLike) -> Path:
-    return check_output(path, force=True)
-
-
 def _reason(error: Exception) -> object:
     return getattr(error, "strerror", None) or error

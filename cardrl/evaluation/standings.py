@@ -6,6 +6,7 @@ import html
 import io
 import json
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -99,11 +100,11 @@ def as_html(standings: Standings) -> str:
     par, sections = 1 / standings.rules["num_players"], []
     for heading, part in _parts(standings):
         header = [*_HEADER, *map(printable, part.agents)]
-        lines = ["".join(f'<th scope="col">{html.escape(words)}</th>' for words in header)]
+        lines = ["".join(_heading("col", words) for words in header)]
         for row, rates, cis in zip(_rows(part), part.win_rates, part.win_rate_cis, strict=True):
-            name, rating, interval, *texts = map(html.escape, row)
+            rating, interval, *texts = map(html.escape, row[1:])
             cells = "".join(_cell(*each, par) for each in zip(texts, rates, cis, strict=True))
-            lines.append(f'<th scope="row">{name}</th><td>{rating}</td><td>{interval}</td>{cells}')
+            lines.append(f"{_heading('row', row[0])}<td>{rating}</td><td>{interval}</td>{cells}")
         table = "".join(f"<tr>{line}</tr>\n" for line in lines)
         sections.append(f"<h2>{html.escape(heading)}</h2>\n<div><table>\n{table}</table></div>")
     page = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
@@ -147,9 +148,10 @@ def _title(standings: Standings) -> str:
 
 
 def _method(standings: Standings) -> str:
+    unclipped = " With the luck taken out, a rate is an estimate, and can pass 0% or 100%."
     return (
         f"Games won by the row, alone against the column; {standings.games:,} games a match, "
-        f"par {1 / standings.rules['num_players']:.1%}."
+        f"par {1 / standings.rules['num_players']:.1%}.{unclipped if standings.judge else ''}"
     )
 
 
@@ -162,6 +164,12 @@ def _scale(standings: Standings) -> str:
     swept = any(math.isinf(end) for ci in standings.rating_cis for end in ci)
     bounds = " A clean sweep gives only a bound." if swept else ""
     return f"Ratings are on the Elo scale, with {zero} at zero.{bounds}"
+
+
+def _heading(scope: str, name: str) -> str:
+    """A long name, such as a path, may wrap after its punctuation."""
+    parts = "<wbr>".join(map(html.escape, re.split(r"(?<=[/\\_:.=,])", name)))
+    return f'<th scope="{scope}" title="{html.escape(name)}"><span>{parts}</span></th>'
 
 
 def _cell(text: str, rate: float | None, ci: Interval | None, par: float) -> str:

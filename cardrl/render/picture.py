@@ -75,7 +75,7 @@ class _Canvas:
         """The font has no suits, so a heart or a spade is drawn as two discs and a point."""
         rank, r = card.rank or card.label, size / 7
         down = {"♥": 1, "♠": -1}.get(card.suit, 0)
-        self.text(x - 2.2 * r * abs(down), y, rank, min(size, 70 // len(rank)), card.ink)
+        self.text(x - 2.2 * r * abs(down), y, rank, min(size, 60 // len(rank)), card.ink)
         if down:
             x, y = x + 2.7 * r, y - down * r * 0.6
             for left in (x - 1.8 * r, x - 0.2 * r):

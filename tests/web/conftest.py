@@ -10,7 +10,7 @@ from tests.web.driving import LAPTOP
 
 NAMES = (os.environ.get("CARDRL_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
 OFFLINE = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = int(os.environ.get("PAT", 60000))
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="package")

@@ -1,8 +1,11 @@
 """Everything fits on a phone, either way up, on a tablet and on a laptop."""
 
+import dataclasses
+
 import pytest
 
 import cardrl
+from cardrl.evaluation.standings import as_html
 from cardrl.render.page import replay_page
 from tests.helpers import ByExpert, played, started
 from tests.web.driving import LAPTOP, WINDOWS, opened, press, sit_down
@@ -67,3 +70,41 @@ def test_the_enders_sum_fits(page):
     press(page, "End")
     assert "ended, shows" in page.inner_text("main")
     assert_it_fits(page, 30)
+
+
+# Scrolls to each cell, and lists those that are covered, or whose row's or column's name is.
+UNREADABLE = """() => {
+  const shows = (node) => {
+    const { x, y, width, height } = node.getBoundingClientRect();
+    const onTop = (dx) => document.elementFromPoint(x + dx, y + height / 2);
+    return node.contains(onTop(2)) && node.contains(onTop(width - 2));
+  };
+  return [...document.querySelectorAll("td:has(b)")].flatMap((cell) => {
+    cell.scrollIntoView({ block: "end", inline: "end" });
+    const [row, names] = [cell.parentNode, cell.closest("table").rows[0]];
+    return [cell, row.cells[0], names.cells[cell.cellIndex]].every(shows) ? [] : cell.textContent;
+  });
+}"""
+
+
+def test_each_cell_of_a_matrix_is_read_with_both_names_and_an_odd_rate_is_explained(page):
+    names = [f"experiments/entropy_schedule_{i}/snapshots/policy.safetensors" for i in range(4)]
+    names += ["champion", "master:deep", "expert", "my_agents.py:Remembering"]
+    rates = [[None if i == j else 1.003 if i < j else -0.009 for j in range(8)] for i in range(8)]
+    cis = [[rate and (rate - 0.01, rate + 0.01) for rate in row] for row in rates]
+    figures = {"ratings": [0] * 8, "rating_cis": [(-120, 120)] * 8}
+    figures |= {"win_rates": rates, "win_rate_cis": cis}
+    figures |= {f"adjusted_{name}": each for name, each in figures.items()}
+    standings = cardrl.tournament("skyjo", ["greedy", "random"], 2)
+    opened(page, as_html(dataclasses.replace(standings, agents=names, judge="master", **figures)))
+    assert "can pass 0% or 100%" in page.inner_text("body")
+    for window in WINDOWS:
+        page.set_viewport_size(window)
+        assert page.evaluate(UNREADABLE) == [], window
+    assert page.locator("div").first.evaluate("node => node.scrollWidth <= node.clientWidth")
+    pieces = """nodes => nodes.flatMap((node) => [...node.childNodes].map((part) => {
+      const range = new Range();
+      range.selectNode(part);
+      return range.getClientRects().length;
+    }))"""
+    assert max(page.locator("th[title*=_] span").evaluate_all(pieces)) == 1
