@@ -23,6 +23,7 @@ from cardrl.evaluation import (
     review,
     tournament,
 )
+from cardrl.evaluation.dataset import Dataset, dataset
 from cardrl.version import __version__
 
 GAMES = tuple(registry.GAMES)
@@ -38,6 +39,7 @@ __all__ = [
     "CardEnv",
     "CardrlError",
     "Comparison",
+    "Dataset",
     "IllegalActionError",
     "Layout",
     "Pool",
@@ -53,6 +55,7 @@ __all__ = [
     "batch",
     "choose",
     "compare",
+    "dataset",
     "env",
     "env_from_view",
     "evaluate",

@@ -7,8 +7,9 @@ import os
 import secrets
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from cardrl.checks import brief
 from cardrl.errors import CardrlError
@@ -49,6 +50,26 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
     if not text.strip():
         raise CardrlError(f"{path} is not a {what}: it is empty")
     return text
+
+
+def read_json(path: PathLike, what: str, limit: int) -> Any:
+    """With every key in lower case."""
+    content = read_text(path, what, limit)
+    try:
+        return json.loads(content, object_pairs_hook=_without_repeats)
+    except CardrlError as error:
+        raise CardrlError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise CardrlError(f"{path} is cut off, or is not a JSON {what}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key.casefold() in entries:
+            raise CardrlError(f"the key {brief(key)} is given twice")
+        entries[key.casefold()] = value
+    return entries
 
 
 def make_folder(path: PathLike) -> Path:
@@ -106,23 +127,30 @@ def check_output(
 
 
 def write_whole(path: PathLike, data: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(data.encode() if isinstance(data, str) else data)
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Replace a file in one step, so that a crash or a full disk leaves the old one intact.
 
     A link stays a link, a file keeps its permissions, and a pipe or a device is written to.
     """
-    target, content = as_path(path), data.encode() if isinstance(data, str) else data
+    target = as_path(path)
     real = Path(os.path.realpath(target))
     partial = real.parent / f".{secrets.token_hex(6)}.partial"
     try:
         if target.exists() and not target.is_file():
-            target.write_bytes(content)
+            with target.open("wb") as file:
+                yield file
             return
         make_folder(real.parent)
         try:
             with partial.open("wb") as file:
                 with contextlib.suppress(FileNotFoundError):
                     shutil.copymode(real, partial)
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(real)

@@ -38,7 +38,10 @@ def percent_won(output, opponent):
 
 
 def test_no_example_is_left_out():
-    assert {path.stem for path in EXAMPLES.glob("*.py")} == RECIPES.keys() | SHORT | {"own_network"}
+    assert {path.stem for path in EXAMPLES.glob("*.py")} == RECIPES.keys() | SHORT | {
+        "own_network",
+        "clone_master",
+    }
 
 
 def test_the_aec_loop_plays_to_the_end(example):
@@ -59,14 +62,22 @@ def test_a_hand_written_agent_beats_random(example, name):
 
 @pytest.mark.parametrize("game", ["skyjo", "kaboo"])
 @pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.slow
 def test_a_recipe_learns(example, name, game):
     output = example(name, "--game", game, "--steps", RECIPES[name][game], "--games", 60)
     assert percent_won(output, "random") >= 90
     assert game == "kaboo" or percent_won(output, "greedy") >= 25
 
 
+@pytest.mark.slow
 def test_an_own_network_learns(example):
     assert percent_won(example("own_network", "--steps", 100_000, "--games", 60), "random") >= 90
+
+
+@pytest.mark.slow
+def test_a_clone_of_master_learns(example):
+    output = example("clone_master", "--lessons", 12, "--steps", 100, "--games", 40)
+    assert percent_won(output, "random") >= 90
 
 
 def test_the_sb3_adapter_ends_episodes_and_its_policy_can_be_saved():

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from cardrl import user_code
 from cardrl.agents.bots import ExpertBot, GreedyBot, RandomBot
+from cardrl.agents.onnx_policies import onnx_agent
 from cardrl.agents.player import Player
 from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy, torch_policies
 from cardrl.agents.protocol import Agent, SeatAgent
@@ -17,7 +18,8 @@ from cardrl.core.game import Game, Master
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, import_extra
-from cardrl.files import as_path
+from cardrl.files import as_path, read_bytes
+from cardrl.tensor_files import MAX_BYTES
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 """An agent, or what `load_agent` makes one from."""
@@ -150,6 +152,8 @@ def _find(spec: str, game: Game, seed: int, trust_code: bool) -> Any:
         return one_of("agent", spec, NAMES)
     if exists and path.suffix.casefold() == ".zip" and not path.is_dir():
         return _sb3_model(path, trust_code)
+    if path.suffix.casefold() == ".onnx" and not os.path.isdir(path):  # noqa: PTH112
+        return onnx_agent(read_bytes(path, "policy", MAX_BYTES), spec)
     return SavedPolicy.read(path).agent(trust_code)
 
 

@@ -5,7 +5,20 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from cardrl.cli import compare, evaluate, exploit, play, replay, review, streams, tournament, train
+from cardrl.cli import (
+    advise,
+    compare,
+    dataset,
+    evaluate,
+    exploit,
+    export,
+    play,
+    replay,
+    review,
+    streams,
+    tournament,
+    train,
+)
 from cardrl.cli import compile as compile_ahead
 from cardrl.errors import CardrlError
 from cardrl.version import __version__
@@ -19,6 +32,9 @@ COMMANDS = {
     "play": play,
     "replay": replay,
     "review": review,
+    "advise": advise,
+    "dataset": dataset,
+    "export": export,
     "compile": compile_ahead,
 }
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141

@@ -38,6 +38,10 @@ def add_match(parser: argparse.ArgumentParser) -> None:
         "--games", type=int, default=1000, metavar="N", help="in a match (default 1000)"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default 0)")
+    add_json(parser)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print one JSON object and nothing else"
     )

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 from cardrl.checks import Settings, keyed, one_of, setting
 from cardrl.core.layout import Layout
-from cardrl.engine.jit import Array, Record
+from cardrl.engine.jit import Record
 from cardrl.errors import CardrlError
 
 TARGET = 100
@@ -110,8 +110,11 @@ class Options(Settings):
         """Advice, if the `habits` counted in some rounds show that `agent` needs to declare so."""
         return None
 
-    def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
-        """Cut `masks` down to what these rules would offer, for a policy that knows no others."""
+    def narrow(self, layout: Layout, observations: Any, masks: Any, xp: Any = None) -> Any:
+        """Cut `masks` down to what these rules would offer, for a policy that knows no others.
+
+        `xp` is the arrays' library, if it is not NumPy.
+        """
         return masks
 
     def configure(self, table: Record) -> None:

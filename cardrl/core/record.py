@@ -1,16 +1,18 @@
 """A game's record, and its JSON file."""
 
 import dataclasses
+import functools
 import json
 from dataclasses import dataclass
 from typing import Any, Self
 
 from cardrl.checks import MAX_SEED, brief, keyed, sequence, text, whole
-from cardrl.core.game import ENV_VERSION, View
+from cardrl.core.game import ENV_VERSION, Game, View
+from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.core.setup import Setup
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike, read_text, write_whole
+from cardrl.files import PathLike, read_json, write_whole
 
 FORMAT = "cardrl-replay"
 FORMAT_VERSION = 3
@@ -63,25 +65,16 @@ class GameRecord:
 
 def read_record(path: PathLike) -> GameRecord:
     """Read a replay, and check all but its moves, which `Replay.play` checks."""
-    content = read_text(path, "replay", MAX_BYTES)
+    data = read_json(path, "replay", MAX_BYTES)
     try:
-        return _parse(json.loads(content, object_pairs_hook=_without_repeats))
+        return _parse(data)
     except CardrlError as error:
         raise CardrlError(f"{path}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise CardrlError(f"{path} is cut off, or is not a JSON replay: {error}") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for key, value in pairs:
-        if key.casefold() in entries:
-            raise CardrlError(f"the key {brief(key)} is given twice")
-        entries[key.casefold()] = value
-    return entries
 
 
 def _complete(name: str, data: object, keys: tuple[str, ...]) -> dict[str, Any]:
+    if isinstance(data, dict) and data.keys() == set(keys):
+        return data
     entries = keyed(name, data, keys)
     if missing := [key for key in keys if key not in entries]:
         raise CardrlError(f"the {name} {missing[0]!r} is missing")
@@ -95,6 +88,18 @@ def _names(players: object, num_players: int) -> list[str] | None:
     if len(names) != num_players:
         raise CardrlError(f"players needs a name for each of {num_players} seats: {brief(names)}")
     return names
+
+
+@functools.lru_cache(64)
+def _options(game: Game, rules: str) -> Options:
+    """Checking them takes longer than all else in a replay, and a folder's are mostly alike."""
+    return game.options.stored(json.loads(rules))
+
+
+def _actions(actions: list[Any], last: int) -> list[int]:
+    if set(map(type, actions)) == {int} and 0 <= min(actions) <= max(actions) <= last:
+        return actions
+    return [whole("each action", action, 0, last) for action in actions]
 
 
 def upgrade(data: dict[str, Any]) -> dict[str, Any]:
@@ -116,17 +121,17 @@ def _parse(data: Any) -> GameRecord:
     entries = _complete("key", upgrade(data), keys)
     version = whole("env_version", entries["env_version"], 0, MAX_SEED)
     game = get_game(f"{get_game(entries['game']).name}-v{version}")
-    options = game.options.stored(entries["rules"])
-    if isinstance(seed := entries["seed"], str) and seed.isdecimal():
+    options = _options(game, json.dumps(entries["rules"]))
+    if isinstance(seed := entries["seed"], str) and seed.isdecimal() and len(seed) < 99:
         seed = int(seed)
-    last = game.num_actions(options.num_players) - 1
+    n, setup = options.num_players, entries["setup"]
     return GameRecord(
         game=game.name,
         rules=options.as_dict(),
         seed=whole("seed", seed, 0, MAX_SEED),
         game_number=whole("game_number", entries["game_number"], 0, 2**62),
-        setup=Setup.parse(game, options.num_players, entries["setup"]).as_options(game),
-        actions=[whole("each action", a, 0, last) for a in sequence("actions", entries["actions"])],
+        setup={} if setup == {} else Setup.parse(game, n, setup).as_options(game),
+        actions=_actions(sequence("actions", entries["actions"]), game.num_actions(n) - 1),
         result=_complete("result key", entries["result"], RESULT_KEYS),
-        players=_names(entries["players"], options.num_players),
+        players=_names(entries["players"], n),
     )

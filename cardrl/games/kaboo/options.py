@@ -12,7 +12,7 @@ from cardrl.checks import brief, one_of, setting, whole
 from cardrl.core.game import card_kind
 from cardrl.core.layout import CARD_UNIT, Layout
 from cardrl.core.options import TARGET, Options
-from cardrl.engine.jit import Array, Record
+from cardrl.engine.jit import Record
 from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo.state import (
@@ -179,18 +179,19 @@ class KabooOptions(Options):
             'knows to be right. The attribute snap_prompts = "all" silences this warning'
         )
 
-    def narrow(self, layout: Layout, observations: Array, masks: Array) -> Array:
+    def narrow(self, layout: Layout, observations: Any, masks: Any, xp: Any = np) -> Any:
         if self.snapping and self.snap_prompts == "all":
             return masks
         if self.encoding == "features":
-            polled = layout.read(observations, "table.phase")[:, Phase.SNAP] > 0
-            matches = layout.read(observations[polled], "slots.matches_top") > 0
+            polled = layout.read(observations, "table.phase")[:, int(Phase.SNAP)] > 0
+            matches = layout.read(observations, "slots.matches_top") > 0
         else:
-            polled = layout.read(observations, "table.phase") == Phase.SNAP
-            matches = _matches_top(layout, observations[polled])
-        narrowed = masks.copy()
-        narrowed[polled, POINT:] *= matches.reshape(-1, masks.shape[1] - POINT) & self.snapping
-        return narrowed
+            polled = layout.read(observations, "table.phase") == int(Phase.SNAP)
+            matches = _matches_top(layout, observations, xp)
+        offered = ~polled[:, None]
+        if self.snapping:
+            offered = offered | matches.reshape(-1, masks.shape[1] - POINT)
+        return xp.concat([masks[:, :POINT], masks[:, POINT:] * offered], 1)
 
     def configure(self, table: Record) -> None:
         super().configure(table)
@@ -215,11 +216,10 @@ class KabooOptions(Options):
             shift += bits
 
 
-def _matches_top(layout: Layout, rows: Array) -> Array:
+def _matches_top(layout: Layout, rows: Any, xp: Any) -> Any:
     """Which slots of some `cards` observations are known to match the top discard."""
     cards, top = layout.read(rows, "slots.card"), layout.read(rows, "table.top")
-    by_points = layout.read(rows, "table.matches_points")[:, None]
-    match = np.where(by_points, layout.read(rows, "table.points"), RANKS)
-    matching = match == np.take_along_axis(match, top[:, None].clip(0, KINDS - 1), 1)
-    matching = np.pad(matching, ((0, 0), (0, 2)))  # A hidden card and a hole match nothing.
-    return np.asarray(matching[np.arange(len(rows))[:, None, None], cards])
+    kinds, by_points = xp.arange(KINDS), layout.read(rows, "table.matches_points")[:, None] > 0
+    match = xp.where(by_points, layout.read(rows, "table.points"), xp.asarray(RANKS))
+    matching = match == (match * (top[:, None] == kinds)).sum(1)[:, None]
+    return ((cards[..., None] == kinds) & matching[:, None, None]).any(-1)

@@ -1,0 +1,67 @@
+"""Give the best moves and their odds, at a position typed in from a real table."""
+
+import argparse
+import json
+
+import numpy as np
+
+from cardrl.agents.loading import load_player
+from cardrl.cli import options
+from cardrl.core.actions import legal_actions
+from cardrl.core.record import MAX_BYTES
+from cardrl.dotted import merged
+from cardrl.envs.choose import choose
+from cardrl.envs.from_view import env_from_view
+from cardrl.errors import CardrlError
+from cardrl.files import read_json
+
+SHOWN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_table(parser)
+    parser.add_argument("view", metavar="VIEW_FILE", help="what your seat knows, as JSON")
+    parser.add_argument("--agent", default="master", help="whose advice it is (default master)")
+    options.add_trust(parser)
+    options.add_json(parser)
+
+
+def run(given: argparse.Namespace) -> None:
+    rules = {} if given.players is None else {"num_players": given.players}
+    rules, view = (
+        merged(rules, options.assignments("--rule", given.rule)),
+        read_json(given.view, "view", MAX_BYTES),
+    )
+    try:
+        env = env_from_view(given.game, view, **rules)
+    except CardrlError as error:
+        raise CardrlError(f"{given.view}: {error}") from None
+    table, seat = env.table, int(view.get("seat") or 0)
+    if table.records["over"][0] or table.actor != seat:
+        raise CardrlError(f"seat {seat}, whose view this is, is not to move, so there is no advice")
+    with options.agents_aside():
+        player = load_player(given.agent, table.game, table.options, 0, given.trust_code)
+        if player.is_recurrent:
+            raise CardrlError(f"{player.name} plays from its memory of a game, which a view lacks")
+        best = choose(player, env)
+        seen = table.as_tables().observe_under(player.options, np.array([0]), np.array([seat]))
+        rate, unit = player.rate_actions, player.unit or "value"
+        if rate is None and player.has_probabilities:
+            rate, unit = player.probabilities, "probability"
+        values = None if rate is None else np.asarray(rate(*seen))[0].tolist()
+    moves = [{"action": best, "move": env.action_name(best), "value": None}]
+    if values is not None:
+        rated = [action for action in legal_actions(table.records[0]) if values[action] > -np.inf]
+        moves = [
+            {"action": action, "move": env.action_name(action), "value": values[action]}
+            for action in sorted(rated, key=lambda action: (action != best, -values[action]))
+        ]
+    if given.json:
+        print(json.dumps({"agent": player.name, "unit": values and unit, "moves": moves}))
+        return
+    print(f"{player.name} would {env.action_name(best)}.")
+    form, words = {"win": (".1%", "to win"), "probability": (".1%", "likely")}.get(
+        unit, (".2f", unit)
+    )
+    for move in moves[:SHOWN] if values else ():
+        print(f"{move['value']:8{form}} {words}  {move['move']}")
