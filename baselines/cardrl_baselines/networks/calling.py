@@ -29,7 +29,8 @@ def each(function: Callable[..., Any], first: Any, *others: Any) -> Any:
         return function(first, *others)
     if isinstance(first, dict):
         return {k: each(function, v, *(other[k] for other in others)) for k, v in first.items()}
-    return tuple(each(function, *parts) for parts in zip(first, *others, strict=True))
+    make = getattr(first, "_make", tuple)  # A named tuple keeps its names.
+    return make(each(function, *parts) for parts in zip(first, *others, strict=True))
 
 
 def is_recurrent(network: nn.Module) -> bool:

@@ -1,55 +1,84 @@
 """Making the network that some settings describe, and moving its weights to and from files."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-import cardrl
 from cardrl import user_code
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
+from cardrl_baselines.networks.calling import each, is_recurrent
+from cardrl_baselines.networks.probing import TABLES, positions
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import RecurrentSlotNetwork, SlotNetwork
 
-TRIAL_ROWS = 3
+Maker = Callable[[], nn.Module]
 
 
-def make_network(game: Game, options: Options, settings: NetworkSettings) -> nn.Module:
-    """The slot network, or else the user's, which is tried on a few observations first."""
+def network_maker(game: Game, options: Options, settings: NetworkSettings) -> Maker:
+    """What makes the slot network, or else the user's. The user's file is run now, and once."""
     if settings.factory is None:
         kind = RecurrentSlotNetwork if settings.memory_width else SlotNetwork
-        return kind(game.id, options.memory_mode, settings, options.encoding)
-    factory = user_code.load(settings.factory)
-    tables = cardrl.SelfPlay(game.id, TRIAL_ROWS, seed=0, **options.as_arguments())
-    observations, masks = map(torch.from_numpy, tables.reset()[:2])
-    try:
-        network = factory(tables.layout, tables.num_actions, **settings.arguments)
-        if not isinstance(network, nn.Module):
-            raise TypeError(f"it made a {type(network).__name__}, not a torch.nn.Module")
-        with torch.no_grad():
-            output = network.eval()(observations.float(), masks)
-    except Exception as error:
-        raise CardrlError(
-            f"the network {settings.factory} failed: {type(error).__name__}: {error}"
-        ) from error
-    parts = output if isinstance(output, tuple | list) else [output]
-    shapes = [tuple(getattr(part, "shape", ())) for part in parts]
-    if shapes != (wanted := [(TRIAL_ROWS, tables.num_actions), (TRIAL_ROWS,)]):
-        raise CardrlError(
-            f"{settings.factory} must return logits (batch, actions) and values (batch,): "
-            f"for a batch of {TRIAL_ROWS} that is {wanted}, not {shapes}"
+        return lambda: kind(game.id, options.memory_mode, settings, options.encoding)
+    factory, num_actions = user_code.load(settings.factory), game.num_actions(options.num_players)
+
+    def make() -> nn.Module:
+        try:
+            network = factory(game.layout_under(options), num_actions, **settings.arguments)
+            if not isinstance(network, nn.Module):
+                raise TypeError(f"it made a {type(network).__name__}, not a torch.nn.Module")
+            _check_shapes(network.eval(), *positions(game, options)[0].values())
+        except Exception as error:
+            raise CardrlError(
+                f"the network {settings.factory} failed: {type(error).__name__}: {error}"
+            ) from error
+        return network.train()
+
+    return make
+
+
+@torch.no_grad()
+def _check_shapes(network: Any, observations: Tensor, masks: Tensor) -> None:
+    def shapes(parts: Any) -> Any:
+        return each(lambda part: list(part.shape), parts)
+
+    def batch_first(part: Tensor) -> None:
+        if part.shape[:1] != (TABLES,):
+            raise ValueError(f"initial_state({TABLES}) must be batch first, not {list(part.shape)}")
+
+    state = [network.initial_state(TABLES)] if is_recurrent(network) else []
+    each(batch_first, state)
+    wanted = shapes((masks, masks[:, 0], *state))
+    if (given := shapes(network(observations.float().clone(), masks.clone(), *state))) != wanted:
+        raise ValueError(
+            "it must return logits (batch, actions), values (batch,) and, only if it has "
+            f"initial_state, the next state: here {wanted}, not {given}"
         )
-    return network.train()
 
 
-def as_arrays(tensors: dict[str, Tensor]) -> dict[str, Array]:
-    """Copies, for a file. NumPy has no bfloat16, so that is widened."""
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise FloatingPointError("a weight is not a number")
-    wide = {k: t.float() if t.dtype == torch.bfloat16 else t for k, t in tensors.items()}
-    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in wide.items()}
+def weights_of(network: nn.Module) -> dict[str, Any]:
+    """Its `state_dict`, under the names that it has without `torch.compile`."""
+    return {_uncompiled(name): weight for name, weight in network.state_dict().items()}
+
+
+def put_weights(network: nn.Module, weights: Mapping[str, Any]) -> None:
+    names = {_uncompiled(name): name for name in network.state_dict()}
+    network.load_state_dict({names.get(_uncompiled(k), k): w for k, w in weights.items()})
+
+
+def _uncompiled(name: str) -> str:
+    return name.replace("_orig_mod.", "")
+
+
+def as_array(tensor: Tensor) -> Array:
+    """A copy, for a file. NumPy has no bfloat16, so that is widened."""
+    wide = tensor.float() if tensor.dtype == torch.bfloat16 else tensor
+    return wide.numpy(force=True).copy()
 
 
 def load_weights(network: nn.Module, policy: SavedPolicy, kind: str = "network") -> None:
@@ -62,7 +91,9 @@ def load_weights(network: nn.Module, policy: SavedPolicy, kind: str = "network")
             f"{policy.name} is a {policy.kind!r} policy: this needs one of the kind {kind!r}"
         )
     try:
-        network.load_state_dict({name: torch.tensor(w) for name, w in policy.weights.items()})
+        put_weights(network, {name: torch.tensor(w) for name, w in policy.weights.items()})
     except RuntimeError as error:
         reason = str(error).splitlines()[-1].strip()
         raise CardrlError(f"the weights of {policy.name} do not fit: {reason}") from None
+    if not all(weight.isfinite().all() for weight in network.parameters()):
+        raise CardrlError(f"{policy.name} holds weights that are NaN or infinite")

@@ -1,0 +1,56 @@
+"""A network's outputs on a few fixed positions. Files keep them, to prove what was trained."""
+
+import copy
+import functools
+
+import numpy as np
+import torch
+from torch import nn
+
+import cardrl
+from cardrl.core.game import Game
+from cardrl.core.options import Options
+from cardrl_baselines.networks.calling import Rows, call, each, is_recurrent, using_threads
+
+TABLES, MOVES, EVERY = 4, 22, 7
+TOLERANCE = 1e-3
+"""Room for another machine's rounding, as a share of the largest output."""
+
+
+@functools.lru_cache
+def positions(game: Game, options: Options) -> list[Rows]:
+    """Some moments of a few games. Stored files depend on them, so they must never change."""
+    play = cardrl.SelfPlay(game.id, TABLES, seed=0, **options.as_arguments())
+    steps = [play.reset()]
+    for move in range(MOVES - 1):
+        legal = steps[-1].action_mask.cumsum(axis=1)
+        picks = (move + np.arange(TABLES)) % legal[:, -1]
+        steps.append(play.step((legal > picks[:, None]).argmax(axis=1)))
+    with torch.inference_mode(False):
+        return [
+            {"observations": torch.tensor(s.observation), "masks": torch.tensor(s.action_mask)}
+            for s in steps[::EVERY]
+        ]
+
+
+@torch.no_grad()
+@using_threads(1)
+def probe(network: nn.Module, game: Game, options: Options, tables: int = TABLES) -> list[float]:
+    """Table by table, the values and the legal actions' logits, in evaluation mode on the CPU."""
+    network = getattr(network, "_orig_mod", network)  # Spare `torch.compile` these shapes.
+    if any(weight.device.type != "cpu" for weight in network.parameters()):
+        network = copy.deepcopy(network).cpu()
+    modes, outputs = {module: module.training for module in network.modules()}, []
+    with torch.autocast("cpu", enabled=False):
+        state = network.eval().initial_state(tables) if is_recurrent(network) else ()  # type: ignore[operator]
+        for rows in each(lambda part: part[:tables].clone(), tuple(positions(game, options))):
+            (logits, values), state = call(network.eval(), rows, state)
+            outputs.append(torch.cat([logits * rows["masks"], values[:, None]], 1))
+    for module, was_training in modes.items():
+        module.training = was_training
+    return [float(f"{output:.6g}") for output in torch.stack(outputs, 1).flatten().tolist()]
+
+
+def agree(outputs: list[float], expected: list[float]) -> bool:
+    room = TOLERANCE * np.abs(expected).max(initial=1)
+    return len(outputs) == len(expected) and np.allclose(outputs, expected, rtol=0, atol=room)
