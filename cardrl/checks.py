@@ -1,12 +1,13 @@
 """Checks for values that come from users, and typed settings that check themselves."""
 
+import contextlib
 import dataclasses
 import difflib
 import json
 import math
 import mmap
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -80,7 +81,7 @@ def require_memory(num_bytes: float, what: str) -> None:
 def sequence(name: str, value: object) -> list[Any]:
     if isinstance(value, np.ndarray) and value.ndim > 0:
         return list(value.tolist())
-    if not isinstance(value, list | tuple | range):
+    if not isinstance(value, Sequence) or isinstance(value, str | bytes | bytearray):
         raise CardrlError(f"{name} must be a list, not {brief(value)}")
     return list(value)
 
@@ -113,12 +114,10 @@ def keyed(name: str, values: object, keys: Iterable[str]) -> dict[str, Any]:
 
 def keywords(name: str, value: Any) -> dict[str, Any]:
     """A table of keyword arguments that configs and policy files can both hold."""
-    try:
-        return dict(**json.loads(json.dumps(value)))
-    except (TypeError, ValueError):
-        raise CardrlError(
-            f"{name} must be a table of numbers, text and lists, not {brief(value)}"
-        ) from None
+    with contextlib.suppress(TypeError, ValueError):
+        if isinstance(value, dict) and (copy := json.loads(json.dumps(value))) == value:
+            return dict(copy)
+    raise CardrlError(f"{name} must be a table of numbers, text and lists, not {brief(value)}")
 
 
 def setting(
@@ -141,7 +140,11 @@ def setting(
     def checked(name: str, value: Any) -> Any:
         if not listed:
             return one(name, value)
-        items = [value] if isinstance(value, str | int) else sequence(name, value)
+        items = (
+            [value]
+            if isinstance(value, str | int)
+            else sequence(name, [] if value is None else value)
+        )
         return tuple(one(f"each of {name}", item) for item in items)
 
     def one(name: str, value: Any) -> Any:
@@ -153,7 +156,7 @@ def setting(
             return one_of(name, value, choices)
         if between is not None:
             return (whole if isinstance(between[0], int) else number)(name, value, *between)
-        return (keywords if table else flag)(name, value)
+        return keywords(name, {} if value is None else value) if table else flag(name, value)
 
     metadata = {"doc": doc, "check": checked, "between": between, "choices": choices}
     return dataclasses.field(default_factory=lambda: default, metadata=metadata)

@@ -7,15 +7,27 @@ from cardrl.checks import brief
 from cardrl.errors import CardrlError
 
 
-def merged(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of `table` with each dotted key of `changes`, in any letter case, replaced."""
+def merged(
+    table: Mapping[Any, Any], changes: Mapping[Any, Any], own: bool = False
+) -> dict[Any, Any]:
+    """A copy of `table` with `changes`. Inner tables are merged, and anything else is replaced.
+
+    Keys match in any letter case, except in a user's `own` tables, which are named `arguments`.
+    """
     result = dict(table)
+    spelt = str if own else lambda key: str(key).casefold()
+    names = [spelt(key) for key in changes if "." not in str(key)]
+    if len(set(names)) < len(names):
+        raise CardrlError(f"a name is given twice in {brief(list(changes))}")
     for dotted, value in changes.items():
-        first, dot, rest = dotted.partition(".")
-        key = next((known for known in result if known.casefold() == first.casefold()), first)
-        if dot and not isinstance(result.get(key, {}), Mapping):
+        first, dot, rest = dotted.partition(".") if isinstance(dotted, str) else (dotted, "", "")
+        key = next((known for known in result if spelt(known) == spelt(first)), first)
+        inner, value = result.get(key), {rest: value} if dot else value
+        if dot and not isinstance(inner, Mapping | None):
             raise CardrlError(f"{key} is not a table, so there is no {brief(dotted)}")
-        result[key] = merged(result.get(key, {}), {rest: value}) if dot else value
+        if isinstance(value, Mapping) and (dot or isinstance(inner, Mapping)):
+            value = merged(inner or {}, value, own or spelt(key) == "arguments")
+        result[key] = value
     return result
 
 

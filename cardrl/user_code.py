@@ -1,12 +1,12 @@
 """Users' classes and functions, named as `"file.py:name"` or `"module:name"`."""
 
 import importlib
-import importlib.util
 import inspect
 import os
 import re
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from cardrl.checks import brief
@@ -57,6 +57,21 @@ def load(address: str) -> Any:
         raise CardrlError(f"cannot load {address}: {type(error).__name__}: {error}") from error
 
 
+def file_of(address: str) -> Path | None:
+    """The file that loaded code came from. A notebook has none, and a package is not one file."""
+    module = address.rpartition(":")[0]
+    if not module.endswith(".py"):
+        loaded = sys.modules.get(module)
+        module = "" if getattr(loaded, "__package__", "") else getattr(loaded, "__file__", "")
+    return Path(module).absolute() if module and Path(module).is_file() else None
+
+
+def import_from(folder: Path) -> None:
+    """Let code import the modules in `folder`, as a script there could."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
 def require_not_loading(action: str) -> None:
     """A script that is run for the class in it must not do its whole job again."""
     if _running:
@@ -68,21 +83,20 @@ def require_not_loading(action: str) -> None:
 
 def _import_near(module: str) -> Any:
     """Import a module, also from the current folder, as `python -m` would."""
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
+    import_from(Path.cwd())
     return importlib.import_module(module)
 
 
 def _run_file(path: Path) -> Any:
     """Run a file, which may import those beside it, as a script may."""
-    found = importlib.util.spec_from_file_location(f"cardrl_user_{path.stem}", path)
-    assert found is not None and found.loader is not None
-    if (beside := str(path.absolute().parent)) not in sys.path:
-        sys.path.append(beside)
-    module = sys.modules[found.name] = importlib.util.module_from_spec(found)
+    import_from(path.absolute().parent)
+    name = f"cardrl_user_{path.stem}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
     _running.append(path)
     try:
-        found.loader.exec_module(module)
+        # Not by an import, whose cached bytecode can miss an edit made within a second.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     finally:
         _running.pop()
     return module

@@ -30,11 +30,12 @@ def action_values(network: nn.Module, observations: Tensor, masks: Tensor) -> Te
 
 
 class Dqn(Algorithm):
+    transient = ("buffer", "stored")  # Checkpoints leave these out, so they fill again on a resume.
+
     def __init__(self, run: Run, learning_rate: float = 3e-3, discount: float = 0.9) -> None:
         self.run, self.discount = run, discount
-        # Modules and optimisers go into the checkpoints. The buffer fills again after a resume.
         self.network = run.network()
-        self.target = copy.deepcopy(self.network).requires_grad_(False)
+        self.target = copy.deepcopy(self.network).requires_grad_(False).eval()
         self.optimiser = run.optimiser(self.network, learning_rate)
         self.play = run.self_play(TABLES, transitions=True)
         self.step = self.play.reset()
@@ -42,9 +43,11 @@ class Dqn(Algorithm):
         self.stored = 0
 
     def learn(self) -> int:
+        self.network.eval()
         for _ in range(STEPS_A_LEARN):
             self.step = self.play.step(self.epsilon_greedy())
             self.store(self.step.transitions)
+        self.network.train()
         for _ in range(STEPS_A_LEARN):
             self.update()
         self.target.load_state_dict(self.network.state_dict())

@@ -13,7 +13,7 @@ from tests.helpers import STORED
 
 MARGINS = json.loads((STORED / "releases/score_margins.json").read_text())
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:rules.reward")]
+pytestmark = pytest.mark.slow
 RUNS = [name for name in MARGINS if name.startswith("run-")]
 
 

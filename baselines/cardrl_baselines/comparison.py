@@ -62,8 +62,10 @@ def _require_seeds(runs: list[RunFolder]) -> None:
 
 
 def _is_finished(run: RunFolder) -> bool:
+    if SavedPolicy.read(run.policy).facts.get("ended_by_callback"):
+        return True
     rows = read_metrics(run.path)
-    return bool(rows) and run.config().progress(rows[-1]["steps"], rows[-1]["seconds"]) >= 1
+    return bool(rows) and run.config().progress(int(rows[-1]["steps"]), rows[-1]["seconds"]) >= 1
 
 
 def _method(run: RunFolder) -> dict[str, Any]:

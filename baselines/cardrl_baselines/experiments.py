@@ -1,18 +1,28 @@
 """Training as the command line asks for it: a config file, changes to it, and several seeds."""
 
 import contextlib
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cardrl.dotted import differences
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike
-from cardrl_baselines.runs.config import BUDGETS, Config, find_config, load_config
-from cardrl_baselines.runs.folder import CONFIG_FILE, RunFolder
+from cardrl.files import PathLike, as_path
+from cardrl_baselines.runs.config import BUDGETS, Config, find_config, load_config, shipped_configs
+from cardrl_baselines.runs.folder import CONFIG_FILE, RunFolder, latest_run_path, new_run_path
 from cardrl_baselines.runs.ranks import Ranks
-from cardrl_baselines.trainer import train_in
+from cardrl_baselines.trainer import RESUME_ADVICE, train_in
+
+
+@contextlib.contextmanager
+def run_path(out: PathLike | None, name: str, resume: bool = False) -> Iterator[Path]:
+    """`out`; or else `runs/NAME-N`, the latest to `resume` or a new one. All ranks get the same."""
+    with contextlib.ExitStack() as stack:
+
+        def choose() -> Path:
+            known = as_path(out) if out else latest_run_path(name) if resume else None
+            return known or stack.enter_context(new_run_path(name))
+
+        yield Ranks().led(choose)
 
 
 class Experiment:
@@ -21,37 +31,50 @@ class Experiment:
         self.name, self._config = self._file.stem, load_config(source, changes)
         if seeds and ("seed" in changes or len(set(seeds)) < len(seeds)):
             raise CardrlError("give each seed once, in --seeds alone")
-        for seed in seeds or ():
-            self._config.changed({"seed": seed})  # A bad one is refused before any training.
         try:
             self._source = load_config(source)
         except CardrlError:  # The file needs its flags, perhaps for a budget.
             self._source = self._config
 
     def train(self, out: Path, resume: bool) -> Config | None:
-        """Returns the last config that was trained, if there was any budget left for one."""
-        runs = {RunFolder(out / f"seed-{seed}"): {"seed": seed} for seed in self._seeds or ()}
-        runs, trained = runs or {RunFolder(out): {}}, None
-        # Seeds that were never reached are set up like the first.
-        model = next((folder for folder in runs if folder.holds_a_run()), next(iter(runs)))
-        configs = {}
-        for folder, seed in runs.items():
-            own = folder if folder.holds_a_run() else model
-            config = self._edited(own) if resume else self._config
-            configs[folder] = config.changed(self._changes | seed)
-        # The ranks are joined once, for all seeds.
-        with contextlib.closing(Ranks(configs[model].device)) as ranks:
-            for folder in runs if ranks.leads and not resume else ():
-                folder.require_empty()
-            for folder, config in configs.items():
-                source = None if self._is_own_file(folder) else self._source
-                carries_on = resume and ranks.totals(ranks.leads and folder.holds_a_run())[0] > 0
-                if train_in(folder, config, carries_on, progress=True, source=source):
-                    trained = config
+        """Returns the last run's config on the leading rank, if there was anything left to do."""
+        ranks, trained = Ranks(), None
+        for folder, config, source in ranks.led(lambda: self._runs(out, resume)):
+            if train_in(folder, config, resume, progress=True, source=source) and ranks.leads:
+                trained = folder.config()
         return trained
+
+    def _runs(self, out: Path, resume: bool) -> list[tuple[RunFolder, Config, Config | None]]:
+        """Each run with its settings. Any that cannot be trained is refused before the first is."""
+        seeds = {RunFolder(out / f"seed-{seed}"): {"seed": seed} for seed in self._seeds or ()}
+        if seeds and RunFolder(out).holds_a_run():
+            raise CardrlError(f"{out} holds one run, and --seeds needs a folder of runs")
+        seeds, runs = seeds or {RunFolder(out): {}}, []
+        begun = [folder for folder in seeds if resume and folder.holds_a_run()]
+        for folder, seed in seeds.items():
+            if folder not in begun:
+                folder.require_unused(RESUME_ADVICE)
+            # Seeds that were never reached are set up like the first.
+            config = (
+                self._resumed(folder if folder in begun else begun[0]) if begun else self._config
+            )
+            source = None if self._is_own_file(folder) else self._source
+            runs.append((folder, config.changed(seed), source))
+        return runs
 
     def _is_own_file(self, folder: RunFolder) -> bool:
         return folder.holds_a_run() and self._file.samefile(folder.path / CONFIG_FILE)
+
+    def _resumed(self, folder: RunFolder) -> Config:
+        """The run's config with the flags. It runs only the code that the command asks for."""
+        asked = self._config
+        config = self._edited(folder).changed(self._changes | {"trust_code": asked.trust_code})
+        if not asked.trust_code and (unasked := config.code() - asked.code()):
+            raise CardrlError(
+                f"resuming {folder.path} would run {', '.join(sorted(unasked))}, which only that "
+                "folder names. If you trust that code, pass --trust-code"
+            )
+        return config
 
     def _edited(self, folder: RunFolder) -> Config:
         """The run's own config, with what was edited in the given file since the run last saw it.
@@ -61,11 +84,20 @@ class Experiment:
         stored, source, given = folder.config(), folder.source(), self._source
         if given.game != stored.game:
             raise CardrlError(f"{folder.path} is a run of {stored.game}, not of {given.game}")
-        edits = differences((source or stored).as_dict(), given.as_dict())
-        if self._is_own_file(folder) or source is None:
-            if edits and source is None:
-                warnings.warn(f"{folder.path} keeps its own settings: use --set", stacklevel=2)
-            return stored
-        if any(budget in edits for budget in BUDGETS):
-            edits |= {budget: (None, getattr(given, budget)) for budget in BUDGETS}
-        return stored.changed({key: new for key, (_, new) in edits.items()})
+        if source is None or self._is_own_file(folder):
+            # Nobody edits a shipped config, so where it fits the run, it only names it.
+            fits = self.name == stored.game or given.algorithm == stored.algorithm
+            return stored if fits and self._file in shipped_configs().values() else given
+        values = _with_edits(stored.as_dict(), source.as_dict(), given.as_dict())
+        if any(getattr(source, budget) != getattr(given, budget) for budget in BUDGETS):
+            values |= {budget: getattr(given, budget) for budget in BUDGETS}
+        return Config.parse(values)
+
+
+def _with_edits(stored: Any, old: Any, new: Any) -> Any:
+    """`stored`, changed wherever `new` differs from `old`."""
+    if not all(isinstance(each, dict) for each in (stored, old, new)):
+        return stored if old == new else new
+    kept = {key: value for key, value in stored.items() if key in new or key not in old}
+    edited = [key for key in new if key not in old or old[key] != new[key]]
+    return kept | {key: _with_edits(stored.get(key), old.get(key, ...), new[key]) for key in edited}

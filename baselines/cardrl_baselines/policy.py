@@ -1,8 +1,9 @@
 """Trained networks as agents."""
 
 import dataclasses
+import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -19,11 +20,13 @@ from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.calling import SeatStates, call, is_recurrent, using_threads
-from cardrl_baselines.networks.making import load_weights, make_network
+from cardrl_baselines.networks.making import Maker, load_weights, network_maker
+from cardrl_baselines.networks.probing import agree, probe
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
 
 CHAMPIONS = Path(__file__).parent / "champions"
+CODE_FOLDER = "code"
 
 
 class PolicyAgent(GameAgent):
@@ -35,7 +38,9 @@ class PolicyAgent(GameAgent):
         self.memory, self.snap_prompts = saved.options.memory_mode, self.rules.get("snap_prompts")
         self.encoding = saved.options.encoding
         self._trained_under, self._states = saved.options, SeatStates(network, torch.device("cpu"))
-        self._temperature = number("boltzmann", saved.facts.get("boltzmann", 1), 1e-9, 1e9)
+        self.temperature = 1.0 if saved.facts.get("mixed") else 0.0
+        self._by_round = saved.facts.get("episode") == "round"
+        self._boltzmann = number("boltzmann", saved.facts.get("boltzmann", 1), 1e-9, 1e9)
 
     def check_table(self, game: Game, options: Options) -> None:
         super().check_table(game, options)
@@ -50,7 +55,7 @@ class PolicyAgent(GameAgent):
 
     def probabilities(self, observations: Any, action_masks: Any) -> Array:
         logits, _ = self._outputs(*self._offered(observations, action_masks))
-        return softmax(logits / self._temperature, axis=1)
+        return np.asarray(softmax(logits / self._boltzmann, axis=1))
 
     def _check_size(self, num_players: int) -> None:
         trained = self._trained_under.num_players
@@ -58,10 +63,6 @@ class PolicyAgent(GameAgent):
             raise CardrlError(f"{self.name} was made for {trained} players, not {num_players}")
 
     def _offered(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
-        if is_recurrent(self.network):
-            raise CardrlError(
-                f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)"
-            )
         rows, masks, num_players = self.checked(observations, action_masks)
         self._check_size(num_players)
         offered = self._trained_under.narrow(
@@ -75,8 +76,12 @@ class PolicyAgent(GameAgent):
         """Logits, which are `-inf` where masked, and values."""
         arrays = {"observations": rows, "masks": masks} | more
         inputs = {name: torch.tensor(array) for name, array in arrays.items()}
-        if is_recurrent(self.network):
+        if more:
             output = self._states.call(inputs, inputs["keys"])
+        elif is_recurrent(self.network):
+            raise CardrlError(
+                f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)"
+            )
         else:
             output, _ = call(self.network, inputs)
         logits, values = (part.numpy() for part in output)
@@ -98,16 +103,33 @@ class RecurrentPolicyAgent(PolicyAgent):
 
     def probabilities_at(self, seats: Seats) -> Array:
         """It moves each seat's memory on, so call it once for a decision."""
-        more = {"keys": seats.keys, "fresh": seats.new_game}
-        logits, _ = self._outputs(seats.observations, seats.action_masks, **more)
-        return softmax(logits / self._temperature, axis=1)
+        fresh = seats.new_round if self._by_round else seats.new_game
+        offered = self._offered(seats.observations, seats.action_masks)
+        logits, _ = self._outputs(*offered, keys=seats.keys, fresh=fresh)
+        return np.asarray(softmax(logits / self._boltzmann, axis=1))
 
     def decide(self, seats: Seats) -> Array:
         return np.argmax(self.probabilities_at(seats), axis=1)
 
 
+@dataclasses.dataclass(frozen=True)
+class NetworkCode:
+    """The file that defines a user's network, as it was when a run began."""
+
+    file: Path
+    text: bytes
+
+    @classmethod
+    def read(cls, factory: str | None) -> Self | None:
+        file = user_code.file_of(factory) if factory else None
+        return cls(file, file.read_bytes()) if file else None
+
+    def facts(self) -> dict[str, str]:
+        return {"file": str(self.file), "sha256": hashlib.sha256(self.text).hexdigest()}
+
+
 def network_settings(saved: SavedPolicy, trust_code: bool) -> NetworkSettings:
-    """A policy's network. A file of code that has moved is looked for beside the policy."""
+    """A policy's network. If its file of code has changed or gone, the run's copy stands in."""
     try:
         settings = NetworkSettings.parse(saved.facts.get("network"))
     except CardrlError as error:
@@ -116,22 +138,45 @@ def network_settings(saved: SavedPolicy, trust_code: bool) -> NetworkSettings:
         ) from None
     if (factory := settings.factory) is None:
         return settings
-    file, _, name = factory.rpartition(":")
-    if not Path(file).is_file() and (beside := saved.folder / Path(file).name).is_file():
-        factory = user_code.absolute(f"{beside}:{name}")
+    module, _, name = factory.rpartition(":")
+    code = saved.facts.get("code") or {"file": module}
+    original = Path(code["file"])
+    # A snapshot lies one folder down, and a policy that is shared alone has the file beside it.
+    folders = saved.folder / CODE_FOLDER, saved.folder / ".." / CODE_FOLDER, saved.folder
+    copies = [folder / original.name for folder in folders]
+    found = [
+        f for f in ([*copies, original] if "sha256" in code else [original, *copies]) if f.is_file()
+    ]
+    same = [f for f in found if hashlib.sha256(f.read_bytes()).hexdigest() == code.get("sha256")]
+    if found and not (original in same and module.endswith(".py")):
+        factory = user_code.absolute(f"{(same or found)[0]}:{name}")
     if not trust_code:
         raise CardrlError(
             f"{saved.name} has a network of its own, and opening it would run {factory}. "
             "If you trust that code, pass trust_code=True or --trust-code"
         )
+    if found:
+        user_code.import_from(original.parent)  # The copy may import its old neighbours.
     return dataclasses.replace(settings, factory=factory)
 
 
 def as_agent(saved: SavedPolicy, trust_code: bool) -> PolicyAgent:
     settings = network_settings(saved, trust_code)
     with torch.random.fork_rng(devices=[]):  # Loading must not use up the caller's randomness.
-        network = make_network(saved.game, saved.options, settings)
-    load_weights(network, saved)
+        return agent_from(saved, network_maker(saved.game, saved.options, settings))
+
+
+def agent_from(saved: SavedPolicy, make_network: Maker) -> PolicyAgent:
+    """Raises `CardrlError` unless the network gives the outputs that were saved with it."""
+    with torch.random.fork_rng(devices=[]):
+        load_weights(network := make_network(), saved)
+        expected = saved.facts.get("outputs")
+        if expected and not agree(probe(network, saved.game, saved.options), expected):
+            raise CardrlError(
+                f"{saved.name} would not play as it was trained: its network, made again and given "
+                "its weights, has other outputs. Its class has been edited or defined again, or it "
+                "uses a tensor outside its state_dict, which register_buffer would put in"
+            )
     if is_recurrent(network):
         return RecurrentPolicyAgent(network, saved)
     return (ActionValueAgent if "boltzmann" in saved.facts else PolicyAgent)(network, saved)

@@ -1,38 +1,41 @@
 """The one training loop."""
 
 import contextlib
+import dataclasses
 import signal
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
 
 from cardrl import user_code
 from cardrl.agents.loading import saved_policy
+from cardrl.checks import brief
 from cardrl.core.registry import get_game
 from cardrl.dotted import differences
-from cardrl.errors import CardrlError
-from cardrl.files import PathLike
+from cardrl.errors import CardrlError, warn
+from cardrl.files import PathLike, write_whole
 from cardrl_baselines.networks.calling import using_threads
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.policy import network_settings
 from cardrl_baselines.runs.algorithm import Algorithm
 from cardrl_baselines.runs.checkpoints import Checkpoint
-from cardrl_baselines.runs.config import BUDGETS, Config
+from cardrl_baselines.runs.config import BUDGETS, Config, upgrade
 from cardrl_baselines.runs.folder import RunFolder
 from cardrl_baselines.runs.learner import Learner
 from cardrl_baselines.runs.ranks import Ranks
-from cardrl_baselines.runs.reporter import Reporter, try_opponents
+from cardrl_baselines.runs.reporter import Callback, Reporter, try_opponents
 
 MAY_CHANGE = (
     *(*BUDGETS, "device", "precision", "threads", "checkpoint_seconds", "snapshots"),
     *("evaluations", "evaluation_games", "evaluation_opponents", "trust_code"),
 )
 """The settings that a resume may change."""
+RESUME_ADVICE = ", or carry on with --resume"
 
 
 def train(
@@ -43,62 +46,94 @@ def train(
     progress: bool = False,
     network: Callable[..., nn.Module] | None = None,
     algorithm: type[Algorithm] | None = None,
+    callback: Callback | None = None,
 ) -> Path:
-    """Train into the new folder `out`, or carry on the run in it. Returns the policy's path.
+    """Train into the new or empty folder `out`. Returns the policy's path.
 
-    `network` and `algorithm` are classes of your own, to use instead of the config's.
+    With `resume`, a run that `out` holds is carried on. `network` and `algorithm` are classes of
+    your own, to use instead of the config's. `callback(metrics)` gets each row of the metrics, on
+    rank 0, and ends the run by returning `True`. A bad setting or folder raises `CardrlError`
+    before anything is written. Any later error is raised once the last update is saved.
     """
+    if callback is not None and not callable(callback):
+        raise CardrlError(f"callback must be a function, not {brief(callback)}")
     own = {"network.factory": network, "algorithm": algorithm}
     named = {key: user_code.address_of(code) for key, code in own.items() if code is not None}
     folder = RunFolder(out)
-    train_in(folder, config.changed(named), resume, progress)
-    return folder.policy
+    train_in(folder, config.changed(named), resume, progress, callback=callback)
+    return Ranks().led(lambda: folder.policy)
 
 
 def train_in(
-    folder: RunFolder, config: Config, resume: bool, progress: bool, source: Config | None = None
+    folder: RunFolder,
+    config: Config,
+    resume: bool,
+    progress: bool,
+    source: Config | None = None,
+    callback: Callback | None = None,
 ) -> bool:
-    """Tells whether there was any budget left to train on. `source` is kept with the run."""
+    """Tells whether there was anything left to do. `source` is kept with the run."""
     user_code.require_not_loading("training")
     with contextlib.ExitStack() as stack:
-        stack.enter_context(using_threads(config.threads))
-        stack.enter_context(torch.random.fork_rng(devices=[]))
-        ranks = stack.enter_context(contextlib.closing(Ranks(config.device)))
-        config = _with_adopted_network(config, folder if resume else None)
-        if ranks.leads and resume:
-            folder.config()  # The lock must not leave its file in a folder that holds no run.
-            stack.enter_context(folder.locked())
-        elif ranks.leads:
-            folder.require_empty()
-        checkpoint = ranks.leaders(_to_resume(folder, config) if resume and ranks.leads else None)
-        if checkpoint and config.progress(checkpoint.steps, checkpoint.seconds) == 1:
-            warnings.warn(
-                f"{folder.path} has spent its budget, with {checkpoint.steps:,} steps in "
-                f"{checkpoint.seconds:.0f} s, so nothing was trained. "
-                "To go on, raise steps or seconds",
-                stacklevel=3,
-            )
+        if (plan := Ranks().led(lambda: _plan(folder, config, resume, stack))) is None:
             return False
+        config, checkpoint = plan
+        ranks = Ranks(config.device)
+        stack.enter_context(using_threads(config.threads))
+        stack.enter_context(torch.random.fork_rng([ranks.device] * (ranks.device.type == "cuda")))
         learner, reporter = Learner(config, ranks, checkpoint), None
         try_opponents(config)
-        if ranks.leads and not resume:  # Only now, so that a bad setting leaves nothing behind.
-            stack.enter_context(folder.locked())
-            folder.require_empty()
-        if ranks.leads:
-            folder.keep_policy()
-            folder.save_config(config, source)
-            reporter = stack.enter_context(contextlib.closing(Reporter(learner, folder, progress)))
+
+        def begin() -> None:
+            nonlocal reporter
+            learner.check_round_trip(shaken=True)
+            if checkpoint is None:  # Only now, so that a bad setting leaves nothing behind.
+                stack.enter_context(folder.locked())
+                folder.require_unused()
+            _write_start(folder, learner, source, checkpoint is None)
+            reporter = Reporter(learner, folder, progress, callback)
+            stack.callback(reporter.close)
+
         try:
+            ranks.led(begin)
             with _held_signals() as caught:
                 _loop(learner, reporter, caught)
-        except FloatingPointError as error:
+        except Exception as error:
+            if reporter:
+                with contextlib.suppress(Exception):  # The first error is the one to tell.
+                    reporter.save_last_update()
+            if not isinstance(error, FloatingPointError):
+                raise
             raise CardrlError(
                 f"training stopped after {learner.run.steps:,} steps because {error}. The last "
-                f"good checkpoint in {folder.path} is kept; a lower learning rate may help"
+                f"good update is kept in {folder.path}; a lower learning rate may help"
             ) from None
     if caught:
         signal.raise_signal(caught[0])
     return True
+
+
+def _loop(learner: Learner, reporter: Any, caught: list[int]) -> None:
+    """Only the leader has a `reporter`."""
+    run, ranks = learner.run, learner.ranks
+    started, saved_at, stopping = time.perf_counter() - run.seconds, run.seconds, False
+    unchecked = True
+    while run.progress < 1 and not stopping:
+        steps, logged = learner.learn()
+        each = ranks.gathered((steps, time.perf_counter() - started, bool(caught)))
+        all_steps, clocks, signalled = zip(*each, strict=True)
+        run.steps, run.seconds, stopping = run.steps + sum(all_steps), clocks[0], any(signalled)
+        due = (
+            run.seconds - saved_at >= run.config.checkpoint_seconds or stopping or run.progress == 1
+        )
+        saved_at = run.seconds if due else saved_at
+        own = run.take_learning_rate()
+        if due and ranks.count > 1:
+            own["rank_drift"] = ranks.drift(learner.algorithm.network.parameters())
+        if unchecked:  # Learning may have moved a tensor that no file would hold.
+            ranks.led(learner.check_round_trip)
+            unchecked = False
+        stopping |= ranks.led(lambda: reporter.report(logged, own, due))  # noqa: B023
 
 
 @contextlib.contextmanager
@@ -118,55 +153,65 @@ def _held_signals() -> Iterator[list[int]]:
         yield caught
 
 
-def _loop(learner: Learner, reporter: Reporter | None, caught: list[int]) -> None:
-    run, ranks = learner.run, learner.ranks
-    started, saved_at, stopping = time.perf_counter() - run.seconds, run.seconds, False
-    if reporter and run.steps == 0:
-        reporter.save()
-    while run.progress < 1 and not stopping:
-        steps, measures = learner.learn()
-        clock = (time.perf_counter() - started) * ranks.leads
-        all_steps, run.seconds, signalled = ranks.totals(steps, clock, len(caught))
-        run.steps, stopping = run.steps + int(all_steps), signalled > 0
-        overdue = run.seconds - saved_at >= run.config.checkpoint_seconds
-        due = overdue or stopping or run.progress == 1
-        if due and ranks.count > 1:
-            measures["rank_drift"] = ranks.drift(list(learner.algorithm.network.parameters()))
-        if reporter:
-            reporter.report(measures, forced=due)
-        if reporter and due:
-            reporter.save()
-        saved_at = run.seconds if due else saved_at
-    if reporter and not stopping:
-        reporter.draw()
-
-
-def _with_adopted_network(config: Config, resumed: RunFolder | None) -> Config:
-    """`start_from` brings its network along, unless the config names code of its own."""
-    if config.start_from is None or config.network.factory is not None:
-        return config
-    if resumed is not None:
-        network = resumed.config().network
-    else:
-        source = saved_policy(
-            config.start_from, get_game(config.game), config.tables()[0].num_players
-        )
-        network = network_settings(source, config.trust_code)
-    if config.network not in (network, NetworkSettings()):
-        warnings.warn(f"[network] gives way to that of {config.start_from}", stacklevel=4)
-    return config.changed({"network": network.as_dict()})
-
-
-def _to_resume(folder: RunFolder, config: Config) -> Checkpoint | None:
+def _plan(
+    folder: RunFolder, config: Config, resume: bool, stack: contextlib.ExitStack
+) -> tuple[Config, Checkpoint | None] | None:
+    """The settings to train under and the checkpoint to go on from, if there is work to do."""
+    if not (resume and folder.holds_a_run()):
+        folder.require_unused(RESUME_ADVICE)
+        return _with_adopted_network(config, None), None
+    stack.enter_context(folder.locked())
     checkpoint = folder.last_good_checkpoint()
-    recorded = checkpoint and checkpoint.config  # The folder's file may have been edited.
-    trained = Config.parse(recorded) if recorded else folder.config()
+    # The checkpoint's own record comes first, because the folder's file may have been edited.
+    trained = Config.parse(upgrade(checkpoint.config)) if checkpoint.config else folder.config()
+    config = _with_adopted_network(config, trained.network)
     changed = differences(trained.as_dict(), config.as_dict()).items()
     refused = [f"{k!r} ({new!r}, not {old!r})" for k, (old, new) in changed if k not in MAY_CHANGE]
     if refused:
         raise CardrlError(
             f"{folder.path} cannot be resumed with a different {', '.join(refused)}. Only "
-            f"{', '.join(MAY_CHANGE)} may change; for the rest, start a new run with "
-            f"--set start_from={folder.policy}"
+            f"{', '.join(MAY_CHANGE)} may change. The run's own settings are in its config.toml; "
+            f"for others, start a new run with --set start_from={folder.policy}"
         )
-    return checkpoint
+    if config.progress(checkpoint.steps, checkpoint.seconds) < 1 or not folder.has_a_good_policy():
+        return config, checkpoint
+    warn(
+        f"{folder.path} has spent its budget, with {checkpoint.steps:,} steps in "
+        f"{checkpoint.seconds:.0f} s, so nothing was trained. To go on, raise steps or seconds"
+    )
+    return None
+
+
+def _with_adopted_network(config: Config, resumed: NetworkSettings | None) -> Config:
+    """`start_from` brings its network along, unless the config names code of its own."""
+    if config.start_from is None or config.network.factory is not None:
+        return config
+    if resumed and resumed.factory and not config.trust_code:
+        raise CardrlError(
+            f"resuming this run would run {resumed.factory}, which only its folder names. "
+            "If you trust that code, set trust_code or pass --trust-code"
+        )
+    size = config.tables()[0].num_players
+    network = resumed or network_settings(
+        saved_policy(config.start_from, get_game(config.game), size), config.trust_code
+    )
+    for name, (own, given) in differences(network.as_dict(), config.network.as_dict()).items():
+        if f"network.{name.partition('.')[0]}" in config.named:
+            raise CardrlError(
+                f"network.{name} is {given!r}, but start_from brings {own!r} with the weights of "
+                f"{config.start_from}: leave that setting out"
+            )
+    return config.changed({"network": network.as_dict()})
+
+
+def _write_start(folder: RunFolder, learner: Learner, source: Config | None, new: bool) -> None:
+    """A new run's first files, or what a resumed one's lack. The config makes the folder a run."""
+    policy = learner.policy()
+    if new:
+        checkpoint = dataclasses.replace(learner.checkpoint(), outputs=policy.facts["outputs"])
+        folder.save_checkpoint(checkpoint)
+    folder.save_setup(learner.config, source, learner.code)
+    if not folder.has_a_good_policy():
+        write_whole(folder.policy, policy.encode())
+    if learner.run.steps and learner.run.progress < 1:
+        folder.keep_policy()

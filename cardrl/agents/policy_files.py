@@ -37,11 +37,13 @@ class SavedPolicy:
         file = path / POLICY_FILE if path.is_dir() else path
         weights, header = tensor_files.read("policy", file)
         header = _upgrade(header)
-        if not all(np.isfinite(tensor).all() for tensor in weights.values()):
+        # A network's buffer may be infinite, as a causal mask is. Its parameters are checked later.
+        is_bad = np.isnan if header["kind"] == "network" else lambda w: ~np.isfinite(w)
+        if any(is_bad(tensor).any() for tensor in weights.values()):
             raise CardrlError(f"{file} holds weights that are NaN or infinite")
         try:
             game = get_game(f"{header['game']}-v{header['env_version']}")
-            options = game.options.parse(json.loads(header["rules"]))
+            options = game.options.stored(json.loads(header["rules"]))
             facts = {key: json.loads(text) for key, text in header.items() if key not in _HEADER}
         except (KeyError, ValueError) as error:
             raise CardrlError(

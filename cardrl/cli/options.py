@@ -4,13 +4,12 @@ import argparse
 import contextlib
 import os
 import sys
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from cardrl.agents.loading import NAMES as AGENTS
 from cardrl.agents.loading import files_of
-from cardrl.checks import brief
+from cardrl.cli.settings import assignments
 from cardrl.core.options import Options
 from cardrl.core.registry import GAMES, get_game
 from cardrl.dotted import merged
@@ -18,7 +17,6 @@ from cardrl.errors import CardrlError
 from cardrl.files import as_path, check_output
 
 AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
-_WORDS = {"true": True, "false": False}
 
 
 def add_table(parser: argparse.ArgumentParser) -> None:
@@ -44,16 +42,6 @@ def add_match(parser: argparse.ArgumentParser) -> None:
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print one JSON object and nothing else"
-    )
-
-
-def add_settings(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a training setting, such as ppo.tables=512; may be repeated",
     )
 
 
@@ -89,26 +77,6 @@ def rule_flags(options: Options) -> list[str]:
             spelt = f"{key}.{name}".rstrip(".") + f"={each}"
             words += ["--players", str(each)] if key == "num_players" else ["--rule", spelt]
     return words
-
-
-def assignments(flag: str, texts: list[str]) -> dict[str, Any]:
-    values = {}
-    for text in texts:
-        key, equals, value = text.partition("=")
-        if not equals:
-            raise CardrlError(f"{flag} needs KEY=VALUE, not {brief(text)}")
-        values[key.strip().lower()] = _value(value.strip())
-    return values
-
-
-def _value(text: str) -> Any:
-    """As TOML reads it, or else as it is."""
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text
 
 
 def report_files(given: argparse.Namespace, names: list[str], *agents: str) -> list[Path]:

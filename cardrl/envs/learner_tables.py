@@ -9,7 +9,7 @@ import numpy as np
 
 from cardrl.agents.opponents import Opponents, load_opponents
 from cardrl.agents.seating import Player, Seating
-from cardrl.checks import number, whole
+from cardrl.checks import flag, number, whole
 from cardrl.core.actions import IllegalActions
 from cardrl.core.game import Game
 from cardrl.core.options import Options
@@ -44,7 +44,9 @@ class LearnerTables(OwnsArrays):
         seat: int | None = None,
         illegal: str = "raise",
         observations: int = 2,
+        trust_code: bool = False,
     ) -> None:
+        self._trust_code = flag("trust_code", trust_code)
         self.game, self.options, self._on_round_end = game, options, on_round_end
         self.rows = np.arange(whole("num_envs", count, 1, MAX_TABLES))
         self._share = number("opponent_share", opponent_share, 0, 1)
@@ -65,9 +67,10 @@ class LearnerTables(OwnsArrays):
 
     def set_opponents(self, opponents: Opponents | None) -> None:
         """Games in progress keep theirs."""
-        loaded = None if opponents is None else load_opponents(opponents, self.game, self.options)
-        self._players: list[Player]
-        self._players, self._probabilities = loaded or ([], None)
+        loaded: tuple[list[Player], Array | None] = [], None
+        if opponents is not None:
+            loaded = load_opponents(opponents, self.game, self.options, self._trust_code)
+        self._players, self._probabilities = loaded
         self._first_owner = self.seating.admit(self._players)
         self.tables.keeps_scores = bool(self.seating.players)
         if self.rng is not None:

@@ -30,6 +30,7 @@ class OneSeatTables(OwnsArrays):
         opponents: Opponents = "greedy",
         seat: int | None = None,
         illegal: str = "substitute",
+        trust_code: bool = False,
         render_mode: str | None = None,
         render_seat: int | str | None = None,
         **rules: Any,
@@ -49,6 +50,7 @@ class OneSeatTables(OwnsArrays):
             None,
             seat=seat,
             illegal=illegal,
+            trust_code=trust_code,
             observations=observations,
         )
         self.rows, self.tables = self.learner.rows, self.learner.tables

@@ -43,6 +43,7 @@ class SelfPlay(OwnsArrays):
 
     In `opponent_share` of the games, `opponents` hold all seats but one and move between steps.
     In the rest, and without opponents, the learner holds every seat. Seeds are as in `Batch`.
+    Only with `trust_code` may an opponent's file run the code that it names.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class SelfPlay(OwnsArrays):
         opponents: Opponents | None = None,
         opponent_share: float = 1.0,
         transitions: bool = False,
+        trust_code: bool = False,
         **rules: Any,
     ) -> None:
         self._game = get_game(game)
@@ -70,6 +72,7 @@ class SelfPlay(OwnsArrays):
             self._pay,
             opponents,
             opponent_share=opponent_share,
+            trust_code=trust_code,
             observations=2 + transitions * (self.num_players + 6),
         )
         sizes = self.num_envs, self.num_players, self.layout, self.num_actions

@@ -1,10 +1,6 @@
 """Small learners, and tiny games with known answers to play in place of the card games."""
 
 import json
-import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -33,20 +29,11 @@ def metrics(folder="run"):
 
 
 def newest_checkpoint(folder="run"):
-    return max(Path(folder, "checkpoints").glob("*.safetensors"))
-
-
-def torchrun(*words):
-    launch = "-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node 2 -m cardrl train"
-    with socket.create_server(("127.0.0.1", 0)) as spare:  # Tests may run side by side.
-        port = {"PET_MASTER_PORT": str(spare.getsockname()[1])}
-    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    command = [sys.executable, *launch.split(), *map(str, words), "--set", "device=cpu"]
-    subprocess.run(command, check=True, env=os.environ | loopback | port, timeout=300)
+    return max(Path(folder, "checkpoints").glob("[0-9]*.safetensors"))
 
 
 def small_learner(game="kaboo", checkpoint=None, **changes):
-    small = {"steps": 20 * 8 * 32, "ppo": {"tables": 8, "minibatch": 64}}
+    small = {"steps": 20 * 8 * 32, "ppo": {"tables": 8, "minibatch": 64, "learning_rate": 2e-3}}
     return Learner(load_config(game, small | changes), Ranks("cpu"), checkpoint)
 
 
@@ -68,7 +55,7 @@ class Lookup(nn.Module):
         self.rows = nn.Parameter(torch.zeros(16, num_actions + 1))
 
     def forward(self, observations, _masks):
-        rows = self.rows[observations[:, 0].long()]
+        rows = self.rows[observations[:, 0].long().clamp(0, 15)]
         return rows[:, 1:], rows[:, 0]
 
 
@@ -101,15 +88,19 @@ class TinyGame:
         return SelfPlayStep(*sights(time, self.choices), seats, rewards, ended, ended, None)
 
 
-def solved(monkeypatch, game, algorithm, updates, reward=None, **settings):
-    """The agent that `algorithm` learns in `game`."""
+def solved(*arguments, **settings):
+    """The agent that is learned in a tiny game."""
+    return solved_learner(*arguments, **settings).policy().agent(trust_code=True)
+
+
+def solved_learner(monkeypatch, game, algorithm, updates, reward=None, network=None, **settings):
     monkeypatch.setattr(Run, "_new_env", lambda *_: game)
     own = {"tables": game.num_envs, "horizon": 8, "minibatch": 128} | settings
     config = Config(
         game="kaboo",
         steps=updates * own["horizon"] * game.num_envs,
         algorithm=algorithm,
-        network={"factory": address_of(Lookup)},
+        network=network or {"factory": address_of(Lookup)},
         reward=reward or {},
         **{algorithm: own},
     )
@@ -117,4 +108,4 @@ def solved(monkeypatch, game, algorithm, updates, reward=None, **settings):
     learner = Learner(config, Ranks("cpu"))
     while learner.run.progress < 1:
         learn(learner)
-    return learner.policy().agent(trust_code=True)
+    return learner

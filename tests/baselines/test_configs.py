@@ -1,5 +1,7 @@
+from collections import UserDict, UserList
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +10,7 @@ from cardrl import CardrlError
 from cardrl.dotted import flattened
 from cardrl_baselines import Config, load_config
 from cardrl_baselines.runs.config import shipped_configs
-from tests.helpers import junk, reusing_the_folder
+from tests.helpers import STORED, junk, reusing_the_folder
 
 KABOO = load_config("kaboo")
 KEYS = [*KABOO.as_dict(), *flattened(KABOO.as_dict())]
@@ -44,7 +46,7 @@ def test_one_budget_replaces_the_other():
         ('game = "sky', "not a TOML config"),
         ("seconds = 1", "must name its game"),
         ('game = "skyjo"', "needs a budget"),
-        ('version = 2\nnovelty = 1\ngame = "skyjo"', "newer cardrl"),
+        ('version = 3\nnovelty = 1\ngame = "skyjo"', "newer cardrl"),
         ('game = "skyjo"\nsecond = 1', "Did you mean 'seconds'"),
         ('game = "skyjo"\nseconds = nan', "seconds must be a number"),
         ('game = "skyjo"\nseconds = 1\nppo = 3', r"table of \[ppo\]"),
@@ -69,8 +71,58 @@ def test_a_bad_config_is_refused(text, message):
 def test_rules_reward_says_what_is_paid():
     assert KABOO.rules["reward"] == "score"
     assert KABOO.changed({"reward.episode": "game"}).rules["reward"] == "win"
-    with pytest.warns(UserWarning, match="reward.episode"):
-        assert load_config("kaboo", {"rules.reward": "win"}) == KABOO
+    with pytest.raises(CardrlError, match=r"reward\.episode"):
+        load_config("kaboo", {"rules.reward": "win"})
+
+
+def test_tables_merge_and_none_resets_one():
+    merged = load_config("kaboo", {"ppo": {"tables": 64}, "rules": {"points": {"KB": -5}}})
+    assert merged == KABOO.changed({"ppo.tables": 64, "rules.points.kb": -5})
+    assert (merged.ppo.learning_rate, merged.rules["snap_prompts"]) == (8e-3, "known")
+    assert merged.changed({"ppo": {}, "rules": {"points": {"KR": 1}}}).rules["points"] == {
+        "KR": 1,
+        "KB": -5,
+    }
+    assert merged.changed({"ppo": None, "algorithm": "q", "rules": None}) == Config(
+        game="kaboo", seconds=60, algorithm="q"
+    )
+
+
+def test_numbers_and_lists_are_taken_as_hydra_and_numpy_give_them():
+    given = {"steps": 1e6, "table_sizes": UserList([2, np.int64(3)]), "ppo": UserDict(tables=8.0)}
+    config = load_config("kaboo", given | {"start_from": Path("a")})
+    assert (config.steps, config.table_sizes, config.ppo.tables) == (10**6, (2, 3), 8)
+    with pytest.raises(CardrlError, match="whole number"):
+        load_config("kaboo", {"steps": 1.5})
+
+
+@pytest.mark.parametrize("target", [50, 100])
+def test_a_target_is_played_to(target):
+    stored = written(KABOO.as_toml())
+    for config in (
+        KABOO.changed({"rules.target": target}),
+        load_config(stored, {"Rules.Target": target}),
+    ):
+        assert (config.rules["rounds"], config.rules["target"]) == (None, target)
+        assert config.changed({"rules.rounds": 4}) == KABOO
+
+
+def test_an_old_runs_settings_that_had_no_effect_are_dropped_and_a_persons_are_refused():
+    old = (
+        (STORED / "run-v1/config.toml").read_text().replace("rounds = 4", "rounds = 4\ntarget = 9")
+    )
+    rules = load_config(written(old.replace("table_sizes = []", "table_sizes = [3]"))).rules
+    assert (rules["rounds"], rules["target"], rules["reward"]) == (4, 100, "score")
+    with pytest.raises(CardrlError, match="either fixed rounds or a target"):
+        load_config(written(old.replace("table_sizes = []", "")))
+    with pytest.raises(CardrlError, match="num_players is set to 3, but a run with table_sizes"):
+        load_config("kaboo-champion", {"rules.num_players": 3})
+
+
+def test_a_large_seed_is_written_as_text():
+    config = KABOO.changed({"seed": 2**64 - 1})
+    assert f'seed = "{2**64 - 1}"' in config.as_toml()
+    assert load_config(written(config.as_toml())) == config
 
 
 def test_a_setting_in_an_inner_table_can_be_changed():

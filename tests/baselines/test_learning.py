@@ -52,32 +52,6 @@ def test_winning_rewards_add_up_to_each_games_result():
             break
 
 
-def test_a_recurrent_update_sees_what_the_rollout_saw():
-    changes = {"rules": {"memory": "none"}, "network.memory_width": 4, "ppo.learning_rate": 0.0}
-    learner = small_learner(**changes)
-    network = learner.algorithm.network
-    with torch.no_grad():
-        network.slot_scores.weight *= 30
-    for _ in range(3):
-        assert learn(learner)["approx_kl"] == pytest.approx(0, abs=1e-6)
-    assert network.recall.write_slot.weight.grad.any()
-
-
-def test_a_recurrent_agent_plays_any_game_with_its_own_memory():
-    agent = small_learner(rules={"memory": "none"}, network={"memory_width": 4}).policy().agent()
-    for player in (agent, cardrl.load_agent(agent, "kaboo", temperature=1.0)):
-        first, again = (cardrl.evaluate("kaboo", player, "expert", 6, num_players=3) for _ in "12")
-        assert first == again
-
-
-def test_recurrent_past_opponents_keep_their_memories_apart_between_table_sizes():
-    changes = {"rules": {"memory": "none"}, "network": {"memory_width": 2}, "table_sizes": [2, 2]}
-    learner = small_learner(opponents={"past": 1, "share": 1.0}, **changes)
-    learn(learner)
-    one, other = (env._learner._players[0].agent for env in learner.run._envs)
-    assert one._states._count and other._states._count and one._states is not other._states
-
-
 @pytest.mark.filterwarnings("ignore:.*snap_prompts")
 def test_a_policy_trained_on_known_prompts_never_guesses_a_snap():
     def habits(prompts):

@@ -4,14 +4,17 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
+import gymnasium
 import pytest
 import torch
 
 import cardrl
 from cardrl_baselines import Algorithm, load_config, train
-from tests.baselines.learners import SMALL_FLAGS, UPDATE, metrics, small, torchrun
+from tests.baselines.learners import SMALL, SMALL_FLAGS, UPDATE, metrics, small
 
 CODE = """
 from pathlib import Path
@@ -29,6 +32,10 @@ class Net(torch.nn.Module):
     def forward(self, observations, action_masks):
         out = self.out(self.noise(self.body(observations)))
         return out[:, 1:], out[:, 0]
+
+class First:
+    def act(self, observations, masks):
+        return masks.argmax(1)
 
 class Counter(Algorithm):
     def __init__(self, run, by):
@@ -88,11 +95,61 @@ def test_an_own_network_resumes_and_travels_with_its_file(cli, project):
         cardrl.evaluate("kaboo", agent, "greedy", 3, num_players=3)
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--set", "network.factory=project/my.py:Net"),
+        ("--set", "algorithm=project/my.py:Counter", "--set", "arguments.by=1"),
+        ("--set", "evaluation_opponents=project/my.py:First", "--set", "evaluations=1"),
+        ("--set", "start_from=first"),
+    ],
+    ids=lambda flags: flags[1],
+)
+def test_a_folder_cannot_vouch_for_its_own_code_on_a_resume(cli, project, flags):
+    if "start_from=first" in flags:
+        cli("train", project, *SMALL_FLAGS, "--out", "first")
+    words = ("train", "kaboo", "--out", "run", "--resume", "--set", "evaluation_games=2")
+    cli(*words, *SMALL_FLAGS, *flags, "--set", "steps=1", "--trust-code")
+    Path("ran").unlink()
+    longer = (*words, "--set", f"steps={UPDATE + 1}")
+    assert "--trust-code" in cli(*longer, status=2).err and not Path("ran").exists()
+    assert "Saved" in cli(*longer, "--trust-code").out and Path("ran").exists()
+
+
+def test_own_arguments_arrive_as_they_were_meant_and_come_back_so(cli):
+    given = {"Rate": ".1", "rate": "1e3", "clip": "none", "mode": '"none"', "day": "2024-01-02"}
+    given |= {"sizes": "[64, .5, None, relu]", "more.on": "True"}
+    flags = [word for key, text in given.items() for word in ("--set", f"arguments.{key}={text}")]
+    flags += ["--set", f"algorithm={__name__}:Recording", "--set", "evaluations=0"]
+    cli("train", "skyjo", *flags, "--set", "steps=1e0", "--out", "run")
+    cli("train", "run/config.toml", "--set", "steps=2", "--out", "run", "--resume")
+    meant = {"Rate": 0.1, "rate": 1000.0, "clip": None, "mode": "none", "day": "2024-01-02"}
+    meant |= {"sizes": [64, 0.5, None, "relu"], "more": {"on": True}}
+    assert list(map(repr, Recording.seen)) == [repr(meant)] * 2
+
+
+class Recording(Algorithm):
+    seen: ClassVar = []
+
+    def __init__(self, run, **arguments):
+        self.network = run.network()
+        self.seen.append(arguments)
+
+    def learn(self):
+        return 1
+
+
 @pytest.mark.slow
-def test_an_own_network_trains_on_two_ranks(project):
-    torchrun(project, *SMALL_FLAGS, "--seeds", 1, 2, "--out", "runs")
-    for run in ("runs/seed-1", "runs/seed-2"):
-        assert [(row["steps"], row["rank_drift"]) for row in metrics(run)] == [(2 * UPDATE, 0)]
+def test_an_opponent_with_its_own_network_needs_trust_and_reaches_a_spawned_worker(project):
+    policy = str(train(load_config(project, SMALL), "run"))
+    for make in (partial(cardrl.SelfPlay, "kaboo", 2), partial(gymnasium.make, "cardrl/Kaboo-v0")):
+        with pytest.raises(cardrl.CardrlError, match="trust_code"):
+            make(opponents=policy)
+        assert make(opponents=policy, trust_code=True).reset(seed=0)
+    spawned = {"vectorization_mode": "async", "vector_kwargs": {"context": "spawn"}}
+    envs = gymnasium.make_vec("cardrl/Kaboo-v0", **spawned, opponents=policy, trust_code=True)
+    assert envs.reset(seed=0)[0].any()
+    envs.close()
 
 
 def test_classes_from_python_need_no_file():
@@ -143,8 +200,8 @@ def test_an_own_algorithm_gets_its_arguments_and_is_checkpointed(cli, project):
     [
         ({"network.factory": "project/my.py:Missing"}, "cannot load"),
         ({"network.arguments": {"depth": 2}}, "depth"),
-        ({"network.factory": "torch.nn:Bilinear", "network.arguments": {}}, "failed"),
-        ({"network.factory": f"{__name__}:Misshapen", "network.arguments": {}}, "must return"),
+        ({"network.factory": "torch.nn:Bilinear", "network.arguments": None}, "failed"),
+        ({"network.factory": f"{__name__}:Misshapen", "network.arguments": None}, "must return"),
         ({"network.factory": "none"}, "the slot network does not read"),
         ({"algorithm": "project/my.py:Net"}, "not a subclass"),
         ({"algorithm": "project/my.py:Counter"}, "'by'"),

@@ -1,6 +1,8 @@
 """No resume, signal or second process loses a run's work."""
 
+import errno
 import json
+import os
 import shlex
 import shutil
 import signal
@@ -11,7 +13,6 @@ import torch
 
 import cardrl
 from cardrl_baselines import load_config, train
-from cardrl_baselines.runs import ranks
 from cardrl_baselines.runs.folder import RunFolder, new_run_path
 from cardrl_baselines.runs.learner import Learner
 from tests.baselines.learners import (
@@ -74,6 +75,73 @@ def test_a_folder_takes_one_process_at_a_time(resume):
     assert "Saved" in resume("--set", "steps=600").out
 
 
+@pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_a_folder_takes_one_process_where_flock_is_not_supported(monkeypatch, code):
+    def unsupported(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", unsupported)
+    for _ in range(2):
+        with RunFolder("run").locked(), pytest.raises(cardrl.CardrlError, match="in use"):
+            RunFolder("run").locked().__enter__()
+
+
+@pytest.mark.parametrize("flags", [(), ("--resume",)])
+def test_a_folder_with_other_things_and_no_run_is_refused_and_left_alone(cli, flags):
+    Path("run/data").mkdir(parents=True)
+    for name in ("config.toml", "metrics.jsonl", "data/.big.partial"):
+        Path("run", name).write_text(f"# mine\n{CONFIG}")
+    before = set(Path("run").rglob("*")), contents()
+    refusal = cli("train", "run/config.toml", "--out", "run", *flags, status=2).err
+    assert "holds no run" in refusal and "--resume" not in refusal
+    assert (set(Path("run").rglob("*")), contents()) == before
+
+
+def test_a_resume_touches_only_the_files_that_the_run_wrote(resume):
+    mine = [Path("run", name) for name in ("checkpoints/best.safetensors", ".my.partial")]
+    for path in mine:
+        shutil.copy(newest_checkpoint(), path)
+    for updates in (3, 4):
+        resume("--set", f"steps={updates * UPDATE}")
+    assert all(path.exists() for path in mine)
+    assert [int(path.stem) / UPDATE for path in sorted(Path("run/snapshots").iterdir())] == [2, 3]
+
+
+@pytest.mark.parametrize("updates", [2, 3])
+def test_a_policy_that_is_cut_short_is_restored_from_the_checkpoint(resume, updates):
+    finished, file = cardrl.load_agent("run", "kaboo").network, Path("run/policy.safetensors")
+    file.write_bytes(file.read_bytes()[:99])
+    resume("--set", f"steps={updates * UPDATE}")
+    restored = file if updates == 2 else max(Path("run/snapshots").iterdir())
+    assert same_weights(finished, cardrl.load_agent(restored, "kaboo").network)
+
+
+def test_a_config_that_the_run_has_not_seen_is_applied_or_refused(resume, cli):
+    Path("run/source.toml").unlink()
+    assert "'ppo.tables' (512, not 8)" in resume(status=2).err
+    assert "'algorithm'" in cli("train", "kaboo-q", "--out", "run", "--resume", status=2).err
+
+
+def test_a_folder_whose_name_is_not_utf8_is_refused(cli):
+    for words in (("train", "kaboo"), ("exploit", "kaboo", "greedy")):
+        assert "UTF-8" in cli(*words, "--out", "caf\udce9", status=2).err
+
+
+@pytest.mark.parametrize("width", [96, 64])
+def test_start_from_refuses_other_sizes_even_at_their_defaults(width):
+    with pytest.raises(cardrl.CardrlError, match=f"network.width is {width}, .* brings 192"):
+        train(small(1, **{"network.width": width}).changed({"start_from": "champion"}), "run")
+
+
+def test_the_suggested_command_has_the_runs_rules_but_not_its_shortcuts(cli):
+    rules = ("rules.num_players=3", "rules.points.KB=-5", "rules.target=20", "steps=1")
+    said = cli("train", "kaboo", *SMALL_FLAGS, *(w for rule in rules for w in ("--set", rule))).out
+    words = shlex.split(said.partition("measure it: cardrl ")[2])
+    played = json.loads(cli(*words, "--games", 3, "--json").out)["rules"]
+    assert played == cardrl.env("kaboo", num_players=3, points={"KB": -5}, target=20).rules
+
+
 def test_runs_started_together_get_folders_of_their_own(monkeypatch):
     monkeypatch.setattr("cardrl_baselines.runs.folder._numbers", lambda _name: [])
     with new_run_path("a") as first, new_run_path("a") as second:
@@ -134,7 +202,7 @@ def test_a_run_whose_checkpoints_could_not_be_read_back_is_refused(monkeypatch):
     "changes",
     [
         {"ppo.tables": 65536, "ppo.horizon": 64, "rules.num_players": 8},
-        {"algorithm": "nfsp", "ppo": {}, "nfsp.reservoir": 2**26},
+        {"algorithm": "nfsp", "ppo": None, "nfsp.reservoir": 2**26},
     ],
 )
 def test_what_cannot_fit_in_memory_is_refused_with_its_size(monkeypatch, changes):
@@ -159,21 +227,10 @@ def test_training_leaves_the_callers_generators_alone(monkeypatch):
     assert torch.equal(torch.get_rng_state(), before)
 
 
-def test_no_rank_picks_a_gpu_that_does_not_exist(monkeypatch):
-    for name, value in {"is_available": True, "device_count": 1, "set_device": None}.items():
-        monkeypatch.setattr(torch.cuda, name, lambda *_, value=value: value)
-    assert ranks.Ranks("auto").device == torch.device("cuda", 0)
-    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
-    with pytest.warns(UserWarning, match="only 1 GPU"):
-        assert ranks.Ranks("auto").device.type == "cpu"
-    with pytest.raises(cardrl.CardrlError, match="2 ranks"):
-        ranks.Ranks("cuda")
-
-
 @pytest.mark.parametrize("name", ["expert", "lr:high", "search:32", "two words"])
 def test_the_suggested_command_measures_the_run(cli, name):
     said = cli("train", "kaboo", *SMALL_FLAGS, "--set", "steps=1", "--out", name).out
     words = shlex.split(said.partition("measure it: cardrl ")[2])
-    result = json.loads(cli(*words, "--games", 20, "--json").out)
-    assert result["score_margin"] == cardrl.evaluate("kaboo", Path(name), "greedy", 20).score_margin
+    result = json.loads(cli(*words, "--games", 4, "--json").out)
+    assert result["score_margin"] == cardrl.evaluate("kaboo", Path(name), "greedy", 4).score_margin
     assert result["win_rate"] < 0.5

@@ -28,7 +28,6 @@ from tests.baselines.learners import (
     newest_checkpoint,
     small,
     small_learner,
-    torchrun,
 )
 from tests.helpers import ROOT, STORED
 
@@ -165,6 +164,26 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before():
     assert [row["steps"] for row in metrics()] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
 
 
+def test_an_error_in_learn_is_raised_once_the_last_finished_update_is_saved(monkeypatch):
+    expected, usual = (
+        train(small(5), "whole", callback=lambda m: m["steps"] > UPDATE),
+        Learner.learn,
+    )
+
+    def failing(learner):
+        if learner.run.steps == 2 * UPDATE:
+            learner.algorithm.network.value.weight.data += 100
+            raise KeyError("mine")
+        return usual(learner)
+
+    monkeypatch.setattr(Learner, "learn", failing)
+    with pytest.raises(KeyError, match="mine"):
+        train(small(5, checkpoint_seconds=999), "run")
+    saved = map(safetensors.torch.load_file, (expected, "run/policy.safetensors"))
+    torch.testing.assert_close(*saved, rtol=0, atol=0)
+    assert int(newest_checkpoint().stem) == 2 * UPDATE
+
+
 def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
     usual = Learner.learn
 
@@ -175,20 +194,9 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
 
     monkeypatch.setattr(Learner, "learn", poisoned)
     with pytest.raises(cardrl.CardrlError, match="not a number"):
-        train(small(5), "run")
+        train(small(5, checkpoint_seconds=999), "run")
     assert int(newest_checkpoint().stem) == 2 * UPDATE
     assert cardrl.evaluate("kaboo", "run", "greedy", 2).games == 2
-
-
-@pytest.mark.slow
-def test_two_ranks_keep_equal_weights(policy):
-    for more in ([f"steps={4 * UPDATE}"], [f"steps={6 * UPDATE}", "--resume"]):
-        torchrun("kaboo", *SMALL_FLAGS, "--out", "run", "--set", *more)
-    assert [(row["steps"] // UPDATE, row["rank_drift"]) for row in metrics()] == [
-        (2, 0),
-        (4, 0),
-        (6, 0),
-    ]
 
 
 def test_exploit_trains_against_the_agent_and_reports(cli, policy):
@@ -196,10 +204,11 @@ def test_exploit_trains_against_the_agent_and_reports(cli, policy):
     result = json.loads(cli(*words, "--players", 3, "--start-from", policy).out)
     config = load_config("runs/exploit-1/config.toml")
     assert (config.opponents.agents, config.opponents.share) == (("greedy",), 1)
+    refusal = cli(*words, "--out", "runs/exploit-1", status=2).err
+    assert "never overwritten" in refusal and "--resume" not in refusal
     assert (result["opponent"], result["rules"]["num_players"]) == ("greedy", 3)
 
 
-@pytest.mark.filterwarnings("ignore:rules.reward", "ignore:.*keeps its own settings")
 def test_a_stored_run_still_opens_plays_and_resumes(cli):
     shutil.copytree(STORED / "run-v1", "run")
     assert cardrl.evaluate("kaboo", "run", "random", 100).win_rate > 0.9

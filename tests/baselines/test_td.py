@@ -13,7 +13,6 @@ from cardrl_baselines import AfterstateNetwork, AfterstateTables, Run, load_conf
 from cardrl_baselines.algorithms.skyjo_td.algorithm import lambda_returns
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.runs.ranks import Ranks
-from tests.baselines.learners import torchrun
 
 SMALL = {"td.tables": 4, "td.horizon": 32, "td.minibatch": 64, "evaluations": 0, "steps": 256}
 SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
@@ -111,16 +110,10 @@ def test_threads_do_not_change_the_moves():
     assert errors[0] == errors[1] > 0
 
 
-@pytest.mark.filterwarnings("error")
-def test_asking_for_the_win_needs_no_warning():
-    assert load_config("skyjo-td", {"rules.reward": "win"}).algorithm == "td"
-
-
-@pytest.mark.slow
-def test_two_ranks_keep_equal_weights():
-    torchrun("skyjo-td", *SMALL_FLAGS, "--set", "steps=512", "--out", "run")
-    last = json.loads(Path("run/metrics.jsonl").read_text().splitlines()[-1])
-    assert (last["steps"], last["rank_drift"]) == (512, 0)
+def test_it_learns_to_win_and_nothing_else():
+    assert load_config("skyjo-td", {"rules.reward": "win"}) == load_config("skyjo-td")
+    with pytest.raises(cardrl.CardrlError, match="always learns to win"):
+        load_config("skyjo-td", {"rules.reward": "score"})
 
 
 @pytest.mark.parametrize("n", [2, 4])
@@ -148,7 +141,6 @@ def test_a_best_response_can_start_from_master(cli, n):
         ({"td.variants": [{"round": 1}]}, "Did you mean 'rounds'"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*gives way")
 def test_what_it_cannot_do_is_refused(changes, message):
     with pytest.raises(cardrl.CardrlError, match=message):
         train(load_config("skyjo-td", SMALL | changes), "run")

@@ -7,6 +7,7 @@ Q-learning uses fresh rollouts rather than a replay buffer.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -52,9 +53,12 @@ class Reservoir(nn.Module):
     def add(self, observations: Tensor, masks: Tensor, actions: Tensor) -> None:
         numbers = self.seen + torch.arange(len(actions), device=actions.device)
         places = torch.where(numbers < len(self.actions), numbers, self.below(numbers + 1))
-        kept = places < len(self.actions)
-        self.observations[places[kept]] = observations[kept].half()
-        self.masks[places[kept]], self.actions[places[kept]] = masks[kept], actions[kept]
+        # Where several drew one place, the last takes it: on a GPU, repeated writes would race.
+        places, order = places.sort(stable=True)
+        last = (places.diff(append=places[-1:] + 1) > 0) & (places < len(self.actions))
+        places, kept = places[last], order[last]
+        self.observations[places] = observations[kept].half()
+        self.masks[places], self.actions[places] = masks[kept], actions[kept]
         self.seen += len(actions)
 
     def sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -68,7 +72,8 @@ class Reservoir(nn.Module):
 
 class Nfsp(Algorithm):
     settings_class = NfspSettings
-    unread = ("table_sizes", "network.memory_width")
+    transient = ("responding",)
+    unread = ("table_sizes",)
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.nfsp)
@@ -85,7 +90,7 @@ class Nfsp(Algorithm):
 
     def average_logits(self, observations: Tensor, masks: Tensor) -> Tensor:
         with self.run.autocast:
-            logits: Tensor = self.network(observations, masks)[0]
+            logits: Tensor = self.network(observations.float(), masks)[0]
         return logits.float().masked_fill(masks == 0, -1e9)
 
     def behaviour(self, choice: Choice) -> Tensor:
@@ -107,7 +112,9 @@ class Nfsp(Algorithm):
 
     def learn(self) -> int:
         # Most moves are the average policy's, so the returns must be off-policy: one step long.
+        self.network.eval()
         steps = self.rollouts.collect(self.behaviour, trace_lambda=0)
+        self.network.train()
 
         for batch in self.rollouts.minibatches(self.settings.epochs):
             # The best response: dueling Q-learning.
@@ -124,3 +131,6 @@ class Nfsp(Algorithm):
             grad_norm = self.optimiser.minimise(policy_loss)
             self.run.log(value_loss=value_loss, policy_loss=policy_loss, grad_norm=grad_norm)
         return steps
+
+    def policy_facts(self) -> dict[str, Any]:
+        return {"mixed": True}

@@ -35,7 +35,9 @@ class Ppo(Algorithm):
             self.network, settings.tables, settings.horizon, settings.minibatch
         )
         # A slowly moving average of the weights, as in magnetic mirror descent.
-        self.magnet = copy.deepcopy(self.network).requires_grad_(False) if settings.magnet else None
+        self.magnet = None
+        if settings.magnet:
+            self.magnet = copy.deepcopy(self.network).requires_grad_(False).eval()
 
     def behaviour(self, choice: Choice) -> Tensor:
         return choice.logits.softmax(-1)
@@ -81,4 +83,6 @@ class Ppo(Algorithm):
             pairs = zip(self.magnet.parameters(), self.network.parameters(), strict=True)
             for average, weight in pairs:
                 average.lerp_(weight.detach(), settings.magnet_rate)
+            for kept, buffer in zip(self.magnet.buffers(), self.network.buffers(), strict=True):
+                kept.copy_(buffer)
         return steps

@@ -20,20 +20,22 @@ class LearningSettings(Settings):
     optimiser: str = setting(
         "muon", "`muon` for the hidden layers, or `adam` throughout", choices=("muon", "adam")
     )
-    learning_rate: float = setting(2e-3, "It falls linearly to zero", between=(0.0, 1e6))
+    learning_rate: float = setting(2e-3, "At the start", between=(0.0, 1e6))
+    final_learning_rate: float = setting(0.0, "At the end, reached linearly", between=(0.0, 1e6))
     weight_decay: float = setting(0.0, "Decoupled, of the layers under Muon", between=(0.0, 100.0))
     max_grad_norm: float = setting(1.0, "Gradients are clipped to it", between=(0.0, 1e6))
 
     def for_optimiser(self) -> dict[str, Any]:
         """The keyword arguments of `Run.optimiser`."""
-        names = ("learning_rate", "weight_decay", "max_grad_norm")
+        names = ("learning_rate", "final_learning_rate", "weight_decay", "max_grad_norm")
         return {name: getattr(self, name) for name in names} | {"muon": self.optimiser == "muon"}
 
 
 class Algorithm(ABC):
     """A way to learn. It is made as `Algorithm(run, **config.arguments)`.
 
-    Every attribute that is a module, an optimiser or a tensor goes into the checkpoints.
+    Its attributes go into the checkpoints: whatever has a `state_dict`, tensors, arrays, plain
+    values, and containers of those.
     """
 
     network: nn.Module
@@ -42,11 +44,19 @@ class Algorithm(ABC):
     """For a built-in algorithm, what its table in a config holds."""
     unread: tuple[str, ...] = ()
     """Settings or tables of a config that it has no use for. Changing one is an error."""
+    transient: tuple[str, ...] = ()
+    """Attributes that start afresh on a resume, such as a replay buffer."""
+    keeps_states = False
+    """Whether it passes a recurrent `network` its states itself, without `Run.rollouts`."""
 
     @abstractmethod
     def learn(self) -> int:
         """Play and learn a little. Returns how many decisions that made."""
 
     def policy_facts(self) -> dict[str, Any]:
-        """How to play the network. `{"boltzmann": temperature}` says its logits are advantages."""
+        """How to play the network.
+
+        `{"boltzmann": temperature}` says that its logits are advantages, and `{"mixed": True}` that
+        its moves are to be sampled.
+        """
         return {}

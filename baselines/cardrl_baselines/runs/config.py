@@ -1,18 +1,20 @@
 """Training settings, and the TOML files that hold them."""
 
+import os
 import tomllib
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 
 import cardrl
 from cardrl import user_code
 from cardrl.checks import MAX_SEED, Settings, keyed, one_of, setting, text, whole
-from cardrl.core.options import Options
+from cardrl.core.options import Options, merged_rules
+from cardrl.core.record import json_seed
 from cardrl.core.registry import get_game
 from cardrl.dotted import differences, flattened, merged
 from cardrl.errors import CardrlError
@@ -22,9 +24,11 @@ from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.rollouts.envs import OpponentSettings, RewardSettings
 from cardrl_baselines.runs.algorithm import Algorithm
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""It differs from version 1 only in files that a run wrote: see `upgrade`."""
 MAX_BYTES = 1 << 20
 MAX_ROLLOUT = 2**22
+WIN_RATE = "_win_rate"
 BUDGETS = ("seconds", "steps")
 SLOT_SIZES = [f"network.{f.name}" for f in fields(NetworkSettings) if f.metadata["between"]]
 
@@ -39,7 +43,9 @@ def algorithm_class(name: str) -> type[Algorithm]:
 
 
 def _table(settings: type[Settings], name: str, value: object) -> Any:
-    return value if isinstance(value, settings) else settings.parse(value, f"[{name}] setting")
+    if isinstance(value, settings):
+        return value
+    return settings.parse({} if value is None else value, f"[{name}] setting")
 
 
 def _section(settings: type[Settings]) -> Any:
@@ -56,6 +62,11 @@ def _algorithm(name: str, value: object) -> str:
     return user_code.absolute(value) if own else one_of(name, value, ALGORITHMS)
 
 
+def _seed(name: str, value: object) -> int:
+    is_spelt = isinstance(value, str) and value.isdecimal() and len(value) <= 20
+    return whole(name, int(str(value)) if is_spelt else value, 0, MAX_SEED)
+
+
 def _version(name: str, value: object) -> int:
     if whole(name, value, 1, MAX_SEED) > FORMAT_VERSION:
         raise CardrlError(f"config version {value} needs a newer cardrl")
@@ -67,11 +78,12 @@ class Config(Settings):
     """A run's settings, given as keywords. Raises `CardrlError` for a bad or unknown one.
 
     Each built-in algorithm's table is a keyword and an attribute too, as in `config.ppo`.
+    `named` has the dotted settings that were given, whether or not they are at their defaults.
     """
 
     version: int = setting(FORMAT_VERSION, "The config format's version", check=_version)
     game: str = setting(None, "`skyjo` or `kaboo`", check=lambda _name, value: get_game(value).name)
-    seed: int = setting(0, "Seeds the weights, deals and actions", between=(0, MAX_SEED))
+    seed: int = setting(0, "Seeds the weights, deals and actions", check=_seed)
     seconds: float | None = setting(None, "Time budget", between=(0.001, 1e9), optional=True)
     steps: int | None = setting(None, "Decision budget", between=(1, 2**62), optional=True)
     table_sizes: tuple[int, ...] = setting(
@@ -106,6 +118,12 @@ class Config(Settings):
     evaluation_opponents: tuple[str, ...] = setting(
         ("greedy",), "The agents to measure the learning curve against", check=text, listed=True
     )
+    keep_best: str | None = setting(
+        None,
+        "A figure of the curve, such as `expert_win_rate`: its best policy is kept",
+        check=text,
+        optional=True,
+    )
     snapshots: int = setting(0, "Past policies to keep, evenly spaced", between=(0, 10_000))
     trust_code: bool = setting(False, "Let the policy files named here run the code that they name")
     algorithm: str = setting(
@@ -115,7 +133,8 @@ class Config(Settings):
     by_algorithm: dict[str, Any] = setting({}, "", check=_algorithms_tables)
 
     def __init__(self, *, by_algorithm: Mapping[str, Any] | None = None, **values: Any) -> None:
-        values = keyed("setting", values, NAMES)
+        values = _plain(keyed("setting", values, NAMES))
+        vars(self)["named"] = {key.strip().casefold() for key in flattened(values)}
         tables = {name: values.pop(name) for name in ALGORITHMS if name in values}
         vars(self).update(_DEFAULTS | values, by_algorithm={**(by_algorithm or {}), **tables})
         self.__post_init__()
@@ -139,6 +158,13 @@ class Config(Settings):
         sizes = self.tables()
         if self.network.memory_width and sizes[0].memory_mode != "none":
             raise CardrlError('network.memory_width needs the rule memory = "none"')
+        if self.keep_best and not (self.evaluations and self.keep_best.endswith(WIN_RATE)):
+            raise CardrlError(
+                f"keep_best needs evaluations, and a figure such as 'expert{WIN_RATE}', "
+                f"not {self.keep_best!r} with {self.evaluations} evaluations"
+            )
+        if self.table_sizes:
+            self.refuse_unread(["rules.num_players"], "a run with table_sizes")
         if self.network.factory and len(set(self.table_sizes)) > 1:
             raise CardrlError("your own network is made for one layout, so for one of table_sizes")
         if self.network.factory:
@@ -154,19 +180,17 @@ class Config(Settings):
 
     def _checked_rules(self) -> dict[str, Any]:
         """Every option, with `reward` saying what the tables really pay."""
-        rules = get_game(self.game).options.parse(self.rules).as_arguments()
-        if self.reward.episode == "game":
+        given = {} if self.rules is None else self.rules
+        rules = get_game(self.game).options.parse(given).as_arguments()
+        if self.algorithm in ALGORITHMS and "reward" in algorithm_class(self.algorithm).unread:
+            paid, reason = "win", f"algorithm {self.algorithm!r} always learns to win"
+        elif self.reward.episode == "round":
+            paid, reason = "score", 'a round pays its score margin: set reward.episode = "game"'
+        else:
             return rules
-        asked = rules["reward"] == "win" and "reward" in keyed(
-            "option", self.rules, [*rules, "encoding"]
-        )
-        if asked and self.algorithm not in ("td", "oracle"):  # Those aim at the win anyway.
-            warnings.warn(
-                'rules.reward = "win" is not used while an episode is a round, which pays its '
-                'score margin: set reward.episode = "game" to learn from the win',
-                stacklevel=2,
-            )
-        return rules | {"reward": "score"}
+        if rules["reward"] != paid and "rules.reward" in self.named:
+            raise CardrlError(f"rules.reward is {rules['reward']!r}, but {reason}")
+        return rules | {"reward": paid}
 
     def refuse_unread(self, unread: Collection[str], reader: str) -> None:
         """Raise if any of these dotted settings, or any in these tables, is not its default."""
@@ -190,30 +214,90 @@ class Config(Settings):
         sizes = self.table_sizes or (self.rules["num_players"],)
         return [get_game(self.game).options.parse(self.rules | {"num_players": n}) for n in sizes]
 
+    def curve_opponents(self) -> list[str]:
+        """The `evaluation_opponents`, with the one that `keep_best` names."""
+        best = [self.keep_best.removesuffix(WIN_RATE)] if self.keep_best else []
+        return list(dict.fromkeys([*self.evaluation_opponents, *best])) if self.evaluations else []
+
+    def code(self) -> set[str]:
+        """The addresses of the code that training under it would run."""
+        agents = *self.opponents.agents, *self.curve_opponents()
+        return set(
+            filter(user_code.is_address, [self.algorithm, self.network.factory or "", *agents])
+        )
+
     def progress(self, steps: int, seconds: float) -> float:
         """How much of the budget so many steps and seconds are, from 0 to 1."""
         spent = ((steps, self.steps), (seconds, self.seconds))
         return min(max(used / budget for used, budget in spent if budget), 1.0)
 
     def changed(self, changes: Mapping[str, Any]) -> "Config":
-        """A copy with settings such as `"ppo.tables"` changed."""
+        """A copy with settings such as `"ppo.tables"` changed, as `load_config` changes them."""
         values = self.as_dict()
-        if self.reward.episode == "round":
-            del values["rules"]["reward"]  # It follows from the episode, which may be changing.
+        for name in ("rules", "network"):  # What was not given follows what is, as a preset's.
+            values[name] = {k: v for k, v in values[name].items() if f"{name}.{k}" in self.named}
         return Config.parse(_changed(values, changes))
 
-    def as_toml(self) -> str:
-        def spelt(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: spelt(item) for key, item in value.items()}
-            return "none" if value is None else value
+    def as_stored(self) -> dict[str, Any]:
+        """`as_dict`, with a seed that no reader of JSON or TOML will round."""
+        return self.as_dict() | {"seed": json_seed(self.seed)}
 
-        return tomli_w.dumps(spelt(self.as_dict()))
+    def as_toml(self) -> str:
+        return tomli_w.dumps(_spelt(self.as_stored()))
 
 
 _DEFAULTS = {field.name: field.default_factory() for field in fields(Config)}  # type: ignore[operator]
 del _DEFAULTS["by_algorithm"]
 NAMES = [*_DEFAULTS, *ALGORITHMS]
+
+
+def _plain(value: Any, own: bool = False) -> Any:
+    """Python's own containers and numbers for Hydra's or NumPy's. `1e6` becomes a whole number.
+
+    A user's `own` arguments keep their floats.
+    """
+    if isinstance(value, NetworkSettings):
+        value = {k: v for k, v in vars(value).items() if v != getattr(NetworkSettings(), k)}
+    if isinstance(value, Mapping):
+        return {k: _plain(v, own or str(k).casefold() == "arguments") for k, v in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist(), own)
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        return [_plain(item, own) for item in value]
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53 and not own:
+        return int(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _spelt(value: Any, own: bool = False) -> Any:
+    """TOML has no `None`, so it is "none". In a user's `own` arguments, that text is a table."""
+    if isinstance(value, dict):
+        return {key: _spelt(item, own or key == "arguments") for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_spelt(item, own) for item in value]
+    return "none" if value is None else {"text": value} if own and value == "none" else value
+
+
+def _unspelt(value: Any, own: bool = False) -> Any:
+    if own and value in ("none", {"text": "none"}):
+        return None if value == "none" else "none"
+    if isinstance(value, dict):
+        return {k: _unspelt(v, own or k.casefold() == "arguments") for k, v in value.items()}
+    return [_unspelt(item, own) for item in value] if isinstance(value, list) else value
+
+
+def upgrade(values: dict[str, Any]) -> dict[str, Any]:
+    """The settings that a run wrote, in any version, without those that had no effect on it."""
+    if values["version"] != 1:
+        return values
+    rules = get_game(values["game"]).options.stored(values["rules"]).as_arguments()
+    if values["reward"].get("episode", "round") == "round":
+        del rules["reward"]
+    if values["table_sizes"]:
+        size = {"num_players": rules.pop("num_players")}
+        if variants := values.get("td", {}).get("variants"):
+            values = merged(values, {"td.variants": [merged(size, each) for each in variants]})
+    return values | {"rules": rules, "version": FORMAT_VERSION}
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -235,7 +319,9 @@ def find_config(source: PathLike) -> Path:
 def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> Config:
     """Read a TOML file, or the shipped config of that name, with settings changed by dotted key.
 
-    Changing one budget, `seconds` or `steps`, drops the file's other one.
+    A table in `changes` is merged with the file's, and `None` puts one back to its defaults.
+    Changing one budget, `seconds` or `steps`, drops the file's other one. Raises `CardrlError` for
+    a file that cannot be read, and for a bad or unknown setting.
     """
     path = find_config(source)
     try:
@@ -246,10 +332,20 @@ def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> C
         raise CardrlError(f"{path} is cut off, or is not a TOML config: {error}") from None
     try:
         _version("version", values.get("version", FORMAT_VERSION))
+        values = upgrade(values) if _is_an_old_runs(values) else _unspelt(values)
         values = _with_code_beside(_changed(values, {}), path.parent)
+        if path in shipped_configs().values() and _changed({}, changes or {}).get("start_from"):
+            values.pop("network", None)  # Those sizes are for a start from scratch.
         return Config.parse(_changed(values, changes or {}))
     except CardrlError as error:
         raise CardrlError(f"{path}: {error}") from None
+
+
+def _is_an_old_runs(values: dict[str, Any]) -> bool:
+    """Whether a run wrote these settings in version 1. It names them all, as no person would."""
+    always = {"game", "seconds", "steps", "table_sizes", "start_from", "rules", "opponents"}
+    tables = all(isinstance(values.get(name, {}), dict) for name in ("td", "reward"))
+    return values.get("version") == 1 and values.keys() >= {"reward", *always} and tables
 
 
 def _with_code_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -261,5 +357,14 @@ def _with_code_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    dropped = dict.fromkeys(BUDGETS) if any(key.casefold() in BUDGETS for key in changes) else {}
-    return merged(keyed("setting", values, NAMES) | dropped, changes)
+    values = keyed("setting", values, NAMES)
+    new = keyed("setting", merged({}, changes), NAMES)
+    if new.keys() & BUDGETS:
+        values |= dict.fromkeys(BUDGETS)
+    if isinstance(values.get("rules"), dict) and isinstance(new.get("rules"), Mapping):
+        old, given = (
+            {str(k).lower(): v for k, v in each["rules"].items()} for each in (values, new)
+        )
+        kept = merged_rules(old, given)
+        values["rules"] = {k: v for k, v in values["rules"].items() if k.lower() in kept}
+    return merged(values, changes)

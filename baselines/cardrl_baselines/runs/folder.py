@@ -4,22 +4,24 @@ import contextlib
 import itertools
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 
 from cardrl import tensor_files
-from cardrl.agents.policy_files import POLICY_FILE
-from cardrl.errors import CardrlError
-from cardrl.files import PathLike, as_path, make_folder, read_bytes, writable_folder, write_whole
+from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy
+from cardrl.errors import CardrlError, warn
+from cardrl.files import PathLike, as_path, read_bytes, writable_folder, write_whole
+from cardrl_baselines.policy import CODE_FOLDER, NetworkCode
 from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.config import Config, load_config
 
 RUNS = Path("runs")
 CONFIG_FILE, SOURCE_FILE, LOCK_FILE = "config.toml", "source.toml", ".lock"
 KEPT_CHECKPOINTS = 2
+_PARTIAL = f".{'[0-9a-f]' * 12}.partial"
+"""What `write_whole` leaves behind if it is killed."""
 
 
 def _numbers(name: str) -> list[int]:
@@ -41,49 +43,77 @@ def new_run_path(name: str) -> Iterator[Path]:
             os.removedirs(path)
 
 
-def latest_run_path(name: str) -> Path:
-    if not (numbers := _numbers(name)):
-        raise CardrlError(f"there is no run {RUNS / name}-N to resume: name its folder with --out")
-    return RUNS / f"{name}-{max(numbers)}"
+def latest_run_path(name: str) -> Path | None:
+    return RUNS / f"{name}-{max(numbers)}" if (numbers := _numbers(name)) else None
 
 
 class RunFolder:
+    """It touches only the files that a run writes."""
+
     def __init__(self, path: PathLike) -> None:
         self.path = as_path(path)
-        self.policy = self.path / POLICY_FILE
+        self.policy, self.best = self.path / POLICY_FILE, self.path / "best.safetensors"
         self._checkpoints = self.path / "checkpoints"
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system holds the lock for the process, so a killed run leaves none behind."""
-        lock = filelock.FileLock(make_folder(self.path) / LOCK_FILE)
+        lock = self._lock()
         try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise CardrlError(f"{self.path} is in use: another process is training in it") from None
-        except OSError as error:
-            raise CardrlError(f"cannot write in {self.path}: {error.strerror}") from None
-        try:
-            for partial in self.path.rglob(".*.partial"):
-                partial.unlink()
+            for folder in (".", "checkpoints", "snapshots", CODE_FOLDER):
+                for partial in (self.path / folder).glob(_PARTIAL):
+                    partial.unlink()
             yield
         finally:
             lock.release()
 
-    def require_empty(self) -> None:
-        names = {each.name for each in self.path.glob("*") if each.suffix != ".partial"}
-        if names - {LOCK_FILE}:
+    def _lock(self) -> filelock.BaseFileLock:
+        """The system's lock, which ends with the process, or else a file that says it is in use."""
+        path = writable_folder(self.path) / LOCK_FILE
+        try:
+            try:
+                (lock := filelock.FileLock(path)).acquire(timeout=0)
+                if not isinstance(lock, filelock.SoftFileLock):
+                    return lock
+                lock.release()  # The next process's fallback would delete this one's file.
+            except (OSError, NotImplementedError) as error:
+                if isinstance(error, filelock.Timeout):
+                    raise
+            (soft := filelock.SoftFileLock(path.with_suffix(".soft"))).acquire(timeout=0)
+        except filelock.Timeout as error:
             raise CardrlError(
-                f"{self.path} is not empty, and a run is never overwritten: "
-                "choose another folder, or carry on with --resume"
+                f"{self.path} is in use: another process holds {error.lock_file}"
+            ) from None
+        return soft
+
+    def is_unused(self) -> bool:
+        """It is missing or empty, or a run was killed in it before it had written its config."""
+        first = self._checkpoints / _file_name(0)
+        files = (*self.path.glob("*"), *self._checkpoints.glob("*"))
+        return all(
+            file in (first, self._checkpoints) or file.stem == LOCK_FILE or file.match(_PARTIAL)
+            for file in files
+        )
+
+    def require_unused(self, advice: str = "") -> None:
+        """Raise unless a new run can be written here. `advice` is for a folder that holds a run."""
+        if any(0xD800 <= ord(letter) <= 0xDFFF for letter in str(self.path)):
+            raise CardrlError(f"the name of a run's folder must be UTF-8, not {str(self.path)!a}")
+        if self.holds_a_run():
+            raise CardrlError(
+                f"{self.path} holds a run, and a run is never overwritten: "
+                f"choose another folder{advice}"
+            )
+        if not self.is_unused():
+            raise CardrlError(
+                f"{self.path} is not empty and holds no run, and its files are never overwritten: "
+                "choose a new or empty folder"
             )
 
     def holds_a_run(self) -> bool:
-        return (self.path / CONFIG_FILE).is_file()
+        """A config alone is no run: a person may have written it."""
+        return (self.path / CONFIG_FILE).is_file() and bool(self._saved() or self.policy.exists())
 
     def config(self) -> Config:
-        if not self.holds_a_run():
-            raise CardrlError(f"{self.path} holds no run to resume: it has no {CONFIG_FILE}")
         return load_config(self.path.absolute() / CONFIG_FILE)
 
     def source(self) -> Config | None:
@@ -91,17 +121,17 @@ class RunFolder:
         path = self.path.absolute() / SOURCE_FILE
         return load_config(path) if path.is_file() else None
 
-    def save_config(self, config: Config, source: Config | None) -> None:
-        write_whole(self.path / CONFIG_FILE, config.as_toml())
+    def save_setup(self, config: Config, source: Config | None, code: NetworkCode | None) -> None:
+        """A config that says the same already is left alone, with any comments."""
+        if not self.holds_a_run() or self.config() != config:
+            write_whole(self.path / CONFIG_FILE, config.as_toml())
         if source is not None:
             write_whole(self.path / SOURCE_FILE, source.as_toml())
+        if code is not None:
+            write_whole(self.path / CODE_FOLDER / code.file.name, code.text)
 
-    def save(self, checkpoint: Checkpoint, policy: bytes) -> None:
-        """Whenever it is killed, no policy lacks a checkpoint, and none is older than the last."""
-        newest = self._checkpoints / _file_name(checkpoint.steps)
-        files = [(self.policy, policy), (newest, checkpoint.encode())]
-        for path, data in files if checkpoint.steps else reversed(files):
-            write_whole(path, data)
+    def save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        write_whole(newest := self._checkpoints / _file_name(checkpoint.steps), checkpoint.encode())
         older = [path for path in self._saved() if path < newest]
         for path in older[KEPT_CHECKPOINTS - 1 :]:
             with contextlib.suppress(OSError):
@@ -110,34 +140,39 @@ class RunFolder:
     def save_snapshot(self, steps: int, policy: bytes) -> None:
         write_whole(self.path / "snapshots" / _file_name(steps), policy)
 
+    def has_a_good_policy(self) -> bool:
+        try:
+            return bool(SavedPolicy.read(self.policy))
+        except CardrlError:
+            return False
+
     def keep_policy(self) -> None:
         """Copy the policy, which further training will replace, among the snapshots."""
-        if self.policy.is_file() and (saved := self._saved()):
-            kept = self.path / "snapshots" / saved[0].name
-            if not kept.exists():
-                write_whole(kept, read_bytes(self.policy, "policy", tensor_files.MAX_BYTES))
+        kept = self.path / "snapshots" / self._saved()[0].name
+        if not kept.exists():
+            write_whole(kept, read_bytes(self.policy, "policy", tensor_files.MAX_BYTES))
 
-    def last_good_checkpoint(self) -> Checkpoint | None:
-        """None if the run was stopped before it had learned anything."""
-        if not (saved := self._saved()) and self.policy.exists():
+    def last_good_checkpoint(self) -> Checkpoint:
+        if not (saved := self._saved()):
             raise CardrlError(
                 f"{self.path} has a policy but no checkpoint, so it cannot be resumed. To train on "
                 f"from that policy, start a new run with --set start_from={self.policy}"
             )
-        for path in saved:
+        for path in saved[:-1]:
             try:
-                if _file_name((checkpoint := Checkpoint.read(path)).steps) != path.name:
-                    raise CardrlError(f"{path} is damaged: its steps are not those of its name")
+                return _read_checkpoint(path)
             except CardrlError as error:
-                if path == saved[-1]:
-                    raise
-                warnings.warn(f"{error}; trying the one before", stacklevel=2)
-            else:
-                return checkpoint
-        return None
+                warn(f"{error}; trying the one before")
+        return _read_checkpoint(saved[-1])
 
     def _saved(self) -> list[Path]:
-        return sorted(self._checkpoints.glob("*.safetensors"), reverse=True)
+        return sorted(self._checkpoints.glob(f"{'[0-9]' * 15}.safetensors"), reverse=True)
+
+
+def _read_checkpoint(path: Path) -> Checkpoint:
+    if _file_name((checkpoint := Checkpoint.read(path)).steps) != path.name:
+        raise CardrlError(f"{path} is damaged: its steps are not those of its name")
+    return checkpoint
 
 
 def _file_name(steps: int) -> str:

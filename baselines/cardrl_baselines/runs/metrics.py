@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ class Metrics:
         self._board = board.SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def log(self, row: dict[str, float]) -> None:
-        self.rows.append(row)
+        """JSON has no NaN or infinity, so such a measure is left out."""
+        self.rows.append(row := {k: value for k, value in row.items() if math.isfinite(value)})
         try:
             with self._file.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(row) + "\n")

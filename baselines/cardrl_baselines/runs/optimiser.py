@@ -24,6 +24,7 @@ class Optimiser(torch.optim.Adam):
         self,
         network: nn.Module,
         hidden: list[Tensor],
+        learning_rates: tuple[float, float],
         weight_decay: float,
         max_grad_norm: float,
         average: Callable[[list[Tensor]], None],
@@ -33,8 +34,21 @@ class Optimiser(torch.optim.Adam):
         self._weights: list[Tensor] = [each for each in network.parameters() if each.requires_grad]
         others = [each for each in self._weights if not any(each is matrix for matrix in hidden)]
         groups: list[Any] = [{"params": others}, {"params": hidden, "weight_decay": weight_decay}]
-        super().__init__(groups, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        super().__init__(groups, learning_rates[0], betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.network, self._learning_rates = network, learning_rates
+        for group in self.param_groups:
+            group["scheduled_lr"] = group["lr"]
         self._max_grad_norm, self._average, self._autocast = max_grad_norm, average, autocast
+
+    def schedule(self, progress: float) -> None:
+        """Move the rate along its line, unless a scheduler or the algorithm has taken it over."""
+        first, last = self._learning_rates
+        for group in self.param_groups:
+            # Most of PyTorch's schedulers leave `initial_lr` in the groups that they steer.
+            if group["lr"] == group.get("scheduled_lr") and "initial_lr" not in group:
+                group["lr"] = group["scheduled_lr"] = first + progress * (last - first)
+            else:
+                group["scheduled_lr"] = None
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -55,7 +69,7 @@ class Optimiser(torch.optim.Adam):
         """One step down the gradient of `loss`, averaged over ranks. Returns its unclipped norm."""
         self.zero_grad()
         loss.backward()
-        self._average([weight.grad for weight in self._weights if weight.grad is not None])
+        self._average(self._weights)
         norm = nn.utils.clip_grad_norm_(self._weights, self._max_grad_norm, foreach=True)
         if not norm.isfinite():
             raise FloatingPointError("the gradient is not a number")
@@ -71,7 +85,8 @@ def hidden_matrices(network: nn.Module, num_actions: int) -> list[Tensor]:
     layers = (each for each in network.modules() if isinstance(each, nn.Linear))
     outputs = (1, num_actions, num_actions + 1)
     matrices = (each.weight for each in layers if each.out_features not in outputs)
-    return [matrix for matrix in dict.fromkeys(matrices) if matrix.requires_grad]
+    # A parametrised weight, as under `weight_norm`, is computed. Adam takes what it is made from.
+    return [m for m in dict.fromkeys(matrices) if isinstance(m, nn.Parameter) and m.requires_grad]
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

@@ -1,11 +1,23 @@
 """What the leading rank writes and shows while a run goes on."""
 
+import contextlib
+import dataclasses
 import math
+import time
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+import torch
+
 import cardrl
+from cardrl.agents.policy_files import SavedPolicy
+from cardrl.core.options import merged_rules
+from cardrl.files import write_whole
 from cardrl.progress import progress_bar
-from cardrl_baselines.runs.config import Config
+from cardrl_baselines.networks.making import put_weights
+from cardrl_baselines.runs.checkpoints import Checkpoint
+from cardrl_baselines.runs.config import WIN_RATE, Config
 from cardrl_baselines.runs.folder import RunFolder
 from cardrl_baselines.runs.learner import Learner
 from cardrl_baselines.runs.metrics import Metrics
@@ -13,66 +25,105 @@ from cardrl_baselines.runs.metrics import Metrics
 MONITOR_SEED = 2**40
 """The matches shown during training have deals of their own, apart from any evaluation's."""
 LOGS_IN_A_RUN = 500
+COPYING_SECONDS, COPYING_SHARE = 1.0, 0.02
+"""Each update is copied in case the next one fails, as far as this much of the time allows."""
+Callback = Callable[[dict[str, float]], object]
 
 
 def try_opponents(config: Config) -> None:
     """Play a little with every agent that a run meets: to check it, and to compile it first."""
-    rules: dict[str, Any] = config.tables()[0].as_arguments() | {"rounds": 1, "turn_limit": 1}
-    rules.pop("target", None)  # It has no effect on one round.
-    monitors = config.evaluation_opponents if config.evaluations else ()
-    for spec in (*monitors, *config.opponents.agents):
+    rules = merged_rules(config.tables()[0].as_arguments(), {"rounds": 1, "turn_limit": 1})
+    for spec in (*config.curve_opponents(), *config.opponents.agents):
         agent = cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)
         cardrl.evaluate(config.game, agent, agent, 1, **rules)
-    play = cardrl.SelfPlay(config.game, 1, **rules)
-    play.step(play.reset().action_mask.argmax(axis=1))
 
 
 class Reporter:
-    def __init__(self, learner: Learner, folder: RunFolder, shown: bool) -> None:
+    def __init__(
+        self, learner: Learner, folder: RunFolder, shown: bool, callback: Callback | None
+    ) -> None:
         self._learner, self._folder, self._config = learner, folder, learner.config
-        run = self._run = learner.run
+        run, self._callback = learner.run, callback
         self._metrics = Metrics(folder.path, run.steps)
         self._last = (run.progress, run.steps, run.seconds)
-        self._win_rate = ""
+        self._win_rate, self._copying, self._best = "", 0.0, -math.inf
+        self._unsaved: tuple[dict[str, Any], Checkpoint] | None = None
+        if self._config.keep_best:
+            with contextlib.suppress(cardrl.CardrlError, KeyError):
+                self._best = SavedPolicy.read(folder.best).facts["best"]
         shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
         self._bar = progress_bar(1, "", shown, desc=self._config.game, bar_format=shape)
 
-    def report(self, measures: dict[str, float], forced: bool) -> None:
-        run, config, (progress, steps, seconds) = self._run, self._config, self._last
+    def report(self, logged: dict[str, float], own: dict[str, float], due: bool) -> bool:
+        """After an update, with what the algorithm `logged` and the run's `own` measures.
+
+        It saves the run if that is `due`. Returns whether the callback has ended the run.
+        """
+        learner, config, (progress, steps, seconds) = self._learner, self._config, self._last
+        run = learner.run
+        if self._copying < COPYING_SECONDS + COPYING_SHARE * run.seconds:
+            started = time.perf_counter()
+            self._unsaved = learner.weights(), learner.checkpoint()
+            self._copying += time.perf_counter() - started
 
         def passed(marks: int) -> bool:
             return math.floor(run.progress * marks) > math.floor(progress * marks)
 
-        if not (forced or any(map(passed, (LOGS_IN_A_RUN, config.evaluations, config.snapshots)))):
-            return
+        if not (due or any(map(passed, (LOGS_IN_A_RUN, config.evaluations, config.snapshots)))):
+            return False
         speed = (run.steps - steps) / (run.seconds - seconds)
         row = {"steps": run.steps, "seconds": run.seconds, "steps_per_second": speed}
-        if passed(config.evaluations):
-            row |= self._win_rates()
+        row |= own | run.take_habits() | (self._evaluate() if passed(config.evaluations) else {})
+        taken = {*row, "rank_drift", *(spec + WIN_RATE for spec in config.curve_opponents())}
+        for name, value in logged.items():
+            row.setdefault(f"algorithm_{name}" if name in taken else name, value)
         if passed(config.snapshots):
-            self._folder.save_snapshot(run.steps, self._learner.policy().encode())
-        self._metrics.log(row | measures | run.take_habits())
+            self._folder.save_snapshot(run.steps, learner.policy().encode())
+        self._metrics.log(row)
         self._last = (run.progress, run.steps, run.seconds)
         self._bar.set_postfix_str(f"{speed:,.0f} steps/s{self._win_rate}", refresh=False)
         self._bar.update(run.progress - self._bar.n)
+        answer = self._callback(dict(row)) if self._callback else None
+        ended = isinstance(answer, bool | np.bool_) and bool(answer)
+        if due or ended:
+            self._save(learner.checkpoint(), ended)
+        if ended or run.progress == 1:
+            self._metrics.draw()
+        return ended
 
-    def save(self) -> None:
-        self._folder.save(self._learner.checkpoint(), self._learner.policy().encode())
-
-    def draw(self) -> None:
-        self._metrics.draw()
+    def save_last_update(self) -> None:
+        """After an error, which may have left the network halfway through a change."""
+        if self._unsaved is not None:
+            weights, checkpoint = self._unsaved
+            tensors = {name: torch.tensor(weight) for name, weight in weights.items()}
+            put_weights(self._learner.algorithm.network, tensors)
+            self._save(checkpoint)
 
     def close(self) -> None:
         self._bar.close()
         self._metrics.close()
 
-    def _win_rates(self) -> dict[str, float]:
-        config, rates = self._config, {}
+    def _save(self, checkpoint: Checkpoint, ended: bool = False) -> None:
+        """The policy goes first, so that a killed run's is never older than its checkpoint."""
+        policy = self._learner.policy()
+        policy.facts["ended_by_callback"] = ended
+        write_whole(self._folder.policy, policy.encode())
+        self._folder.save_checkpoint(
+            dataclasses.replace(checkpoint, outputs=policy.facts["outputs"])
+        )
+        self._unsaved = None
+
+    def _evaluate(self) -> dict[str, float]:
+        config, figures, policy = self._config, {}, self._learner.policy()
         rules, games = config.tables()[0].as_arguments(), config.evaluation_games
-        agent = self._learner.policy().agent(trust_code=True)
-        for spec in config.evaluation_opponents:
+        agent = self._learner.agent(policy)
+        for spec in config.curve_opponents():
             opponent = cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)
             match = cardrl.evaluate(config.game, agent, opponent, games, seed=MONITOR_SEED, **rules)
-            rates[f"{spec}_win_rate"] = match.win_rate
+            figures[spec + WIN_RATE] = match.win_rate
             self._win_rate = f", wins {match.win_rate:.0%} against {spec}"
-        return rates
+        if config.keep_best and figures[config.keep_best] > self._best:
+            self._best = figures[config.keep_best]
+            facts = policy.facts | {"best": self._best, "steps": self._learner.run.steps}
+            write_whole(self._folder.best, dataclasses.replace(policy, facts=facts).encode())
+        return figures

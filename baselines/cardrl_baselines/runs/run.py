@@ -1,6 +1,8 @@
 """What an algorithm is given."""
 
 import functools
+import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +15,11 @@ from torch import Tensor, nn
 import cardrl
 from cardrl.agents.loading import saved_policy
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.checks import require_memory
+from cardrl.checks import brief, number, require_memory
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.making import load_weights, make_network
+from cardrl_baselines.networks.making import load_weights, network_maker
 from cardrl_baselines.rollouts.collecting import Collector, Rollouts
 from cardrl_baselines.rollouts.envs import LookaheadTables, TrainingEnv
 from cardrl_baselines.runs.config import Config
@@ -36,9 +38,8 @@ class Run:
         # Each rank, and each resumed stretch, gets deals of its own.
         self.rng = np.random.default_rng([config.seed, ranks.rank, steps])
         self.generator = torch.Generator(self.device).manual_seed(self._new_seed())
-        bfloat16 = config.precision == "bfloat16" or (
-            config.precision == "auto" and self._has_bfloat16()
-        )
+        able = config.precision == "auto" and all(ranks.gathered(self._has_bfloat16()))
+        bfloat16 = able or config.precision == "bfloat16"
         self._autocast = functools.partial(
             torch.autocast, self.device.type, torch.bfloat16, bfloat16, cache_enabled=False
         )
@@ -49,8 +50,12 @@ class Run:
             self.start_from = saved_policy(config.start_from, self._game, size)
         self._envs: dict[TrainingEnv | LookaheadTables, list[Any]] = {}  # with fixed opponents
         self._workers = ThreadPoolExecutor(config.threads)
-        self._learning_rates: dict[Optimiser, float] = {}
-        self._logged: dict[str, list[Tensor | float]] = defaultdict(list)
+        self._logged: dict[str, list[Any]] = defaultdict(list)
+        self._rates: list[float] = []
+        # For the training loop:
+        self.make_network = network_maker(self._game, config.tables()[0], config.network)
+        self.optimisers: list[Optimiser] = []
+        self.played_networks: list[nn.Module] = []
 
     @property
     def autocast(self) -> torch.autocast:
@@ -68,8 +73,7 @@ class Run:
 
     def network(self) -> nn.Module:
         """A new network as the config describes it, with the weights of `start_from` if given."""
-        options = self.config.tables()[0]
-        network = make_network(self._game, options, self.config.network)
+        options, network = self.config.tables()[0], self.make_network()
         if (source := self.start_from) is not None:
             has = source.game.id, source.options.memory_mode, source.options.encoding
             if has != (needs := (self._game.id, options.memory_mode, options.encoding)):
@@ -84,17 +88,28 @@ class Run:
         network: nn.Module,
         learning_rate: float,
         *,
+        final_learning_rate: float = 0.0,
         muon: bool = True,
         weight_decay: float = 0.0,
         max_grad_norm: float = 1.0,
     ) -> Optimiser:
-        """Its `minimise(loss)` takes a step on all ranks. The rate falls linearly to zero."""
+        """Its `minimise(loss)` takes a step on all ranks.
+
+        The rate moves linearly to `final_learning_rate`, unless a scheduler is put on it.
+        """
+        first = number("learning_rate", learning_rate, 0, 1e6)
+        rates = first, number("final_learning_rate", final_learning_rate, 0, 1e6)
         num_actions = self._game.num_actions(self.config.tables()[0].num_players)
         hidden = hidden_matrices(network, num_actions) if muon else []
+        average = self._ranks.average_gradients
         optimiser = Optimiser(
-            network, hidden, weight_decay, max_grad_norm, self._ranks.average, self._autocast
+            network, hidden, rates, weight_decay, max_grad_norm, average, self._autocast
         )
-        self._learning_rates[optimiser] = learning_rate
+        self._ranks.follow_leader(network.parameters())
+        optimiser.register_step_pre_hook(
+            lambda *_: self._rates.append(float(optimiser.param_groups[0]["lr"]))
+        )
+        self.optimisers.append(optimiser)
         return optimiser
 
     def self_play(self, num_envs: int, *, transitions: bool = False) -> cardrl.SelfPlay:
@@ -116,6 +131,7 @@ class Run:
         require_memory(4 * floats, f"A rollout of {tables:,} tables by {horizon:,} steps")
         envs = [self._new_env(options, tables) for options in self.config.tables()]
         collectors = [Collector(env, network, self.generator, self._autocast) for env in envs]
+        self.played_networks.append(network)
         return Rollouts(collectors, tables, horizon, minibatch)
 
     def lookahead_tables(self, options: Options, count: int) -> LookaheadTables:
@@ -136,25 +152,29 @@ class Run:
         return self._workers.submit(job, *arguments).result
 
     def log(self, **measures: Tensor | float) -> None:
-        """The metrics get each measure's mean over one `learn`."""
+        """The metrics get each measure's mean over one `learn`. Each must be one number."""
         for name, value in measures.items():
-            self._logged[name].append(value.detach() if isinstance(value, Tensor) else value)
+            held = value.detach() if isinstance(value, Tensor) else np.asarray(value)
+            if math.prod(held.shape) != 1 or getattr(held.dtype, "kind", "f") not in "biuf":
+                raise CardrlError(f"run.log needs one number for {name}, not {brief(value)}")
+            self._logged[name].append(
+                held.float().sum() if isinstance(held, Tensor) else held.item()
+            )
 
     # The rest is for the training loop.
 
-    def set_past_opponents(self, past: list[SavedPolicy]) -> None:
+    def set_past_opponents(self, make_agents: Callable[[], list[Any]]) -> None:
         for env, fixed in self._envs.items():  # An agent remembers by seat, so none is shared.
-            env.set_opponents(cardrl.Pool([*fixed, *(p.agent(trust_code=True) for p in past)]))
-
-    def move_schedules(self) -> None:
-        for optimiser, rate in self._learning_rates.items():
-            for group in optimiser.param_groups:
-                group["lr"] = self.between(rate, 0)
-            self.log(learning_rate=self.between(rate, 0))
+            env.set_opponents(cardrl.Pool([*fixed, *make_agents()]))
 
     def take_measures(self) -> dict[str, float]:
         logged, self._logged = self._logged, defaultdict(list)
         return {name: float(sum(values) / len(values)) for name, values in logged.items()}
+
+    def take_learning_rate(self) -> dict[str, float]:
+        """The mean rate of the steps that were taken since this was last asked, if any were."""
+        rates, self._rates = self._rates, []
+        return {"learning_rate": statistics.fmean(rates)} if rates else {}
 
     def take_habits(self) -> dict[str, float]:
         """Counts per round, over the games finished since this was last asked."""
@@ -175,6 +195,7 @@ class Run:
             seed=self._new_seed(),
             opponent_share=self.config.opponents.share,
             transitions=transitions,
+            trust_code=self.config.trust_code,
             **options.as_arguments(),
         )
         self._seat_opponents(env, options)

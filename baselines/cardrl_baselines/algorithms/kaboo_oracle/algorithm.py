@@ -92,6 +92,7 @@ class Step(NamedTuple):
 
 class Oracle(Algorithm):
     settings_class = OracleSettings
+    transient = ("sizes",)
     unread = (
         *("network", "reward", "opponents", "precision"),
         *("rules.encoding", "oracle.minibatch", "oracle.epochs"),
