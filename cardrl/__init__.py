@@ -3,6 +3,7 @@
 from cardrl import games as games
 from cardrl.agents import Agent, Seat, SeatAgent, Seats, load_agent
 from cardrl.agents.opponents import Pool
+from cardrl.agents.text import TextAgent
 from cardrl.core import registry
 from cardrl.core.layout import Layout
 from cardrl.envs.aec import CardEnv
@@ -51,6 +52,7 @@ __all__ = [
     "Seats",
     "SelfPlay",
     "Standings",
+    "TextAgent",
     "__version__",
     "batch",
     "choose",

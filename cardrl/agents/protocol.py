@@ -9,7 +9,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from cardrl.core.game import View
+from cardrl.core import words
+from cardrl.core.game import Game, View
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 
@@ -42,6 +43,8 @@ class Stochastic:
 
 
 class SeatSource(Protocol):
+    game: Game
+
     def view(self, index: int) -> View: ...
     def resample(self, index: int, seed: int | None) -> Any: ...
 
@@ -97,6 +100,19 @@ class Seat:
     @property
     def legal_actions(self) -> list[int]:
         return list(np.flatnonzero(self.action_mask).tolist())
+
+    @property
+    def legal_moves(self) -> dict[int, str]:
+        """The legal actions, each with its name, such as `"flip slot 3"`."""
+        return words.move_names(self._seats._open_source().game, self.view(), self.legal_actions)
+
+    def describe(self) -> str:
+        """The rules, what this seat knows and its legal moves, as `env.describe` gives them."""
+        return words.describe(self._seats._open_source().game, self.view(), self.legal_moves)
+
+    def parse_move(self, text: str) -> int:
+        """The action that `text` means, or `IllegalActionError` if it is no legal move."""
+        return words.parse_move(text, self.legal_moves)
 
     def view(self) -> View:
         """What this seat knows, as `env.view` gives it."""

@@ -10,7 +10,7 @@ from cardrl.agents.player import Player
 from cardrl.agents.protocol import Seats
 from cardrl.checks import seed_of
 from cardrl.core.actions import as_actions, refusal
-from cardrl.core.game import View
+from cardrl.core.game import Game, View
 from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.table import Table
@@ -22,6 +22,7 @@ from cardrl.errors import AgentError, IllegalActionError
 
 @dataclass
 class _Source:
+    game: Game
     options: Options
     seating: "Seating"
     rows: Array
@@ -123,7 +124,7 @@ class Seating(OwnsArrays):
         records, met = self.tables.records, self.met
         try:
             if player.reads_seats:
-                source = _Source(player.options, self, rows, seats)
+                source = _Source(self.tables.game, player.options, self, rows, seats)
                 keys = player.keys_for(*met.shape) + rows * met.shape[1] + seats
                 last, now = met[rows, seats], records["round"][rows]
                 given = Seats(observations, masks, keys, last == 0, last != now, source)

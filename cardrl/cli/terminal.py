@@ -3,9 +3,10 @@
 import sys
 import textwrap
 
-from cardrl.cli import moves, options, streams
+from cardrl.cli import options, streams
+from cardrl.core import words
 from cardrl.core.game import player_name
-from cardrl.errors import CardrlError
+from cardrl.errors import CardrlError, IllegalActionError
 from cardrl.evaluation.human import JUDGE, HumanGame
 from cardrl.render import ansi
 from cardrl.render.story import frame_of
@@ -55,7 +56,7 @@ class Terminal:
 
     def ask(self) -> int:
         names = self.game.moves()
-        print(f"Your move:\n{moves.menu(names)}")
+        print(f"Your move:\n{words.menu(names)}")
         while True:
             typed = input("> ").strip().lower()
             if typed in ("quit", "exit", "q"):
@@ -66,12 +67,11 @@ class Terminal:
                 print(self.hint())
             elif typed == "cards":
                 self.draw("tracked")
-            elif len(meant := moves.understood(typed or "pass", names)) == 1:
-                return meant[0]
             else:
-                trouble = "could mean more than one move" if meant else "is not a move you can make"
-                choices = {action: names[action] for action in meant} or names
-                print(f"{typed!r} {trouble}. Choose from:\n{moves.menu(choices)}")
+                try:
+                    return words.parse_move(typed or "pass", names)
+                except IllegalActionError as error:
+                    print(error)
 
     def hint(self) -> str:
         try:

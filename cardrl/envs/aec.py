@@ -15,7 +15,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from cardrl.checks import brief, one_of, seed_of
-from cardrl.core import actions, global_state
+from cardrl.core import actions, global_state, words
 from cardrl.core.game import Game, View, player_name
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
@@ -193,6 +193,18 @@ class CardEnv(AECEnv):
         number = actions.as_action(action, self._num_actions)
         return actions.action_name(self.table.game, self.table.records[0], number)
 
+    def describe(self, agent: str) -> str:
+        """The rules and what that seat knows, in words, with its legal moves if it is to act."""
+        return words.describe(self.table.game, self.view(agent), self._legal_moves(agent))
+
+    def parse_move(self, text: str) -> int:
+        """The action that `text`, such as `"flip 3"`, means for the seat that is to act.
+
+        It is read as `cardrl play` reads it. `IllegalActionError` says that it is no legal move.
+        """
+        self._require_reset()
+        return words.parse_move(text, self._legal_moves(player_name(self.table.actor)))
+
     def state(self) -> Array:
         """The whole truth, for centralised critics."""
         self._require_reset()
@@ -242,6 +254,10 @@ class CardEnv(AECEnv):
             return self._seats[agent]
         except (KeyError, TypeError):
             return self._seats[one_of("agent", agent, self.possible_agents)]
+
+    def _legal_moves(self, agent: str) -> dict[int, str]:
+        legal = self.observe(agent)["action_mask"].nonzero()[0].tolist()
+        return {action: self.action_name(action) for action in legal}
 
     def _require_reset(self) -> None:
         if not self._dealt:

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from cardrl.agents.opponents import Opponents
+from cardrl.core import actions, words
 from cardrl.core.actions import as_action
 from cardrl.core.game import View
 from cardrl.core.safety import one_caller
@@ -64,6 +65,14 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
         """What the learner's seat knows, as a JSON-ready dict."""
         return self._core.view(0)
 
+    def describe(self) -> str:
+        """The rules, what the learner's seat knows and its legal moves, in words."""
+        return words.describe(self._core.game, self.view(), self._legal_moves())
+
+    def parse_move(self, text: str) -> int:
+        """The action that `text` means, or `IllegalActionError` if it is no legal move."""
+        return words.parse_move(text, self._legal_moves())
+
     def set_opponents(self, opponents: Opponents) -> None:
         """Play others from the next reset on."""
         self._core.set_opponents(opponents)
@@ -73,6 +82,10 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
 
     def close(self) -> None:
         self._core.renderer.close()
+
+    def _legal_moves(self) -> dict[int, str]:
+        legal = actions.legal_actions(self._core.tables.records[0])
+        return words.move_names(self._core.game, self.view(), legal)
 
     def _observe(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
         observations, masks = self._core.observe(self._core.rows)

@@ -7,9 +7,10 @@ from pathlib import Path
 from string import Template
 from typing import Any, Protocol
 
-from cardrl.core.game import Witness, player_name
+from cardrl.core.game import player_name
 from cardrl.core.record import GameRecord
 from cardrl.core.table import Table
+from cardrl.core.words import public_lines
 from cardrl.errors import CardrlError
 from cardrl.render import page_data
 from cardrl.render.page_data import Json
@@ -55,16 +56,11 @@ def page(data: Json, *scripts: Path) -> str:
 
 def table_page(table: Table, seat: int | None) -> str:
     """One position, as `seat` sees it. `None` sees every card."""
-    frame = page_data.still(table, seat) | {"lines": _last_move(table)}
+    public = table.public_view(seat or 0)
+    lines = public_lines(table.game, public, public["events"])
+    frame = page_data.still(table, seat) | {"lines": lines}
     view = {"name": "", "seat": seat, "frames": [frame]}
     return _replay_page(page_data.setting(table, None, seat) | {"views": [view], "decisions": []})
-
-
-def _last_move(table: Table) -> list[str]:
-    """Without the cards that only some seat saw."""
-    view = table.view(0)
-    nobody = Witness(table.options.num_players, view, view)
-    return [table.game.guide.tell(event, nobody, table.options) for event in view["events"]]
 
 
 def replay_page(

@@ -9,6 +9,7 @@ from cardrl.core.game import Game
 from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, place_of
 from cardrl.core.scene import Card, Colour
 from cardrl.core.table import Table
+from cardrl.core.words import card_name
 from cardrl.render.frame import Frame
 from cardrl.render.story import Beat, frame_of
 
@@ -32,7 +33,7 @@ def setting(table: Table, players: Sequence[str] | None, seat: int | None) -> Js
             card.label: {
                 "colour": _css(card.colour),
                 "ink": _css(card.ink),
-                "name": guide.SPELT.get(card.label, card.rank or card.label),
+                "name": card_name(table.game, card),
                 "rank": card.rank or card.label,
                 "suit": card.suit,
                 "meaning": meaning,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import cardrl
-from cardrl.cli import COMMANDS, main, moves, options, parser
+from cardrl.cli import COMMANDS, main, options, parser
 from cardrl.core.registry import get_game
 
 
@@ -82,37 +82,6 @@ def test_a_mistake_exits_2_with_one_line_and_leaves_nothing(cli, words, message)
     out, err = cli(*words.split(), status=2)
     assert message in err.splitlines()[-1] and "Traceback" not in err and not out
     assert not list(Path().iterdir())
-
-
-NAMES = {3: "pass", 4: "snap slot 0", 7: "snap slot 3", 15: "snap player_1's slot 3"}
-
-
-@pytest.mark.parametrize(
-    ("typed", "meant"),
-    [
-        ("Pass", [3]),
-        ("p", [3]),
-        ("snap 3", [7]),
-        ("snap my slot 3", [7]),
-        ("3", [7]),
-        ("s 1 3", [15]),
-        ("p1 3", [15]),
-        ("snap player_1's slot 3", [15]),
-        ("snap", []),
-        ("snpa 3", []),
-        ("snap -3", []),
-        ("pass nothing", []),
-        ("!", []),
-    ],
-)
-def test_moves_are_understood_in_words(typed, meant):
-    assert moves.understood(typed, NAMES) == meant
-
-
-@pytest.mark.parametrize("name", ["peek at player_1's slot 3", "look at player_1's slot 3"])
-@pytest.mark.parametrize("typed", ["look 1 3", "l 1 3", "peek 1 3", "look at player_1's slot 3"])
-def test_a_look_is_a_peek(name, typed):
-    assert moves.understood(typed, {3: "pass", 15: name}) == [15]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,142 @@
+"""A seat's position in words, and moves as a person or a language model writes them."""
+
+import itertools
+import re
+from collections.abc import Iterable
+
+from cardrl.checks import brief
+from cardrl.core.game import Game, View, Witness, player_name
+from cardrl.core.scene import Card, Hand
+from cardrl.errors import IllegalActionError
+
+RECENT_EVENTS = 20
+"""How many of the round's events a description tells, unless the view's last move has more."""
+
+_FILLERS = {"the", "in", "at", "with", "slot", "s", "my", "own", "card", "player", "p"}
+_LOOKING = ("look", "peek")
+"""The story says "looks at" of every look, while most such moves are named "peek"."""
+_VERDICT = re.compile(r"\b(?:move|answer|action)\W{0,2}:\W*")
+
+
+def move_names(game: Game, view: View, actions: Iterable[int]) -> dict[int, str]:
+    """What `actions` are called, for the seat whose view it is."""
+    phase, seat, n = view["phase"], view["seat"], len(view["totals"])
+    return {action: game.text.action_name(phase, seat, n, action) for action in actions}
+
+
+def public_lines(game: Game, view: View, events: Iterable[View]) -> list[str]:
+    """Events in plain words, without the cards that only some seat saw."""
+    nobody, options = Witness(len(view["totals"]), view, view), game.options.parse(view["rules"])
+    return [game.guide.tell(event, nobody, options) for event in events]
+
+
+def describe(game: Game, view: View, names: dict[int, str]) -> str:
+    """The rules, all that a public `view` shows, and the legal moves in `names`, if any."""
+    guide, options = game.guide, game.options.parse(view["rules"])
+    scene, n = game.scene(view, None), len(view["totals"])
+    cards = "; ".join(f"{card.label}: {meaning}" for card, meaning in guide.cards(options))
+    discards = ", ".join(guide.SPELT.get(card, str(card)) for card in view["discards"][::-1])
+    table = [
+        *(_hand(game, view, seat, hand) for seat, hand in enumerate(scene.hands)),
+        f"The discard pile, from the top: {discards or 'empty'}.",
+        f"Cards in the draw pile: {view['deck_size']}.",
+        *([f"The card in hand: {_card(game, scene.held)}."] if scene.held else []),
+    ]
+    events = view["history"][-max(RECENT_EVENTS, len(view["events"])) :]
+    if view["phase"] == "over":
+        stage, question = "The game is over.", []
+    else:
+        stage = f"It is round {view['round']}. Turns left in it, at most: {view['turns_left']}."
+        question = ["It is not your move."]
+    if names:
+        question = [guide.prompt(view), "Your legal moves:", *names.values()]
+    paragraphs = [
+        [f"You are {player_name(view['seat'])}, one of {n} players of {game.name.capitalize()}."],
+        [*guide.rules(options), f"The cards are {cards}."],
+        ["What happened last:", *public_lines(game, view, events)] if events else [],
+        [stage, *table],
+        question,
+    ]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _hand(game: Game, view: View, seat: int, hand: Hand) -> str:
+    name = player_name(seat) + (" (you)" if seat == view["seat"] else "")
+    heading = ", ".join(filter(None, (name, f"total {view['totals'][seat]}", hand.badge)))
+    spots = sorted(itertools.chain(*hand.rows), key=lambda spot: spot.slot)
+    cards = [f"slot {spot.slot}: {_card(game, spot.card)}" for spot in spots if spot.card]
+    return f"{heading}. {'; '.join(cards) or 'No cards'}."
+
+
+def _card(game: Game, card: Card) -> str:
+    seen = f" (seen by {', '.join(player_name(int(seat)) for seat in card.note)})"
+    return (card_name(game, card) or "unknown") + (seen if card.note else "")
+
+
+def card_name(game: Game, card: Card) -> str:
+    """As a person would say it, or empty for a card that is not known."""
+    return game.guide.SPELT.get(card.label, card.rank or card.label).lower()
+
+
+def parse_move(typed: object, names: dict[int, str]) -> int:
+    """The one action in `names` that `typed` means, or else an `IllegalActionError`."""
+    meant = understood(typed, names) if isinstance(typed, str) else []
+    if len(meant) == 1:
+        return meant[0]
+    trouble = "could mean more than one move" if meant else "is not a move you can make"
+    choices = menu({action: names[action] for action in meant} or names)
+    advice = f"Choose from:\n{choices}" if names else "The game is over."
+    raise IllegalActionError(f"{brief(typed)} {trouble}. {advice}")
+
+
+def find_move(answer: str, names: dict[int, str]) -> int | None:
+    """The action in `names` that an answer settles on, which may reason first.
+
+    That is the first move after its last "Move:", "Answer:" or "Action:", or else the last move
+    that it names. If that one is illegal the result is `None`, whatever was weighed before it.
+    """
+    *reasoning, text = _VERDICT.split(answer.lower().rpartition("</think>")[2].strip())
+    lines = text.splitlines() or [""]
+    if len(meant := understood(lines[0 if reasoning else -1], names)) == 1:
+        return meant[0]
+    verbs = "|".join({*_LOOKING, *(name.split()[0] for name in names.values())})
+    phrase = rf"\b(?:{verbs})\b(?:[ _'\u2019]+(?:{'|'.join(_FILLERS)}|-?\d+)(?![a-z]))*"
+    # In "place the 5 in slot 3", only the 3 says which move it is.
+    mentions = re.findall(phrase, re.sub(r"\bthe -?\d+", "the", text))
+    for mention in mentions if reasoning else reversed(mentions):
+        meant = understood(mention, names)
+        if meant or re.search(r"\d", mention):
+            return meant[0] if len(meant) == 1 else None
+    return None
+
+
+def understood(typed: str, names: dict[int, str]) -> list[int]:
+    """The actions, of those in `names`, that `typed` could mean.
+
+    The verb may be shortened, or left out where the numbers are enough: "p 1 3" and "1 3" both
+    mean "peek at player_1's slot 3".
+    """
+    first, *rest = re.findall(r"[a-z]+|-?\d+", typed.lower()) or [""]
+    numbers = re.findall(r"-?\d+", typed)
+    verb = (
+        first if first.isalpha() and not re.match(r"\s*p(layer)?_?\d+\D+\d", typed.lower()) else ""
+    )
+    extra = {word for word in rest if word.isalpha()} - _FILLERS
+    return [
+        action
+        for action, name in names.items()
+        if (verb or numbers)
+        and any(
+            word.startswith(verb) for word in (_LOOKING if name.startswith(_LOOKING) else [name])
+        )
+        and re.findall(r"\d+", name) == numbers
+        and extra <= set(name.split())
+    ]
+
+
+def menu(names: dict[int, str]) -> str:
+    """The legal moves, with those that differ only in their slot on one entry."""
+    entries = []
+    for stem, group in itertools.groupby(names.values(), lambda name: name.rstrip("0123456789")):
+        entries.append(stem + "/".join(name.removeprefix(stem) for name in group))
+    return "\n".join(f"  {entry}" for entry in entries)
