@@ -125,7 +125,7 @@ def test_own_arguments_arrive_as_they_were_meant_and_come_back_so(cli):
     cli("train", "run/config.toml", "--set", "steps=2", "--out", "run", "--resume")
     meant = {"Rate": 0.1, "rate": 1000.0, "clip": None, "mode": "none", "day": "2024-01-02"}
     meant |= {"sizes": [64, 0.5, None, "relu"], "more": {"on": True}}
-    assert list(map(repr, Recording.seen)) == [repr(meant)] * 2
+    assert Recording.seen == [meant] * 2 and all(type(s["rate"]) is float for s in Recording.seen)
 
 
 class Recording(Algorithm):
