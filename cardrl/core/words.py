@@ -78,6 +78,11 @@ def card_name(game: Game, card: Card) -> str:
     return game.guide.SPELT.get(card.label, card.rank or card.label).lower()
 
 
+def spelt(game: Game, text: str) -> str:
+    """With each card's short name, such as "KB", spelt out."""
+    return re.sub("[A-Z]+", lambda name: game.guide.SPELT.get(name[0], name[0]), text)
+
+
 def parse_move(typed: object, names: dict[int, str]) -> int:
     """The one action in `names` that `typed` means, or else an `IllegalActionError`."""
     meant = understood(typed, names) if isinstance(typed, str) else []

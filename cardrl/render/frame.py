@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cardrl.core.game import Game, View, player_name
 from cardrl.core.scene import Scene
+from cardrl.core.words import spelt
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Frame:
     """The seat that is to choose, or the winners."""
     deck_size: int
     last_move: list[str]
+    caption: str
+    """The last move in one paragraph, with the cards' names spelt out."""
 
 
 def compose(game: Game, view: View, truth: View | None = None, asked: int | None = None) -> Frame:
@@ -35,6 +38,7 @@ def compose(game: Game, view: View, truth: View | None = None, asked: int | None
         starred = [] if chooser is None else [chooser]
         whose = "Everyone" if chooser is None else player_name(chooser)
         status = f"{whose}'s turn {game.guide.TASKS[view['phase']]}".rstrip()
+    last_move = [game.text.tell(event, None) for event in view["events"]]
     return Frame(
         title=f"{game.name.capitalize()}, round {view['round']}",
         status=status,
@@ -46,7 +50,8 @@ def compose(game: Game, view: View, truth: View | None = None, asked: int | None
         ],
         starred=starred,
         deck_size=view["deck_size"],
-        last_move=[game.text.tell(event, None) for event in view["events"]],
+        last_move=last_move,
+        caption=spelt(game, " ".join(last_move)),
     )
 
 

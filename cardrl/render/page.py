@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from cardrl.core.game import player_name
 from cardrl.core.record import GameRecord
 from cardrl.core.table import Table
-from cardrl.core.words import public_lines
+from cardrl.core.words import public_lines, spelt
 from cardrl.errors import CardrlError
 from cardrl.render import page_data
 from cardrl.render.page_data import Json
@@ -177,5 +177,5 @@ class _Overlay:
                 "cost": round(judged.loss, 6),
                 "loss": page_data.percent(judged.loss),
                 "kind": judged.kind,
-                "words": page_data.spelt(table.game, f"{judged.played}; better: {judged.best}"),
+                "words": spelt(table.game, f"{judged.played}; better: {judged.best}"),
             }

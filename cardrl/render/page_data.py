@@ -1,11 +1,9 @@
 """A table as JSON for a page. The page knows no rule: all that it shows is decided here."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from cardrl.core.actions import action_name, legal_actions
-from cardrl.core.game import Game
 from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, place_of
 from cardrl.core.scene import Card, Colour
 from cardrl.core.table import Table
@@ -72,11 +70,6 @@ def moving(beat: Beat, memory: str | None = None) -> Json:
 def percent(chance: float) -> str:
     """Rounded once, and as the commands round it."""
     return f"{chance:.1%}".removesuffix("%")
-
-
-def spelt(game: Game, words: str) -> str:
-    """With each card's short name, such as "KB", spelt out."""
-    return re.sub("[A-Z]+", lambda name: game.guide.SPELT.get(name[0], name[0]), words)
 
 
 def changes(frames: Iterable[Json]) -> list[Json]:

@@ -117,7 +117,7 @@ def draw(frame: Frame) -> Image.Image:
     canvas.text(MARGIN, HEADER / 2, frame.title, 19, PAPER, "lm")
     canvas.text(width - MARGIN, HEADER / 2, frame.status, 16, GOLD, "rm")
     canvas.box(0, bottom, width, FOOTER, 0, fill=RAIL)
-    lines = textwrap.wrap(" ".join(frame.last_move), (width - 2 * MARGIN) * 2 // 15)
+    lines = textwrap.wrap(frame.caption, (width - 2 * MARGIN) * 2 // 15)
     for index, line in enumerate(lines[-FOOTER_LINES:]):
         canvas.text(MARGIN, bottom + 18 + 20 * index, line, 15, PAPER, "lm")
     return canvas.image.reduce(FINER)

@@ -112,7 +112,7 @@ async function showHint() {
       { value, best: rank === 0 },
     ),
   );
-  const told = ranked.filter((move, rank) => rank < 2 || !move.place);
+  const told = ranked.filter((move, rank) => rank === 0 || !onHand(move.place));
   say([`Your chance to win: ${told.map((move) => `${move.name} (${move.value}%)`).join(", ")}.`]);
   offer(ask);
 }

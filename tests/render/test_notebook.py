@@ -15,6 +15,7 @@ TOUR = ROOT / "examples/tour.ipynb"
 MARKUP = "<script>alert(1)</script>"
 
 
+@pytest.mark.slow
 def test_the_tour_runs_and_shows_tables_and_pages(monkeypatch, tmp_path):
     """With a small budget. The install cell is tagged to be skipped."""
     monkeypatch.setenv("TMPDIR", str(tmp_path))
@@ -28,6 +29,7 @@ def test_the_tour_runs_and_shows_tables_and_pages(monkeypatch, tmp_path):
     assert "<td>mine</td>" in shown[-1]["text/html"]
 
 
+@pytest.mark.slow
 def test_reprs_are_short_and_names_stay_text():
     agent = cardrl.load_agent("greedy", "kaboo")
     agent.name = MARKUP

@@ -43,11 +43,11 @@ NEXT_CLICK = """() => {
 
 @pytest.mark.parametrize(
     ("game", "rules", "window"),
-    [("skyjo", {"rounds": 2}, LAPTOP), ("kaboo", {"num_players": 3, "rounds": 2}, PHONE)],
+    [("skyjo", {}, LAPTOP), ("kaboo", {"num_players": 3}, PHONE)],
 )
 def test_a_whole_game_by_clicking_and_then_its_review(page, game, rules, window):
     page.set_viewport_size(window)
-    with hosted(game, **rules) as address:
+    with hosted(game, rounds=2, turn_limit=3, **rules) as address:
         sit_down(page, address)
         clicked = [""]
         while not clicked[-1].startswith("Review"):
@@ -106,16 +106,15 @@ def test_an_agents_crash_is_reported_as_text(page):
 # No game is lost
 
 
-def test_the_same_command_is_refused_and_a_resume_shows_no_card_again(page, cli):
-    words = ["kaboo", "--seed", "3", "--opponent", "greedy", "--save", "mine.json"]
-    with command(*words) as (_, address):
+def test_a_saved_game_is_not_replaced_and_a_resume_shows_no_card_again(page, cli):
+    with hosted("kaboo", seed=3) as address:
         sit_down(page, address)
         assert page.locator(".hand .face").count() == 2
         press(page, "Space")
         page.wait_for_function("() => !document.querySelector('.own .face') && buttons.firstChild")
         table, saved = page.inner_text("main"), Path("mine.json").read_bytes()
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
-    assert "--resume" in cli("play", *words, "--web", status=2).err
+    assert "--resume" in cli("play", "kaboo", "--save", "mine.json", "--web", status=2).err
     assert Path("mine.json").read_bytes() == saved
 
     port = re.search(r":(\d+)/", address)[1]

@@ -7,7 +7,7 @@ export const $ = (id) => document.getElementById(id);
 const FLIGHT_MS = 380;
 const PILES = { deck: "draw pile", held: "in hand", discard: "discard" };
 const LAYOUTS = ["wide", "tall", "corner", "tower", "flow"]; // table.css draws them.
-const CARD_PX = { small: 34, tap: 46, most: 92 };
+const CARD_PX = { small: 34, tap: 46, most: 84 };
 const CONTROLS = "select, input, a, button:not(.spot)";
 const spots = new Map();
 const mats = [];
