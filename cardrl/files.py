@@ -7,6 +7,7 @@ import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -17,6 +18,7 @@ from cardrl.errors import CardrlError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _CHUNK = 1 << 20
+_PAUSES = (0.05, 0.2, 0.5, 1, 2)
 
 
 def as_path(path: object) -> Path:
@@ -153,6 +155,11 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            for pause in _PAUSES:  # Windows refuses while a reader, such as a scanner, has it open.
+                with contextlib.suppress(PermissionError):
+                    partial.replace(real)
+                    return
+                time.sleep(pause)
             partial.replace(real)
         finally:
             partial.unlink(missing_ok=True)

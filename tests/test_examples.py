@@ -41,6 +41,7 @@ def test_no_example_is_left_out():
     assert {path.stem for path in EXAMPLES.glob("*.py")} == RECIPES.keys() | SHORT | {
         "own_network",
         "clone_master",
+        "recurrent_network",
     }
 
 
@@ -75,8 +76,18 @@ def test_an_own_network_learns(example):
 
 
 @pytest.mark.slow
+def test_the_recurrent_network_trains_and_plays(example):
+    assert (
+        0 <= percent_won(example("recurrent_network", "--steps", 1, "--games", 2), "random") <= 100
+    )
+    assert Path("runs/gru/code/recurrent_network.py").is_file()
+
+
+@pytest.mark.slow
 def test_a_clone_of_master_learns(example):
-    output = example("clone_master", "--lessons", 12, "--steps", 100, "--games", 40)
+    output = example(
+        "clone_master", "recurrent_network", "--lessons", 12, "--steps", 100, "--games", 40
+    )
     assert percent_won(output, "random") >= 90
 
 

@@ -133,3 +133,20 @@ def test_a_folder_name_need_not_be_utf8(cli):
     cli("eval", "kaboo", "greedy", "random", "--games", 2, "--replays", f"{name}/games")
     cli("replay", f"{name}/games/deal00000-seat0.json", "--html", f"{name}/game.html")
     assert len(list(Path(name).rglob("*.*"))) == 6
+
+
+def test_writing_waits_for_a_reader_that_holds_the_file_as_on_windows(monkeypatch):
+    replace, refusals = Path.replace, [PermissionError(13, "in use")] * 2
+
+    def held(self, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    write_whole("file", "new")
+    refusals += [PermissionError(13, "in use")] * 99
+    with pytest.raises(CardrlError, match="in use"):
+        write_whole("file", "newer")
+    assert [path.read_text() for path in Path().iterdir()] == ["new"]

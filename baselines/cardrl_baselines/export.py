@@ -56,7 +56,9 @@ def exported(spec: str, game: str | None, num_players: int | None, trust_code: b
     onnx = import_extra("onnx", "onnx", "Exporting a policy")
     import_extra("onnxscript", "onnx", "Exporting a policy")
     saved = _source(spec, game)
-    options = replace(saved.options, num_players=num_players or saved.options.num_players)
+    options = (
+        saved.options if num_players is None else replace(saved.options, num_players=num_players)
+    )
     source: Any = load_player(saved.agent(trust_code), saved.game, options)
     whole = WholePolicy(source.network, saved, options).eval()
     step = cardrl.batch(saved.game.id, 3, seed=0, **options.as_arguments()).reset()

@@ -7,6 +7,7 @@ import numpy as np
 
 from cardrl.agents.loading import load_player
 from cardrl.cli import options
+from cardrl.cli.settings import assignments
 from cardrl.core.actions import legal_actions
 from cardrl.core.record import MAX_BYTES
 from cardrl.dotted import merged
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(given: argparse.Namespace) -> None:
     rules = {} if given.players is None else {"num_players": given.players}
     rules, view = (
-        merged(rules, options.assignments("--rule", given.rule)),
+        merged(rules, assignments("--rule", given.rule)),
         read_json(given.view, "view", MAX_BYTES),
     )
     try:

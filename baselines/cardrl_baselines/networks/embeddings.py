@@ -117,9 +117,9 @@ def _scales(block: Block) -> Tensor:
 
 def _seers(seen_by: Tensor) -> Tensor:
     """Whether a card's owner has seen it, and then each seat after the observer."""
-    seats, bits = torch.arange(SEAT_BITS, device=seen_by.device), seen_by.int()
+    flags, bits = 2 ** torch.arange(SEAT_BITS, device=seen_by.device), seen_by.long()
     return (
-        torch.cat([bits >> seats[: bits.shape[1], None, None], bits >> seats[1:]], -1) & 1
+        torch.cat([bits & flags[: bits.shape[1], None, None], bits & flags[1:]], -1) > 0
     ).float()
 
 
