@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
@@ -30,6 +30,7 @@ ENV_VERSION = 0
 """The number in the envs' ids and in replays. It stands for the rules and the observations."""
 
 LOGISTIC_PER_NORMAL = 1.7
+_NEVER_COMPILED = ("agent", "from_view", "guide", "judging", "options", "scene", "solving", "text")
 
 
 class Rules(Protocol):
@@ -102,6 +103,25 @@ class Judging(Protocol):
         """Whether `action` passes a question that a training shortcut would not have asked."""
 
 
+class Solving(Protocol):
+    """What the exact solver needs of a game beside its rules: every way that chance can fall."""
+
+    ADVICE: str
+    """Which options to shrink when the tree is too large."""
+
+    def deals(self, options: Any, starter: int, /) -> Iterator[tuple[Any, float]]:
+        """The `Setup` and the probability of each deal, in the same order for either starter."""
+
+    def odds(self, tables: Array, rows: Array, actions: Array, /) -> Array:
+        """`(moves, outcomes)`: the probability of each of up to 16 outcomes of each move."""
+
+    def play(self, tables: Any, rows: Array, actions: Array, outcomes: Array, /) -> None:
+        """As `Tables.move`, with chance giving these outcomes."""
+
+    def relabelled(self, history: list[View], /) -> list[View]:
+        """A round's events as they would be if seat 0 had started it."""
+
+
 @dataclass(frozen=True)
 class Observer:
     """One kind of observation: its fields, and `observe(table, seat, row)` that fills them."""
@@ -171,7 +191,6 @@ class Game:
     """The record that holds one table."""
     cards: Sequence[int] | Sequence[str]
     """What users call each kind of card."""
-    copies: Array
     phases: tuple[str, ...]
     rules: Rules
     text: Text
@@ -193,6 +212,7 @@ class Game:
     scene: Callable[[View, View | None], Scene] = _extra("pictures")
     """Lays out a view for drawing; a second view that sees everything shows all cards."""
     guide: Guide = _extra("guide for people")
+    solving: Solving = _extra("version that is small enough to solve")
     rounds_ahead: Callable[[Array], Array] = _extra("estimate of the rounds to come")
     """About how many rounds each of some tables has still to score."""
     slot_points: Callable[[Array], Array] = _extra("points for a critic")
@@ -244,9 +264,10 @@ class Game:
 
 
 def sources_of(name: str, folder: Path) -> Sources:
-    """The code in a game's folder and its subfolders, with the modules that its encodings share."""
+    """All code under a game's folder that may be compiled, and what its encodings share."""
     shared = (Path(__file__).with_name(file) for file in ("layout.py", "cards_encoding.py"))
-    return Sources(name, *shared, *sorted(folder.rglob("*.py")))
+    own = (file for file in sorted(folder.rglob("*.py")) if file.stem not in _NEVER_COMPILED)
+    return Sources(name, *shared, *own)
 
 
 def player_name(seat: int) -> str:

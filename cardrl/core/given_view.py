@@ -101,7 +101,7 @@ class Position:
         """Write the discards, if the deck has them beside the other `visible` kinds of card."""
         require(self.discards or phase == "taken", "discards must list at least the top card")
         counts = Counter([*self.discards, *visible])
-        for kind, copies in enumerate(self.game.copies.tolist()):
+        for kind, copies in enumerate(self.options.copies.tolist()):
             require(
                 counts[kind] <= copies,
                 f"it shows the card {self.game.cards[kind]!r} {counts[kind]} times, "
@@ -112,7 +112,7 @@ class Position:
         table["piled"] = [self.discards.count(kind) for kind in range(len(self.game.cards))]
 
     def require_enough_cards(self, on_table: int) -> None:
-        total, size = on_table + len(self.discards), int(self.game.copies.sum())
+        total, size = on_table + len(self.discards), int(self.options.copies.sum())
         require(total <= size, f"it has {total} cards, but the deck has only {size}")
 
     def arrange_clock(self, table: Record, closing: int | None, in_turn: bool, guess: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 from cardrl.checks import Settings, keyed, one_of, setting
 from cardrl.core.layout import Layout
-from cardrl.engine.jit import Record
+from cardrl.engine.jit import Array, Record
 from cardrl.errors import CardrlError
 
 TARGET = 100
@@ -25,6 +25,10 @@ class Options(Settings):
 
     SHORTCUTS: ClassVar[tuple[str, ...]] = ("reward",)
     """The options that say how an agent is taught, and not what the game is."""
+    SIZES: ClassVar[Mapping[str, Any]] = {}
+    """The options that resize the game, with their defaults. `as_dict` lists only changed ones."""
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """The options that each value of the option `preset` stands for."""
 
     num_players: int
     rounds: int | None
@@ -41,9 +45,18 @@ class Options(Settings):
     )
 
     @classmethod
+    def expanded(cls, values: object, name: str = "option") -> dict[str, Any]:
+        """The given options, with a `preset` replaced by those of its options that are not."""
+        given = keyed(name, values, (field.name for field in fields(cls)))
+        preset = given.pop("preset", None)
+        if preset is None or (isinstance(preset, str) and preset.lower() == "none"):
+            return given
+        return merged_rules(cls.PRESETS[one_of("preset", preset, cls.PRESETS)], given)
+
+    @classmethod
     def parse(cls, values: object, name: str = "option") -> Self:
         """The options that a user gave. A `target` without `rounds` plays to that target."""
-        given = keyed(name, values, (field.name for field in fields(cls)))
+        given = cls.expanded(values, name)
         if "target" in given:
             given.setdefault("rounds", None)
         options = cls(**given)
@@ -57,7 +70,7 @@ class Options(Settings):
     @classmethod
     def stored(cls, values: object) -> Self:
         """The options in a stored file. Beside fixed rounds, its target never had any effect."""
-        options = cls(**keyed("option", values, (field.name for field in fields(cls))))
+        options = cls(**cls.expanded(values))
         return cls.parse(options.as_arguments() | {"target": TARGET}) if options.rounds else options
 
     def shown_as(self, memory: str | None = None, encoding: str | None = None) -> Self:
@@ -71,10 +84,18 @@ class Options(Settings):
         """Which observation the seats get."""
         return "tracked"
 
+    @property
+    def copies(self) -> Array:
+        """How many cards of each kind the deck has."""
+        raise NotImplementedError
+
     def as_dict(self) -> dict[str, Any]:
-        """The rules, which are all but the encoding."""
+        """The rules: all options but the encoding and the sizes that are as usual."""
         rules = dict(vars(self))  # Every view has them, and `dataclasses.asdict` is slow.
         del rules["encoding"]
+        for name, usual in self.SIZES.items():
+            if rules[name] == usual:
+                del rules[name]
         return rules
 
     def as_arguments(self) -> dict[str, Any]:
@@ -84,8 +105,17 @@ class Options(Settings):
 
     def changed_rules(self) -> dict[str, Any]:
         """The rules that are not the default."""
-        usual = type(self).parse({}).as_dict()
+        usual = {**self.SIZES, **type(self).parse({}).as_dict()}
         return {key: value for key, value in self.as_dict().items() if value != usual[key]}
+
+    def briefest_rules(self) -> dict[str, Any]:
+        """As `changed_rules`, but starting from a preset if there is one with these sizes."""
+        for name in self.PRESETS:
+            preset = type(self).parse({"preset": name})
+            if all(getattr(self, size) == getattr(preset, size) for size in self.SIZES):
+                usual, own = preset.as_dict(), self.as_dict()
+                return {"preset": name} | {k: own[k] for k in own if own[k] != usual[k]}
+        return self.changed_rules()
 
     def game_rules(self) -> dict[str, Any]:
         """The rules without the training shortcuts."""

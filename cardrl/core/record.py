@@ -130,7 +130,7 @@ def _parse(data: Any) -> GameRecord:
         rules=options.as_dict(),
         seed=whole("seed", seed, 0, MAX_SEED),
         game_number=whole("game_number", entries["game_number"], 0, 2**62),
-        setup={} if setup == {} else Setup.parse(game, n, setup).as_options(game),
+        setup={} if setup == {} else Setup.parse(game, options, setup).as_options(game),
         actions=_actions(sequence("actions", entries["actions"]), game.num_actions(n) - 1),
         result=_complete("result key", entries["result"], RESULT_KEYS),
         players=_names(entries["players"], n),

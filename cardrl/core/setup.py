@@ -9,6 +9,7 @@ import numpy as np
 
 from cardrl.checks import brief, keyed, sequence, whole
 from cardrl.core.game import Game, card_kind
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import Kernels
 from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS
@@ -23,14 +24,14 @@ class Setup:
     dealer: int | None = None
 
     @classmethod
-    def parse(cls, game: Game, num_players: int, options: object) -> Self:
-        given = keyed("set-up key", options, game.setup_keys)
+    def parse(cls, game: Game, options: Options, setup: object) -> Self:
+        num_players, given = options.num_players, keyed("set-up key", setup, game.setup_keys)
         given = {key: value for key, value in given.items() if value is not None}
         decks = sequence("decks", given.get("decks", []))
         if len(decks) > MAX_ROUNDS:
             raise CardrlError(f"decks may list at most {MAX_ROUNDS:,} rounds, not {len(decks):,}")
         return cls(
-            tuple(_deck(game, f"decks[{index}]", cards) for index, cards in enumerate(decks)),
+            tuple(_deck(game, options, f"decks[{i}]", cards) for i, cards in enumerate(decks)),
             _totals(num_players, given["totals"]) if "totals" in given else None,
             whole("dealer", given["dealer"], 0, num_players - 1) if "dealer" in given else None,
         )
@@ -61,24 +62,25 @@ class Setup:
 NO_SETUP = Setup()
 
 
-def setup_for_reset(game: Game, num_players: int, options: object) -> Setup:
-    if options is None:
+def setup_for_reset(game: Game, options: Options, setup: object) -> Setup:
+    if setup is None:
         return NO_SETUP
-    if isinstance(options, Mapping):  # PettingZoo's `api_test` passes `{"options": 1}`.
-        options = {key: value for key, value in options.items() if key != "options" or value != 1}
-    return Setup.parse(game, num_players, options)
+    if isinstance(setup, Mapping):  # PettingZoo's `api_test` passes `{"options": 1}`.
+        setup = {key: value for key, value in setup.items() if key != "options" or value != 1}
+    return Setup.parse(game, options, setup)
 
 
-def _deck(game: Game, name: str, cards: object) -> tuple[int, ...]:
-    listed, size = sequence(name, cards), int(game.copies.sum())
+def _deck(game: Game, options: Options, name: str, cards: object) -> tuple[int, ...]:
+    copies = options.copies
+    listed, size = sequence(name, cards), int(copies.sum())
     if len(listed) > size:
         raise CardrlError(f"{name} lists {len(listed):,} cards, but the deck has only {size}")
     deck = tuple(card_kind(name, card, game.cards) for card in listed)
     for kind, count in Counter(deck).items():
-        if count > game.copies[kind]:
+        if count > copies[kind]:
             raise CardrlError(
                 f"{name} lists the card {game.cards[kind]!r} {count} times, "
-                f"but the deck has only {game.copies[kind]}"
+                f"but the deck has only {copies[kind]}"
             )
     return deck
 

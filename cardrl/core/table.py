@@ -46,7 +46,7 @@ class Table(OwnsArrays):
         """The recorded game before its first move. `shown` is for `Options.shown_as`."""
         game = get_game(record.game)
         table = cls(game, game.options.parse(record.rules).shown_as(**shown))
-        setup = Setup.parse(game, table.options.num_players, record.setup)
+        setup = Setup.parse(game, table.options, record.setup)
         table.start(record.seed, record.game_number, setup)
         return table
 

@@ -119,7 +119,7 @@ class CardEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start the first game of `seed`, or else the next game. `options` sets up a position."""
         table = self.table
-        setup = setup_for_reset(table.game, table.options.num_players, options)
+        setup = setup_for_reset(table.game, table.options, options)
         if seed is None and self._dealt:
             table.start(table.seed, table.game_number + 1, setup)
         else:

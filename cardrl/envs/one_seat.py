@@ -67,7 +67,7 @@ class OneSeatTables(OwnsArrays):
         self.learner.set_opponents(opponents)
 
     def setup(self, options: object) -> Setup:
-        return setup_for_reset(self.game, self.tables.options.num_players, options)
+        return setup_for_reset(self.game, self.tables.options, options)
 
     def restart(self, rows: Array, setup: Setup = NO_SETUP) -> None:
         self._owed[rows] = 0

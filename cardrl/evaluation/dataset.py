@@ -230,7 +230,11 @@ class _Games:
         tables, rows = Tables.seeded(game, self.options[rules], seeds), np.arange(len(records))
         tables.records["game"] = [record.game_number - 1 for record in records]
         tables.start(rows)
-        setups = {row: Setup.parse(game, n, r.setup) for row, r in enumerate(records) if r.setup}
+        setups = {
+            row: Setup.parse(game, tables.options, r.setup)
+            for row, r in enumerate(records)
+            if r.setup
+        }
         for row, setup in setups.items():
             setup.arrange(kernels_for(game), tables.records[row : row + 1])
         starts, lengths = self.starts[numbers], np.diff(self.starts)[numbers]

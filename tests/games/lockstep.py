@@ -17,10 +17,14 @@ from tests.reference.skyjo import Skyjo
 KABOO_NAMES = ["A", *map(str, range(2, 11)), "J", "Q", "KR", "KB", "JOKER"]
 KINDS = {"skyjo": list(range(-2, 13)), "kaboo": KABOO_NAMES}
 COPIES = {"skyjo": [5, 10, 15] + [10] * 12, "kaboo": [4] * 12 + [2] * 3}
-DECKS = {
-    game: [card for card, copies in zip(cards, COPIES[game], strict=True) for _ in range(copies)]
-    for game, cards in KINDS.items()
-}
+
+
+def deck_of(game, rules):
+    usual = dict(zip(KINDS[game], COPIES[game], strict=True))
+    return [card for card, copies in (usual | rules.get("deck", {})).items() for _ in range(copies)]
+
+
+DECKS = {game: deck_of(game, {}) for game in KINDS}
 OPTIONS = {
     "skyjo": {
         "num_players": [2, 2, 2, 3, 4, 5, 6, 7, 8],
@@ -29,6 +33,7 @@ OPTIONS = {
         "tie_doubles": [True, False],
         "opening_flips": ["every_round", "first_round"],
         "turn_limit": [60, 60, 12, 1],
+        "columns": [4, 4, 4, 3, 2, 1],
         "reward": ["win", "score"],
     },
     "kaboo": {
@@ -45,9 +50,19 @@ OPTIONS = {
         "snap_match": ["rank", "points"],
         "snap_prompts": ["all", "all", "known"],
         "turn_limit": [30, 30, 8, 1],
+        "hand_size": [4, 4, 2, 3, 5, 6],
+        "peeks": [2, 2, 0, 1, 6],
+        "deck": [{}, {}, {"JOKER": 0}, "fewest"],
         "reward": ["win", "score"],
     },
 }
+SIZED = [
+    ("skyjo", {"columns": 1, "rounds": 3}),
+    ("skyjo", {"columns": 3, "num_players": 3, "rounds": 1}),
+    ("kaboo", {"hand_size": 6, "peeks": 3, "deck": {"JOKER": 0, "7": 1}, "rounds": 1}),
+    ("kaboo", {"hand_size": 2, "peeks": 0, "num_players": 3, "rounds": 2}),
+    ("kaboo", {"preset": "small", "rounds": 5}),
+]
 DRAW, CALL, PASS, POINT = 0, 2, 3, 4
 
 
@@ -57,6 +72,12 @@ def random_rules(game, rng):
         if rules["points"] in ("any", "few"):  # With few values, most cards match, and seats tie.
             values = range(-5, 31) if rules["points"] == "any" else (0, 6, 6)
             rules["points"] = {card: rng.choice(values) for card in KABOO_NAMES}
+        rules["peeks"] = min(rules["peeks"], rules["hand_size"])
+        if rules["deck"] == "fewest":
+            wrong_snaps = rules["snapping"] and rules["snap_prompts"] == "all"
+            size = (8 if wrong_snaps else rules["hand_size"]) * rules["num_players"] + 2
+            cards = rng.sample(DECKS[game], size)
+            rules["deck"] = {card: cards.count(card) for card in KABOO_NAMES}
         if not rules["rounds"]:  # A large bonus drives the totals down for 1,000 rounds.
             rules["call_bonus"] = min(rules["call_bonus"], 10)
     if rules["rounds"]:
@@ -110,7 +131,7 @@ def play_game(game, seed, all_views_every):
     env, bot = cardrl.env(game, **rules), cardrl.load_agent("greedy", game)
     env.reset(seed=seed, options={"totals": totals})
     engine = Skyjo if game == "skyjo" else Kaboo
-    reference = engine(Chance(seed, DECKS[game], n), totals=totals, **rules)
+    reference = engine(Chance(seed, deck_of(game, rules), n), totals=totals, **rules)
     styles = rng.sample(["random", "greedy", "sloppy", "stall", "cheat"], rng.choice([1, 1, 2]))
     rows, masks, greedy_actions, unseen, twins = [], [], [], [], []
     while (seat := reference.actor) is not None:

@@ -89,9 +89,9 @@ def skyjo(read):
     }  # fmt: skip
 
 
-def kaboo(read):
+def kaboo(read, copies=KABOO_COPIES):
     cards, top, points = read("slots.card"), read("table.top"), read("table.points")
-    (offer, worth), fields = shared(read, KABOO_COPIES, points, 11)
+    (offer, worth), fields = shared(read, copies, points, 11)
     known, filled, n = cards < HIDDEN, cards != NONE, cards.shape[1]
     match = np.where(read("table.matches_points")[:, None], points, RANKS)
     classes = of_card(match, cards, np.nan)

@@ -1,6 +1,5 @@
 """The `cards` encoding: it is complete and small, and every env and agent works with it."""
 
-import json
 import pickle
 from pathlib import Path
 
@@ -12,7 +11,9 @@ from pettingzoo.test import api_test, seed_test
 
 import cardrl
 from cardrl import CardrlError
+from cardrl.games.kaboo import GAME as KABOO
 from tests.games import rebuilt
+from tests.games.lockstep import SIZED
 from tests.helpers import EVERY_TABLE, VARIANTS, is_over, played, positions, started
 
 CARDS = {"encoding": "cards"}
@@ -21,10 +22,10 @@ EVERY_KIND = [(game, {"num_players": n}) for game, n in EVERY_TABLE]
 EVERY_KIND += [("kaboo", {"num_players": n, "memory": "none"}) for n in range(2, 7)]
 
 
-def assert_complete(game, layout, rows, features_layout, features):
+def assert_complete(game, layout, rows, features_layout, features, **deck):
     forgetful = "origin" in layout.blocks["slots"].columns
     rebuild = rebuilt.forgetful_kaboo if forgetful else getattr(rebuilt, game)
-    fields = rebuild(lambda name: layout.read(rows, name).astype(int))
+    fields = rebuild(lambda name: layout.read(rows, name).astype(int), **deck)
     blocks = features_layout.blocks.items()
     assert fields.keys() == {f"{name}.{field}" for name, block in blocks for field in block.columns}
     for name, values in fields.items():
@@ -32,7 +33,7 @@ def assert_complete(game, layout, rows, features_layout, features):
         np.testing.assert_allclose(values, expected, atol=1e-4, err_msg=name)
 
 
-@pytest.mark.parametrize(("game", "rules"), EVERY_KIND + VARIANTS)
+@pytest.mark.parametrize(("game", "rules"), EVERY_KIND + VARIANTS + SIZED)
 def test_the_features_can_be_rebuilt_from_it(game, rules):
     plain, engineered = (cardrl.batch(game, 8, seed=0, **rules, **more) for more in (CARDS, {}))
     steps, rng = [(plain.reset(), engineered.reset())], np.random.default_rng(0)
@@ -43,7 +44,8 @@ def test_the_features_can_be_rebuilt_from_it(game, rules):
         steps.append((plain.step(actions), engineered.step(actions)))
         assert all(map(np.array_equal, steps[-1][0][1:], steps[-1][1][1:]))
     rows, features = (np.concatenate([s.observation for s in each]) for each in zip(*steps))  # noqa: B905
-    assert_complete(game, plain.layout, rows, engineered.layout, features)
+    deck = {"copies": KABOO.options.parse(rules).copies} if "deck" in plain.rules else {}
+    assert_complete(game, plain.layout, rows, engineered.layout, features, **deck)
     assert rows.dtype == plain.layout.dtype == np.int8 and 10 * rows.nbytes <= features.nbytes
 
 
@@ -128,7 +130,7 @@ def test_it_is_no_rule_so_views_and_replays_are_the_same(game):
     assert plain.view(agent) == engineered.view(agent) and plain.rules == engineered.rules
     assert repr(plain) == f"CardEnv({game!r}, encoding='cards')"
     plain.save_replay("game.json")
-    assert json.loads(Path("game.json").read_text())["version"] == 1
+    assert "encoding" not in Path("game.json").read_text()
     for twin in (
         cardrl.load_replay("game.json").play(**CARDS),
         cardrl.env_from_view(game, plain.view(agent), **CARDS),
@@ -182,7 +184,7 @@ def test_known_snaps_are_offered_alike_in_both(rules):
 def test_mistakes_are_named():
     with pytest.raises(CardrlError, match="Did you mean 'cards'"):
         cardrl.batch("skyjo", encoding="card")
-    with pytest.raises(CardrlError, match="encoding for an agent"):
+    with pytest.raises(CardrlError, match="unknown encoding 'pixels'"):
         cardrl.load_agent(Reader(encoding="pixels"), "skyjo")
     step = cardrl.batch("skyjo", 2, **CARDS).reset()
     with pytest.raises(CardrlError, match=r"'features', which greedy reads.*cardrl.choose"):

@@ -13,7 +13,7 @@ from pettingzoo.test import state_test as pettingzoo_state_test
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 import cardrl
-from tests.games.lockstep import DECKS
+from tests.games.lockstep import deck_of
 from tests.helpers import (
     CARDS_VARIANTS,
     EVERY_TABLE,
@@ -58,7 +58,7 @@ def test_cards_are_conserved(game, rules):
         deck = [env.table.game.cards[kind] for kind in table["deck"][: table["deck_size"]]]
         cards = Counter([*laid, *deck, *view["discards"], view["held"]])
         del cards[None], cards["cleared"]
-        assert cards == Counter(DECKS[game])
+        assert cards == Counter(deck_of(game, env.rules))
 
 
 @both_encodings

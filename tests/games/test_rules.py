@@ -69,6 +69,7 @@ def test_a_tie_for_lowest_is_played_off_even_below_the_target():
 @pytest.mark.slow
 def test_the_core_agrees_with_the_reference_in_every_rare_state(game):
     reached = lockstep.play(game, steps=50_000)
+    reached += lockstep.play_game(game, 1081, 1)  # In Skyjo, the seed of a shared win.
     assert [state for state in RARE_STATES[game] if not reached[state]] == []
 
 

@@ -44,6 +44,9 @@ class Kaboo:
         snap_prompts="all",
         memory="tracked",
         turn_limit=30,
+        hand_size=4,
+        peeks=2,
+        deck=None,
         reward="win",
         totals=None,
     ):
@@ -63,6 +66,9 @@ class Kaboo:
         self.snap_value = {"rank": RANKS, "points": self.points}[snap_match]
         self.snap_prompts = snap_prompts
         self.turn_limit = turn_limit
+        self.hand_size = hand_size
+        self.peeks = peeks
+        self.deck = DECK | (deck or {})
         self.reward = reward
 
         self.seats = range(num_players)
@@ -110,7 +116,7 @@ class Kaboo:
 
     def unseen(self, seat):
         """The whole deck less the cards that `seat` can locate, as card -> count."""
-        counts = dict(DECK)
+        counts = dict(self.deck)
         for card in self.discards:
             counts[card] -= 1
         if self.phase == "taken" or (self.phase == "drawn" and seat == self.actor):
@@ -236,8 +242,8 @@ class Kaboo:
         self.hands = [[None] * 8 for _ in self.seats]
         self.seen_by = [[[] for _ in SLOTS] for _ in self.seats]
         for seat in self.seats:
-            for slot in range(4):
-                self._lay(seat, slot, self.pile.pop(), [seat] if slot < 2 else [])
+            for slot in range(self.hand_size):
+                self._lay(seat, slot, self.pile.pop(), [seat] if slot < self.peeks else [])
         self.discards = [self.pile.pop()]
         self.held = None
         self.target = None

@@ -22,6 +22,7 @@ class Skyjo:
         tie_doubles=True,
         opening_flips="every_round",
         turn_limit=60,
+        columns=4,
         reward="win",
         totals=None,
     ):
@@ -32,6 +33,7 @@ class Skyjo:
         self.tie_doubles = tie_doubles
         self.opening_flips = opening_flips
         self.turn_limit = turn_limit
+        self.size = 3 * columns
         self.reward = reward
 
         self.seats = range(num_players)
@@ -126,8 +128,8 @@ class Skyjo:
     def _deal(self):
         self.round += 1
         self.pile = list(self.chance.deck(self.round))[::-1]  # Top last, like the discards.
-        self.dealt = [[self.pile.pop() for _ in SLOTS] for _ in self.seats]
-        self.grids = [[HIDDEN] * 12 for _ in self.seats]
+        self.dealt = [[self.pile.pop() for _ in range(self.size)] for _ in self.seats]
+        self.grids = [[HIDDEN] * self.size + [CLEARED] * (12 - self.size) for _ in self.seats]
         self.discards = [self.pile.pop()]
         self.held = None
         self.turns = 0
@@ -140,7 +142,7 @@ class Skyjo:
 
     def _opening_flip(self, slot):
         self._turn_up(self.actor, slot)
-        if self.grids[self.actor].count(HIDDEN) == 10:
+        if self.grids[self.actor].count(HIDDEN) == self.size - 2:
             self.actor += 1
             if self.actor == self.num_players:
                 self.phase, self.actor = "turn", self._starter()
@@ -149,7 +151,7 @@ class Skyjo:
         """The last ender; failing that the highest sum, then the highest card, then a lot."""
         if self.previous_ender is not None:
             return self.previous_ender
-        flipped = [[card for card in grid if card != HIDDEN] for grid in self.grids]
+        flipped = [[card for card in grid if card in DECK] for grid in self.grids]
         ranks = [(sum(cards), max(cards, default=0)) for cards in flipped]
         tied = [seat for seat in self.seats if ranks[seat] == max(ranks)]
         if len(tied) == 1:

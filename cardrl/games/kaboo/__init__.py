@@ -17,6 +17,7 @@ from cardrl.games.kaboo import (
     options,
     rules,
     scene,
+    solving,
     state,
     text,
 )
@@ -47,13 +48,13 @@ GAME = Game(
     options=options.KabooOptions,
     dtype=state.TABLE,
     cards=state.NAMES,
-    copies=state.COPIES,
     phases=text.PHASES,
     setup_keys=("decks", "totals", "dealer"),
     rules=rules,
     text=text,
     judging=judging,
     positions=from_view,
+    solving=solving,
     scene=scene.scene,
     guide=guide,
     observers={

@@ -7,7 +7,7 @@ from cardrl.engine.jit import Record
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import text
-from cardrl.games.kaboo.state import DEALT_SEEN, HELD, NEVER, POWERS, SLOTS, Event, Phase
+from cardrl.games.kaboo.state import HELD, NEVER, POWERS, SLOTS, Event, Phase
 
 CARDS, PLACE_KEYS, EVENTS = "hands", ("place", "other"), text.EVENTS
 
@@ -80,13 +80,13 @@ def _hands(position: Position, key: str) -> list[int]:
     ]
 
 
-def _seers(position: Position, cards: list[int]) -> list[set[int]]:
-    """Who has seen each card. Unless told: the viewer, and each rival its first two."""
+def _seers(position: Position, cards: list[int], peeks: int) -> list[set[int]]:
+    """Who has seen each card. Unless told: the viewer, and each rival those that it peeked at."""
     viewer = position.seat
     if position.get("seen_by", None) is None:
         seers = [set() if card in (NO_CARD, HIDDEN) else {viewer} for card in cards]
         for place, card in enumerate(cards):
-            if card != NO_CARD and place % SLOTS < DEALT_SEEN and place // SLOTS != viewer:
+            if card != NO_CARD and place % SLOTS < peeks and place // SLOTS != viewer:
                 seers[place].add(place // SLOTS)
         return seers
     seers = []
@@ -110,7 +110,8 @@ def _lay_cards(table: Record, position: Position, cards: list[int], held: int) -
     laid = table["cards"]
     laid["kind"], laid["replaced"], laid["arrived_at"] = NO_CARD, NO_CARD, start
     laid["seen_at"], table["filled"], table["decided_at"] = NEVER, 0, since
-    places = [*enumerate(zip(cards, _seers(position, cards), strict=True)), (HELD, (held, holders))]
+    on_table = zip(cards, _seers(position, cards, int(table["peeks"])), strict=True)
+    places = [*enumerate(on_table), (HELD, (held, holders))]
     for place, (card, seers) in places:
         if card != NO_CARD:
             laid["kind"][place] = 0 if card == HIDDEN else card

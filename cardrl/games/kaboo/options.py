@@ -1,9 +1,11 @@
 """Kaboo's options: the house rules, and what a seat is shown and asked."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +14,16 @@ from cardrl.checks import brief, one_of, setting, whole
 from cardrl.core.game import card_kind
 from cardrl.core.layout import CARD_UNIT, Layout
 from cardrl.core.options import TARGET, Options
-from cardrl.engine.jit import Record
+from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo.state import (
     CALL_STAKE,
     COPIES,
+    HIGHEST_POINTS,
+    LOWEST_POINTS,
     MAX_PLAYERS,
+    MAX_STAKE,
     NAMES,
     NEVER,
     POINT,
@@ -28,20 +33,23 @@ from cardrl.games.kaboo.state import (
     Phase,
 )
 
-LOWEST_POINTS, HIGHEST_POINTS = -5, 30
-MAX_STAKE = 50
 BLIND_SNAPS, ENOUGH_SNAPS = 0.5, 4
 """An agent that makes so many wrong snaps a round, and so many in all, must be guessing."""
 
 
-class NamedPoints(tuple[tuple[str, int], ...]):
-    """The items of `points` in the deck's order. Unlike a dict, they can be hashed."""
+def _preset(turn_limit: int, cards: str) -> dict[str, Any]:
+    sizes = {"hand_size": 2, "peeks": 1, "deck": {n: cards.split().count(n) for n in NAMES}}
+    return sizes | {"rounds": 1, "turn_limit": turn_limit, "snapping": False, "reward": "score"}
+
+
+class ByCard(tuple[tuple[str, int], ...]):
+    """The items of `points` or `deck`, in the deck's order. Unlike a dict, they can be hashed."""
 
     __slots__ = ()
 
 
-def _named_points(name: str, value: object) -> NamedPoints:
-    if isinstance(value, NamedPoints):
+def _by_card(name: str, value: object, lowest: int, highest: Sequence[int]) -> ByCard:
+    if isinstance(value, ByCard):
         return value
     if not isinstance(value, Mapping):
         raise CardrlError(
@@ -49,16 +57,20 @@ def _named_points(name: str, value: object) -> NamedPoints:
             f"a config, not {brief(value)}"
         )
     by_kind: dict[int, int] = {}
-    for card, points in value.items():
+    for card, number in value.items():
         if (kind := card_kind(name, card, NAMES)) in by_kind:
             raise CardrlError(f"{name}.{NAMES[kind]} is given twice")
-        by_kind[kind] = whole(f"{name}.{NAMES[kind]}", points, LOWEST_POINTS, HIGHEST_POINTS)
-    return NamedPoints((NAMES[kind], by_kind[kind]) for kind in sorted(by_kind))
+        by_kind[kind] = whole(f"{name}.{NAMES[kind]}", number, lowest, highest[kind])
+    return ByCard((NAMES[kind], by_kind[kind]) for kind in sorted(by_kind))
 
 
 @dataclass(frozen=True)
 class KabooOptions(Options):
     SHORTCUTS = ("reward", "snap_prompts", "memory")
+    SIZES = MappingProxyType({"hand_size": 4, "peeks": 2, "deck": (), "preset": None})
+    PRESETS = MappingProxyType(
+        {"mini": _preset(1, "A A 7 7 9 J KB"), "small": _preset(2, "A A 7 7 J J")}
+    )
 
     num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
     rounds: int | None = setting(
@@ -88,17 +100,30 @@ class KabooOptions(Options):
         "The total that ends the game. Given alone, it sets `rounds` to `None`",
         between=(1, MAX_POINTS),
     )
-    points: NamedPoints = setting(
+    points: ByCard = setting(
         {},
         f"Cards with the points, {LOWEST_POINTS} to {HIGHEST_POINTS}, that replace `scoring`'s, "
         'such as `{"JOKER": 0}`',
-        check=_named_points,
+        check=partial(_by_card, lowest=LOWEST_POINTS, highest=[HIGHEST_POINTS] * KINDS),
     )
     call_bonus: int = setting(
         CALL_STAKE, "What a caller who is strictly lowest takes off", between=(0, MAX_STAKE)
     )
     call_penalty: int = setting(CALL_STAKE, "What any other caller adds", between=(0, MAX_STAKE))
     take_discard: bool = setting(True, "`False` makes taking illegal")
+    hand_size: int = setting(4, "Cards dealt to each seat, into its lowest slots", between=(2, 6))
+    peeks: int = setting(2, "How many of them, from slot 0, the owner sees", between=(0, 6))
+    deck: ByCard = setting(
+        {},
+        'Cards with their copies, from 0 to the usual number, such as `{"JOKER": 0}`',
+        check=partial(_by_card, lowest=0, highest=COPIES.tolist()),
+    )
+    preset: str | None = setting(
+        None,
+        "Other defaults for the options: a game that is [small enough to solve](exact.md)",
+        choices=tuple(PRESETS),
+        optional=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,6 +132,28 @@ class KabooOptions(Options):
                 'snap_prompts="known" cannot be used with memory="none": '
                 "the mask would remember the cards for the agent"
             )
+        if self.peeks > self.hand_size:
+            raise CardrlError(f"peeks={self.peeks} is more than hand_size={self.hand_size}")
+        if self.deck:
+            self._check_deck()
+
+    def _check_deck(self) -> None:
+        """There must be a card to draw even when every hand is as large as it can get."""
+        size, penalties = int(self.copies.sum()), self.snapping and self.snap_prompts == "all"
+        needed = (SLOTS if penalties else self.hand_size) * self.num_players + 2
+        if size < needed:
+            cause, cure = f"hand_size={self.hand_size}", "lower hand_size"
+            if penalties:
+                cause, cure = "wrong snaps", 'set snapping=False or snap_prompts="known"'
+            raise CardrlError(
+                f"the deck has {size} cards, but {self.num_players} players with {cause} "
+                f"need {needed}: add cards to deck, or {cure}"
+            )
+
+    @property
+    def copies(self) -> Array:
+        changed = dict(self.deck)
+        return np.array([changed.get(*usual) for usual in zip(NAMES, COPIES, strict=True)], np.int8)
 
     @property
     def memory_mode(self) -> str:
@@ -129,11 +176,12 @@ class KabooOptions(Options):
         return RANKS if self.snap_match == "rank" else self.card_points
 
     def _matching_cards(self) -> Counter[int]:
-        """How many cards of the deck have each value of `_match`."""
+        """How many cards of the full deck have each value of `_match`."""
         return Counter(np.repeat(self._match, COPIES).tolist())
 
     def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"points": dict(self.points)}
+        rules = super().as_dict() | {"points": dict(self.points)}
+        return rules | {"deck": dict(self.deck)} if self.deck else rules
 
     def ranges(self) -> dict[str, tuple[float, float]]:
         low, high = min(self.card_points), max(self.card_points)
@@ -195,6 +243,7 @@ class KabooOptions(Options):
 
     def configure(self, table: Record) -> None:
         super().configure(table)
+        table["copies"], table["dealt"], table["peeks"] = self.copies, self.hand_size, self.peeks
         table["points"] = self.card_points
         table["shown_points"] = np.array([*self.card_points, 0]) / CARD_UNIT
         self._configure_matching(table)

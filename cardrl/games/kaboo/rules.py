@@ -33,9 +33,6 @@ from cardrl.games.kaboo.hands import (
 from cardrl.games.kaboo.state import (
     BETWEEN_TURNS,
     CALL,
-    COPIES,
-    DEALT,
-    DEALT_SEEN,
     DRAW,
     HELD,
     NEVER,
@@ -65,17 +62,17 @@ def begin(table: Record) -> None:
 def deal(table: Record, top: Array) -> None:
     """Start the current round, with the cards `top` on top of the deck."""
     clear_round(table)
-    piles.new_deck(table, COPIES, top)
+    piles.new_deck(table, table.copies, top)
     remove(table, HELD)
     for seat in range(table.num_players):
         table.decided_at[seat] = table.num_events
         table.rejected_at[seat] = NEVER
         for slot in range(SLOTS):
-            if slot < DEALT:
+            if slot < table.dealt:
                 put(table, seat * SLOTS + slot, piles.deal_card(table))
             else:
                 remove(table, seat * SLOTS + slot)
-            if slot < DEALT_SEEN:
+            if slot < table.peeks:
                 show_to(table, seat, seat * SLOTS + slot)
     piles.discard(table, piles.deal_card(table))
     table.dealer = (table.first_dealer + table.round - 1) % table.num_players
@@ -278,7 +275,7 @@ def in_play(table: Record, index: int) -> int:
 @compiled
 def resample(table: Record, seat: int) -> None:
     """Deal afresh the cards that `seat` does not know, and the others' sealed claims."""
-    piles.tally_off_pile(table, COPIES)
+    piles.tally_off_pile(table, table.copies)
     for index in range(table.num_players * SLOTS + 1):
         place = in_play(table, index)
         if knows(table, seat, place):

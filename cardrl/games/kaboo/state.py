@@ -9,9 +9,10 @@ from cardrl.engine.records import table_dtype
 
 MAX_PLAYERS = 6
 SLOTS = 8
-DEALT, DEALT_SEEN = 4, 2
 CALL_STAKE = 5
 """The usual bonus and penalty."""
+MAX_STAKE = 50
+LOWEST_POINTS, HIGHEST_POINTS = -5, 30
 USUAL_HIGH_SCORE = 5
 """About what the highest total gains in a round between experts."""
 
@@ -94,6 +95,9 @@ TABLE = table_dtype(
     int(COPIES.sum()),
     HABITS,
     [
+        ("copies", np.int8, (len(NAMES),)),  # of each kind in the whole deck
+        ("dealt", np.int8),
+        ("peeks", np.int8),
         ("points", np.int8, (len(NAMES),)),
         ("shown_points", np.float32, (len(NAMES) + 1,)),  # as observed, then 0 for NO_CARD
         ("match", np.int8, (len(NAMES),)),  # cards snap on each other if these are equal

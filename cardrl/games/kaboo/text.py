@@ -17,7 +17,7 @@ from cardrl.core.game import (
 )
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
-from cardrl.games.kaboo.state import COPIES, HELD, NAMES, PASS, POINT, POWERS, SLOTS, Event, Phase
+from cardrl.games.kaboo.state import HELD, NAMES, PASS, POINT, POWERS, SLOTS, Event, Phase
 
 PHASES = tuple(phase.name.lower() for phase in Phase)
 EVENTS = tuple(event.name.lower() for event in Event)
@@ -87,7 +87,7 @@ def counts(table: Record, view: View) -> View:
     """Each card's points, and its copies that the view does not show."""
     visible = chain(view["discards"], [view["held"]], *view["hands"])
     points = dict(zip(NAMES, table["points"].tolist(), strict=True))
-    return {"card_points": points, "unseen": unseen(NAMES, COPIES, visible)}
+    return {"card_points": points, "unseen": unseen(NAMES, table["copies"], visible)}
 
 
 def _power(table: Record) -> str | None:
@@ -132,17 +132,22 @@ def tell(event: View, witness: Witness | None) -> str:
 
 def _seen(event: View, witness: Witness) -> str:
     if event["event"] == "deal":
-        return "".join(
-            f" {player_name(seat)} sees {hand[0]} in slot 0 and {hand[1]} in slot 1."
-            for seat, hand in enumerate(witness.after["hands"])
-            if witness.seat in (None, seat)
-        )
+        seats = range(len(witness.after["hands"])) if witness.seat is None else [witness.seat]
+        return "".join(_peeks(witness.after, seat) for seat in seats)
     if witness.seat not in (None, event["seat"]):
         return ""
     if event["event"] == "look":
         owner, slot = event["place"]
         return f": {witness.before['hands'][owner][slot]}"
     return f": {witness.after['held']}"
+
+
+def _peeks(truth: View, seat: int) -> str:
+    """What a seat sees of its hand at the deal."""
+    slots = enumerate(zip(truth["hands"][seat], truth["seen_by"][seat], strict=True))
+    seen = [f"{card} in slot {slot}" for slot, (card, seers) in slots if seat in seers]
+    listed = " and ".join(filter(None, [", ".join(seen[:-1]), *seen[-1:]]))
+    return f" {player_name(seat)} sees {listed}." if seen else ""
 
 
 def _where(speaker: int, owner: int, slot: int) -> str:

@@ -47,7 +47,6 @@ GAME = Game(
     options=options.SkyjoOptions,
     dtype=state.TABLE,
     cards=state.VALUES,
-    copies=state.COPIES,
     phases=text.PHASES,
     rules=rules,
     text=text,

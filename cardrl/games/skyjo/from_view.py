@@ -21,7 +21,12 @@ def places(position: Position, event: View) -> tuple[int, int]:
 
 def arrange(table: Record, position: Position) -> None:
     n, grids = position.num_players, _grids(position, "grids")
-    turned_up = [SLOTS - grid.count(HIDDEN) for grid in grids]
+    dealt = SLOTS - int(table["undealt"])
+    require(
+        all(card == CLEARED for grid in grids for card in grid[dealt:]),
+        f"with columns={dealt // ROWS}, the slots from {dealt} on are cleared",
+    )
+    turned_up = [dealt - grid.count(HIDDEN) for grid in grids]
     held = position.get("held", None)
     held = NO_CARD if held is None else position.card("held", held)
     flips = OPENING_FLIPS if position.round == 1 or table["flips_every_round"] else 0
@@ -37,7 +42,7 @@ def arrange(table: Record, position: Position) -> None:
         _check_opening(turned_up, flipping, turn)
     elif flipping:
         require(False, f"after the opening, seat {flipping[0]} has two or more cards face up")
-    ender = _ender(position, turned_up, turn)
+    ender = _ender(position, [dealt - count for count in turned_up], turn)
 
     face_up = [card for grid in grids for card in grid if card < HIDDEN]
     position.arrange_piles(table, phase, [*face_up, held])
@@ -48,7 +53,7 @@ def arrange(table: Record, position: Position) -> None:
 
     table["phase"], table["actor"], table["turn"] = text.PHASES.index(phase), turn, turn
     table["shown"][:n], table["held"], table["ender"] = grids, held, ender
-    table["face_down"][:n] = [SLOTS - count for count in turned_up]
+    table["face_down"][:n] = [dealt - count for count in turned_up]
     table["face_up"] = [face_up.count(kind) for kind in range(KINDS)]
     table["last_ender"] = position.seat_at("last_ender", NOBODY)
     table["target_reached"] = position.has_reached(int(table["target"]))
@@ -84,12 +89,12 @@ def _check_opening(turned_up: list[int], flipping: list[int], turn: int) -> None
     )
 
 
-def _ender(position: Position, turned_up: list[int], turn: int) -> int:
+def _ender(position: Position, face_down: list[int], turn: int) -> int:
     """The last turns run up to the ender, so it is the next seat that has no face-down card."""
     n = position.num_players
     if position.over:
-        require(min(turned_up) == SLOTS, "the game is over, so no card is face down")
+        require(not any(face_down), "the game is over, so no card is face down")
         return position.seat_at("ender", NOBODY)
-    require(turned_up[turn] < SLOTS, f"seat {turn} has no face-down card, so it has no more turns")
+    require(face_down[turn], f"seat {turn} has no face-down card, so it has no more turns")
     later = ((turn + steps) % n for steps in range(1, n))
-    return next((seat for seat in later if turned_up[seat] == SLOTS), NOBODY)
+    return next((seat for seat in later if not face_down[seat]), NOBODY)

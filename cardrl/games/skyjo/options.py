@@ -1,16 +1,19 @@
 """Skyjo's options."""
 
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from cardrl.checks import setting
 from cardrl.core.options import TARGET, Options
-from cardrl.engine.jit import Record
+from cardrl.engine.jit import Array, Record
 from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
-from cardrl.games.skyjo.state import MAX_PLAYERS
+from cardrl.games.skyjo.state import COLUMNS, COPIES, MAX_PLAYERS, ROWS
 
 
 @dataclass(frozen=True)
 class SkyjoOptions(Options):
+    SIZES = MappingProxyType({"columns": COLUMNS})
+
     num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
     rounds: int | None = setting(
         None,
@@ -30,9 +33,17 @@ class SkyjoOptions(Options):
         "`first_round` starts later rounds with all cards face down",
         choices=("every_round", "first_round"),
     )
+    columns: int = setting(
+        COLUMNS, "Columns dealt to each seat; the others start cleared", between=(1, COLUMNS)
+    )
+
+    @property
+    def copies(self) -> Array:
+        return COPIES
 
     def configure(self, table: Record) -> None:
         super().configure(table)
+        table["undealt"] = ROWS * (COLUMNS - self.columns)
         table["target"] = self.target
         table["tie_doubles"] = self.tie_doubles
         table["flips_every_round"] = self.opening_flips == "every_round"

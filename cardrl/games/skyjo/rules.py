@@ -59,11 +59,12 @@ def deal(table: Record, top: Array) -> None:
     clear_round(table)
     piles.new_deck(table, COPIES, top)
     table.face_up[:] = 0
+    dealt = SLOTS - table.undealt
     for seat in range(table.num_players):
-        table.face_down[seat] = SLOTS
+        table.face_down[seat] = dealt
         for slot in range(SLOTS):
-            table.cards[seat, slot] = piles.deal_card(table)
-            table.shown[seat, slot] = HIDDEN
+            table.cards[seat, slot] = piles.deal_card(table) if slot < dealt else 0
+            table.shown[seat, slot] = HIDDEN if slot < dealt else CLEARED
     piles.discard(table, piles.deal_card(table))
     log(table, Event.DEAL.value, NOBODY, NOWHERE, NOWHERE, piles.top_discard(table))
     table.held, table.ender = NO_CARD, NOBODY
@@ -123,11 +124,11 @@ def give_turn(table: Record, seat: int, phase: Phase) -> None:
 
 @inlined
 def open_card(table: Record, slot: int) -> None:
-    seat = table.actor
-    if table.face_down[seat] == SLOTS:
+    seat, dealt = table.actor, SLOTS - table.undealt
+    if table.face_down[seat] == dealt:
         table.move_start = table.num_events
     flip(table, slot)
-    if table.face_down[seat] > SLOTS - OPENING_FLIPS:
+    if table.face_down[seat] > dealt - OPENING_FLIPS:
         return
     if seat + 1 < table.num_players:
         give_turn(table, seat + 1, Phase.OPENING)
@@ -145,7 +146,7 @@ def starter(table: Record) -> int:
         total = highest = 0
         for slot in range(SLOTS):
             card = signed(table.shown[seat, slot])
-            if card != HIDDEN:
+            if card < HIDDEN:
                 total, highest = total + card, max(highest, card)
         claim = total * len(VALUES) + highest
         if claim > best:
@@ -192,7 +193,7 @@ def place(table: Record, slot: int) -> None:
     record(table, Event.DISCARD, NOWHERE, replaced)
 
 
-@inlined
+@compiled
 def clear_column(table: Record, seat: int, column: int) -> None:
     """Discard the column if it shows three equal cards."""
     grid, first = table.shown[seat], ROWS * column
@@ -206,7 +207,7 @@ def clear_column(table: Record, seat: int, column: int) -> None:
         log(table, Event.CLEAR.value, seat, seat * SLOTS + first, NOWHERE, card)
 
 
-@inlined
+@compiled
 def end_turn(table: Record, slot: int) -> None:
     seat = table.actor
     table.held = NO_CARD

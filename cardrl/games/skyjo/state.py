@@ -54,6 +54,7 @@ TABLE = table_dtype(
     HABITS,
     [
         ("target", np.int32),
+        ("undealt", np.int8),  # how many of each grid's last slots start cleared
         ("tie_doubles", np.bool_),
         ("flips_every_round", np.bool_),
         ("target_reached", np.bool_),

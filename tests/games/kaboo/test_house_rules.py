@@ -17,7 +17,6 @@ from cardrl.render.story import Narrator
 from cardrl_baselines.runs.config import load_config
 from tests.helpers import (
     HOUSE_RULES,
-    STORED,
     ByExpert,
     decisions,
     is_over,
@@ -224,8 +223,8 @@ def test_bad_house_rules_are_refused(rules, message):
 
 
 @pytest.mark.parametrize("game", cardrl.GAMES)
-def test_a_target_with_fixed_rounds_gives_a_warning(game):
-    with pytest.warns(UserWarning, match="target=50 has no effect with rounds=4"):
+def test_a_target_with_fixed_rounds_is_refused(game):
+    with pytest.raises(cardrl.CardrlError, match="rounds=4 and target=50"):
         cardrl.env(game, rounds=4, target=50)
 
 
@@ -234,7 +233,7 @@ def test_the_command_line_takes_points(cli):
     rules = ("--rule", "points.JOKER=0", "--rule", "points.10=-1", "--rule", "rounds=none")
     found = json.loads(cli(*words, *rules).out)["rules"]
     assert (found["points"], found["rounds"]) == ({"10": -1, "JOKER": 0}, None)
-    assert "not a table" in cli(*words, *rules, "--rule", "points=1", status=2).err
+    assert "must be a table" in cli(*words, *rules, "--rule", "points=1", status=2).err
 
 
 def test_a_person_plays_to_a_target_in_the_terminal(cli, monkeypatch):
@@ -260,12 +259,7 @@ def test_the_guide_tells_the_house_rules():
     assert guide.cards(options)[-1][1] == "joker, worth 0"
 
 
-@pytest.mark.parametrize("rule", [None, "rounds", "points", "call_bonus", "take_discard"])
-def test_only_a_replay_with_house_rules_needs_version_2(rule):
-    env = played(started("kaboo", **({rule: HOUSE_RULES[rule]} if rule else {})), limit=9)
+def test_a_replay_keeps_the_house_rules():
+    env = played(started("kaboo", **HOUSE_RULES), limit=9)
     env.save_replay("game.json")
-    saved = json.loads(Path("game.json").read_text())
-    released = json.loads((STORED / "kaboo-v1.json").read_text())
-    assert saved["version"] == (2 if rule else 1)
-    assert saved["rules"].keys() == (env.rules if rule else released["rules"]).keys()
     assert cardrl.load_replay("game.json").rules == env.rules

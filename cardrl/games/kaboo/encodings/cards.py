@@ -20,8 +20,15 @@ from cardrl.engine.intrinsics import copy_to, either
 from cardrl.engine.jit import Array, Record, inlined
 from cardrl.engine.records import KINDS, NO_CARD, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import origin_of, replaced_since, seers, was_held
-from cardrl.games.kaboo.options import HIGHEST_POINTS, LOWEST_POINTS, MAX_STAKE
-from cardrl.games.kaboo.state import HELD, MAX_PLAYERS, SLOTS, Phase
+from cardrl.games.kaboo.state import (
+    HELD,
+    HIGHEST_POINTS,
+    LOWEST_POINTS,
+    MAX_PLAYERS,
+    MAX_STAKE,
+    SLOTS,
+    Phase,
+)
 
 SCHEMA = Schema(
     table=(

@@ -36,7 +36,7 @@ from cardrl.games.kaboo.hands import (
     seers,
     was_held,
 )
-from cardrl.games.kaboo.state import COPIES, HELD, MAX_PLAYERS, SLOTS, Phase
+from cardrl.games.kaboo.state import HELD, MAX_PLAYERS, SLOTS, Phase
 
 COPY_UNIT = 4
 KIND_UNIT = 16
@@ -115,9 +115,8 @@ forgetful_table_part, forgetful_player_part, forgetful_slot_part, _ = FORGETFUL_
 
 # Looking numbers up, several at a time, avoids branches that cards would mispredict.
 _load_eight, _load_kinds = loader(8), loader(KINDS + 1)
-_ALL_UNSEEN = (np.append(COPIES, 0) / COPY_UNIT).astype(np.float32)
 _ONE_SEEN = np.diag(np.full(KINDS + 1, -1 / COPY_UNIT, np.float32))
-_ONES = np.ones(KINDS + 1, np.float32)
+_ZEROS, _ONES = np.zeros(KINDS + 1, np.float32), np.ones(KINDS + 1, np.float32)
 _FILLED, _PER_MEAN, _PER_OFFER = (
     SCHEMA.slot_terms("filled", 8, **terms)
     for terms in ({"filled": [0, 1]}, {"points": 1, "above_offer": 1}, {"above_offer": -1})
@@ -228,7 +227,8 @@ def count_unseen(table: Record, known: int, part: Record) -> int:
 
     The tally is one integer, with a few bits for each class of matching cards.
     """
-    unseen, twins = add_scaled(_load_kinds(_ALL_UNSEEN), floats(table.piled), -1 / COPY_UNIT), 0
+    unseen = add_scaled(_load_kinds(_ZEROS), floats(table.copies), 1 / COPY_UNIT)
+    unseen, twins = add_scaled(unseen, floats(table.piled), -1 / COPY_UNIT), 0
     while known:
         place, known = lowest_bit(known), known & (known - 1)
         kind = small(table.cards[place].kind)

@@ -31,12 +31,15 @@ TEMPERATURE = 0.02
 """Of `probabilities`, in log-odds: about that of the last moves in training."""
 DOUBT = 1e-3
 """The least that an unconsidered snap is rated below passing, in the networks' unit."""
-UNSHOWN_RULES = ("scoring", "points", "call_bonus", "call_penalty")
+UNSHOWN_RULES = ("scoring", "points", "call_bonus", "call_penalty", "hand_size", "deck")
 """The options that change a value, and that an observation does not show in full."""
 
 
-def _by_table_size(rules: dict[str, Any]) -> dict[int, Options]:
-    return {n: GAME.options.parse({"num_players": n} | rules) for n in GAME.table_sizes}
+@functools.lru_cache(256)
+def _options(num_players: int, *unshown: Any) -> Options:
+    """An observation shows whether there is snapping. Without it, a small deck is allowed."""
+    rules = dict(zip(UNSHOWN_RULES, unshown, strict=False))
+    return GAME.options.parse(rules | {"num_players": num_players, "snapping": False})
 
 
 class KabooMaster(GameAgent):
@@ -54,11 +57,12 @@ class KabooMaster(GameAgent):
         critics = [networks.Critic(each, "critic") for each in weights]
         self._players = {n: players[0 if n == 2 else -1] for n in GAME.table_sizes}
         self._critics = {n: critics[0 if n == 2 else -1] for n in GAME.table_sizes}
-        self._deep, self._options = deep, _by_table_size({})
+        self._deep = deep
+        self._unshown: tuple[Any, ...] = ()
 
     def under(self, options: Options) -> Self:
         told = copy.copy(self)
-        told._options = _by_table_size({name: options.as_dict()[name] for name in UNSHOWN_RULES})
+        told._unshown = tuple(getattr(options, name) for name in UNSHOWN_RULES)
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
@@ -117,7 +121,7 @@ class KabooMaster(GameAgent):
 
     def _rate(self, rows: Array, masks: Array, num_players: int) -> Array:
         player = self._players[num_players]
-        tables = afterstates.rebuilt(rows, masks, self._options[num_players])
+        tables = afterstates.rebuilt(rows, masks, _options(num_players, *self._unshown))
         known, actions, guesses = afterstates.as_known(tables, np.full(len(rows), self._deep))
         outputs = np.full(masks.shape, -np.inf)
         outputs[actions.position, actions.action], beliefs = player(known, actions, guesses)

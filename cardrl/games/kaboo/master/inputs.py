@@ -15,10 +15,10 @@ from cardrl.engine.intrinsics import lowest_bit, one_if, record_at
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import hand_size, knows, rounds_left
-from cardrl.games.kaboo.options import HIGHEST_POINTS, LOWEST_POINTS
 from cardrl.games.kaboo.state import (
-    COPIES,
     HELD,
+    HIGHEST_POINTS,
+    LOWEST_POINTS,
     MAX_PLAYERS,
     NEVER,
     POINT,
@@ -145,7 +145,7 @@ def survey(table: Record, viewer: int, seen: Record, out: Record) -> None:
     held = table.cards[HELD].kind
     seen.offer = piles.top_discard(table) if held == NO_CARD else held
     for kind in range(KINDS):
-        seen.unseen[kind] = COPIES[kind] - table.piled[kind]
+        seen.unseen[kind] = table.copies[kind] - table.piled[kind]
     places = filled_places(table) | (held != NO_CARD) << HELD
     while places:
         place, places, seers = lowest_bit(places), places & (places - 1), 0

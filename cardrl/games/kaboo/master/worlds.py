@@ -16,7 +16,7 @@ from cardrl.games.kaboo.encodings.features import (
     table_part,
 )
 from cardrl.games.kaboo.hands import knows, put, remove, show_to, show_to_all
-from cardrl.games.kaboo.state import COPIES, HELD, NEVER, POINTS, RANKS, SLOTS, Phase
+from cardrl.games.kaboo.state import HELD, NEVER, POINTS, RANKS, SLOTS, Phase
 
 _POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.int8)
 _RANKS = np.array(RANKS, np.int8)
@@ -111,8 +111,8 @@ def rebuild_piles(row: Array, table: Record) -> bool:
     remove(table, HELD)
     table.deck_size = 0
     for kind in range(KINDS):
-        unseen = whole(shown.unseen[kind], COPY_UNIT, 0, COPIES[kind])
-        table.tally[kind], table.deck_size = COPIES[kind] - unseen, table.deck_size + unseen
+        unseen = whole(shown.unseen[kind], COPY_UNIT, 0, table.copies[kind])
+        table.tally[kind], table.deck_size = table.copies[kind] - unseen, table.deck_size + unseen
         if shown.offer[kind] and (table.phase == Phase.DRAWN or table.phase == Phase.TAKEN):
             put(table, HELD, kind)
             show_to(table, 0, HELD)
@@ -143,7 +143,7 @@ def imagine(table: Record, odds: Array) -> None:
     A card that another seat has seen is of each unseen kind in proportion to `odds[place, kind]`.
     """
     key = key_for(table, Purpose.RESAMPLE, 1)
-    piles.tally_off_pile(table, COPIES)
+    piles.tally_off_pile(table, table.copies)
     for index in range(table.num_players * SLOTS + 1):
         place = rules.in_play(table, index)
         if knows(table, 0, place):

@@ -71,6 +71,7 @@ POSITION = np.dtype(
         ("held", np.uint8),
         ("top", np.uint8),
         ("pending", np.int64),
+        ("undealt", np.int8),  # as at the table: no observation shows it, so `read` leaves it
         ("reshuffled", np.bool_),
         ("plays_to_target", np.bool_),
         ("target_reached", np.bool_),
@@ -140,7 +141,8 @@ def read(row: Array, position: Record) -> None:
     for seat in range(n):
         _read_seat(row, seat, position)
     # An observation does not say that the deck has run out, but so many turns make it all but sure.
-    turns, first_deck = _whole(table.turns_played * TURN_UNIT * n, 0, 2**20), _DECK - n * SLOTS - 1
+    turns = _whole(table.turns_played * TURN_UNIT * n, 0, 2**20)
+    first_deck = _DECK - n * (SLOTS - position.undealt) - 1
     position.reshuffled = turns + position.deck_size >= 2 * first_deck
     face_down = 0
     for seat in range(n):

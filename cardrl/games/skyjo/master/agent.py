@@ -1,6 +1,7 @@
 """The agent that plays by an afterstate network."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -12,6 +13,7 @@ from cardrl.errors import CardrlError
 from cardrl.games.skyjo import GAME
 from cardrl.games.skyjo.master.kernels import estimate_tables, rate_rows
 from cardrl.games.skyjo.master.network import FRAME, aligned, pack
+from cardrl.games.skyjo.state import COLUMNS, ROWS
 
 KIND = "afterstates"
 """Of the policy files that `td` writes."""
@@ -28,6 +30,7 @@ class LookaheadAgent(GameAgent):
     """
 
     value_unit = "win"
+    columns = COLUMNS
 
     def __init__(
         self, saved: SavedPolicy, deep: bool = False, crowd: SavedPolicy | None = None
@@ -45,7 +48,18 @@ class LookaheadAgent(GameAgent):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The packed network is many times the size of its weights."""
-        return type(self), (self._saved, self._deep, self._crowd), {"name": self.name}
+        return (
+            type(self),
+            (self._saved, self._deep, self._crowd),
+            {"name": self.name, "columns": self.columns},
+        )
+
+    def under(self, options: Any) -> Self:
+        if options.columns == self.columns:
+            return self
+        told = copy.copy(self)
+        told.columns = options.columns
+        return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
         return np.argmax(self.action_values(observations, action_masks), axis=1)
@@ -54,7 +68,9 @@ class LookaheadAgent(GameAgent):
         """The chance to win the game after each legal action."""
         rows, masks, num_players = self.checked(observations, action_masks)
         values, margin = np.empty(masks.shape), DEEP_MARGIN * self._deep
-        rate_rows()(self._network(num_players), aligned(2, FRAME), rows, masks, margin, values)
+        frames = aligned(2, FRAME)
+        frames["position"]["undealt"] = ROWS * (COLUMNS - self.columns)
+        rate_rows()(self._network(num_players), frames, rows, masks, margin, values)
         return values
 
     def probabilities(self, observations: Any, action_masks: Any) -> Array:

@@ -51,6 +51,7 @@ def _add_by_seat(total: Array, chances: Array, weight: float, table: Record) -> 
 @compiled
 def read_table(table: Record, learner: int, row: Array, position: Record) -> None:
     observation.observe(table, table.actor, row)
+    position.undealt = table.undealt
     read(row, position)
     if learner != NOBODY:
         position.learner = (learner - table.actor) % table.num_players
