@@ -2,6 +2,7 @@
 
 from cardrl import games as games
 from cardrl.agents import Agent, Seat, SeatAgent, Seats, load_agent
+from cardrl.agents.equilibrium import Solution
 from cardrl.agents.opponents import Pool
 from cardrl.agents.text import TextAgent
 from cardrl.core import registry
@@ -25,6 +26,7 @@ from cardrl.evaluation import (
     tournament,
 )
 from cardrl.evaluation.dataset import Dataset, dataset
+from cardrl.evaluation.exact import exploitability, solve
 from cardrl.version import __version__
 
 GAMES = tuple(registry.GAMES)
@@ -51,6 +53,7 @@ __all__ = [
     "SeatAgent",
     "Seats",
     "SelfPlay",
+    "Solution",
     "Standings",
     "TextAgent",
     "__version__",
@@ -61,9 +64,11 @@ __all__ = [
     "env",
     "env_from_view",
     "evaluate",
+    "exploitability",
     "load_agent",
     "load_replay",
     "review",
+    "solve",
     "tournament",
 ]
 

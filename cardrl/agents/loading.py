@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from cardrl import user_code
 from cardrl.agents.bots import ExpertBot, GreedyBot, RandomBot
+from cardrl.agents.equilibrium import Equilibrium
 from cardrl.agents.onnx_policies import onnx_agent
 from cardrl.agents.player import Player
 from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy, torch_policies
@@ -24,7 +25,7 @@ from cardrl.tensor_files import MAX_BYTES
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 """An agent, or what `load_agent` makes one from."""
 
-NAMES = ("random", "greedy", "expert", "search", "champion", "master", "master:deep")
+NAMES = ("random", "greedy", "expert", "search", "champion", "master", "master:deep", "equilibrium")
 
 _SEARCH = re.compile(r"search:(\d{1,9})", re.IGNORECASE)
 
@@ -164,6 +165,8 @@ def _built_in(name: str, game: Game, seed: int) -> Any:
         return GreedyBot(game) if name == "greedy" else ExpertBot(game)
     if name.startswith("master"):
         return _master(game).code.shipped(deep=name == "master:deep")
+    if name == "equilibrium":
+        return Equilibrium(game, name)
     if name == "champion":
         return saved_policy(name, game).agent()
     budget = _SEARCH.fullmatch(name)
