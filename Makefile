@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 # Each game's best quick learner, for a fixed number of steps. SECONDS_A_GAME sets a time instead.
 demo: .venv/.train
@@ -25,6 +25,10 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	npx --yes @biomejs/biome@2.6.11 ci
+
+# Any warning, such as one of a broken link or anchor, fails the build.
+docs: .venv/.dev
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --doctree-dir build/doctrees docs site
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(PARTS)

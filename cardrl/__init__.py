@@ -30,6 +30,7 @@ from cardrl.evaluation.exact import exploitability, solve
 from cardrl.version import __version__
 
 GAMES = tuple(registry.GAMES)
+"""The names of the games."""
 env = CardEnv
 batch = Batch
 

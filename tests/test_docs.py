@@ -4,6 +4,7 @@ To rewrite the tables: python -m tests.test_docs
 """
 
 import dataclasses
+import io
 import itertools
 import re
 import shlex
@@ -11,16 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from cardrl.cli import parser
+import cardrl
+from cardrl.cli import COMMANDS, parser
 from cardrl.core.registry import get_game
 from tests.baselines.settings_table import setting_rows
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def pages_with(text):
-    pages = [page for page in PAGES if text in page.read_text()]
+def pages_with(*texts):
+    pages = [page for page in PAGES if any(text in page.read_text() for text in texts)]
     assert pages
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
@@ -43,8 +45,8 @@ def options(name):
     return table(["Option", "Default", "Values", "Meaning"], option_rows(get_game(name).options))
 
 
-def settings():
-    return table(["Setting", "Default", "Meaning"], setting_rows())
+def settings(*algorithm):
+    return table(["Setting", "Default", "Meaning"], setting_rows(*algorithm))
 
 
 def actions(name):
@@ -114,41 +116,41 @@ def test_generated_tables_are_current(page):
     assert regenerated(emptied) == text != emptied
 
 
+def commands(page):
+    """The arguments of each `cardrl` command on a page, and whether it is quick to run."""
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if "cardrl" in (words := shlex.split(line, comments=True)):
+            is_quick = words[0] == "cardrl" and "--web" not in words
+            yield words[words.index("cardrl") + 1 :], is_quick
+
+
+def cut_short(words):
+    given = parser().parse_args(words)
+    trains = given.command == "train" or (given.command == "exploit" and not given.exact)
+    plays = given.command in ("eval", "tournament", "compare") or (trains and "games" in given)
+    tiny = ["--set", "steps=1", "--set", "evaluations=0"]
+    return [*words, *tiny * trains, *["--games", "2"] * plays]
+
+
 @pytest.mark.slow
-@pages_with("```python")
-def test_python_snippets_run(page):
-    names = {"__name__": "snippet"}
+@pages_with("```python", "```sh\ncardrl", "```sh\ntorchrun")
+def test_snippets_and_quick_commands_run(page, cli, monkeypatch):
+    """In order, as a reader would type them, but with budgets cut short."""
+    names, outputs = {"__name__": "snippet"}, []
     for snippet in blocks(page, "python"):
         exec(compile(snippet, page.name, "exec"), names)
-    assert len(names) > 2
+    for view in blocks(page, "json"):
+        Path("view.json").write_text(view)
+    for words, is_quick in commands(page):
+        monkeypatch.setattr("sys.stdin", io.StringIO())
+        outputs.append(cli(*cut_short(words)).out if is_quick else parser().parse_args(words))
+    assert all(outputs) and (outputs or len(names) > 2)
 
 
-@pages_with("```sh")
-def test_commands_parse(page):
-    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
-        if "cardrl" in (words := shlex.split(line, comments=True)) and words[0] in (
-            "cardrl",
-            "torchrun",
-        ):
-            assert parser().parse_args(words[words.index("cardrl") + 1 :]).command
-
-
-@pytest.mark.slow
-def test_the_getting_started_commands_run(cli):
-    """In order, as a newcomer would type them, but with budgets cut short."""
-    shorter = {
-        "train": ["--set", "steps=1"],
-        "eval": ["--games", "2"],
-        "tournament": ["--games", "4"],
-    }
-    lines = "".join(blocks(ROOT / "docs/getting-started.md", "sh")).splitlines()
-    commands = [
-        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("cardrl ")
-    ]
-    outputs = [
-        cli(*words, *shorter.get(words[0], [])).out for words in commands if words[0] != "play"
-    ]
-    assert len(outputs) >= 5 and all(outputs)
+def test_the_manual_names_every_command_and_the_citation_this_version():
+    page = (ROOT / "docs/reference/commands.md").read_text()
+    assert [name for name in COMMANDS if f"`{name} " not in page] == []
+    assert f"\nversion: {cardrl.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
 @pages_with("](")

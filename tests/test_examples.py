@@ -41,6 +41,7 @@ def test_no_example_is_left_out():
     assert {path.stem for path in EXAMPLES.glob("*.py")} == RECIPES.keys() | SHORT | {
         "own_network",
         "clone_master",
+        "language_model",
         "recurrent_network",
     }
 
@@ -86,7 +87,15 @@ def test_the_recurrent_network_trains_and_plays(example):
 @pytest.mark.slow
 def test_a_clone_of_master_learns(example):
     output = example(
-        "clone_master", "recurrent_network", "--lessons", 12, "--steps", 100, "--games", 40
+        "clone_master",
+        "language_model",
+        "recurrent_network",
+        "--lessons",
+        12,
+        "--steps",
+        100,
+        "--games",
+        40,
     )
     assert percent_won(output, "random") >= 90
 

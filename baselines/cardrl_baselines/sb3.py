@@ -69,10 +69,15 @@ def _info_at(info: Info, row: int) -> Info:
 
 
 class SeatVecEnv(OwnsArrays, VecEnv):
-    """`num_envs` single-seat tables that step in one call. It takes the Gymnasium env's options.
+    """Single-seat tables that step in one call, as a Stable-Baselines3 `VecEnv`.
 
-    It reports each finished game in `info["episode"]`, as a `Monitor` would, for the logs. Its
-    observations are floats in either encoding, since a buffer of bytes would cut normalised ones.
+    It reports each finished game in `info["episode"]`, as a `Monitor` would. Its observations are
+    floats in either encoding, since a buffer of bytes would cut normalised ones.
+
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        num_envs: The number of tables.
+        **options: The Gymnasium env's arguments, such as `opponents`, and the game's rules.
     """
 
     def __init__(self, game: str, num_envs: int, **options: Any) -> None:
@@ -177,7 +182,13 @@ class _Heads(nn.Module):
 
 
 class SlotPolicy(MaskableActorCriticPolicy):
-    """Its `policy_kwargs` are `game`, and optionally `memory` and a dict of `network` sizes."""
+    """The slot network as a policy for `MaskablePPO`. Give its arguments in `policy_kwargs`.
+
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        memory: The env's option of that name.
+        network: Sizes such as `{"width": 128}`, as in a config's `[network]`.
+    """
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ class GameAgent:
     memory: str = "tracked"
     encoding: str = "features"
     temperature: float = 0.0
-    """That at which it samples its moves unless told otherwise: 1 for a mixed policy."""
+    """The temperature at which it samples its moves unless told otherwise: 1 for a mixed policy."""
 
     def __init__(self, game: Game, name: str) -> None:
         self.game, self.name = game, name

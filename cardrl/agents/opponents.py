@@ -15,7 +15,12 @@ from cardrl.errors import CardrlError
 
 
 class Pool:
-    """Agents from which each other seat's is drawn at every reset, evenly or by `weights`."""
+    """Opponents from which each other seat's agent is drawn for each game.
+
+    Args:
+        agents: A list of anything that `load_agent` takes.
+        weights: How often each is drawn. By default they are drawn evenly.
+    """
 
     def __init__(self, agents: Sequence[AgentSpec], weights: Sequence[float] | None = None) -> None:
         self.agents = sequence("a pool's agents", agents)

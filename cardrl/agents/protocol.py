@@ -50,7 +50,10 @@ class SeatSource(Protocol):
 
 
 class Seats:
-    """The seats, at different tables, for which an agent must decide now. Iterate for each."""
+    """The seats, at different tables, for which an agent must decide now. Iterate for each `Seat`.
+
+    `observations` and `action_masks` have a row for each.
+    """
 
     def __init__(
         self,
@@ -87,7 +90,7 @@ class Seats:
 
 
 class Seat:
-    """One of `Seats`."""
+    """One of `Seats`, with its `observation`, `action_mask`, `key`, `new_game` and `new_round`."""
 
     def __init__(self, seats: Seats, index: int) -> None:
         self._seats, self._index = seats, index
@@ -99,6 +102,7 @@ class Seat:
 
     @property
     def legal_actions(self) -> list[int]:
+        """The mask as a list."""
         return list(np.flatnonzero(self.action_mask).tolist())
 
     @property

@@ -54,6 +54,7 @@ class GameRecord:
         return dataclasses.replace(self, players=_names(players, self.rules["num_players"]))
 
     def save(self, path: PathLike) -> None:
+        """Write the replay as JSON."""
         header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": ENV_VERSION}
         entries = header | dataclasses.asdict(self) | {"seed": json_seed(self.seed)}
         lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]

@@ -41,10 +41,21 @@ def observation_box(game: Game, options: Options, dtype: Any = None) -> spaces.B
 
 
 class CardEnv(AECEnv):
-    """One table of a game. The order checks are built in, since wrappers cost most of the speed.
+    """One table of a game, as a PettingZoo AEC env. `cardrl.env` makes one.
 
-    `render_seat` is whose view `render` draws: a seat, `"all"` for every card, or `None` for
-    whoever is to act. `illegal="substitute"` plays a random legal action instead of raising.
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        render_mode: `"ansi"`, `"rgb_array"` or `"human"`. The last two need the `render` extra.
+        render_seat: Whose view is drawn: a seat, `"all"` for every card, or by default the actor's.
+        illegal: `"substitute"` plays a random legal action for a masked one, sets `info["illegal"]`
+            and warns once. By default a masked action raises.
+        **rules: The game's options.
+
+    Attributes:
+        layout: The `Layout` of its observations.
+
+    Raises:
+        CardrlError: An argument is unknown, or outside its limits.
     """
 
     # `reset` sets these.
@@ -64,8 +75,7 @@ class CardEnv(AECEnv):
         **rules: Any,
     ) -> None:
         chosen = get_game(game)
-        self.table = Table(chosen, chosen.options.parse(rules))
-        """The game in progress, for cardrl's own modules. It is not part of the public API."""
+        self.table = Table(chosen, chosen.options.parse(rules))  # For cardrl's own modules only.
         n = self.table.options.num_players
         self._illegal = actions.IllegalActions(illegal)
         self._renderer = Renderer(render_mode, render_seat, n)
@@ -106,12 +116,15 @@ class CardEnv(AECEnv):
 
     @cached_property
     def state_space(self) -> spaces.Box:
+        """The space of `state`."""
         return spaces.Box(*global_state.bounds(self.table.game, self.table.options))
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """A `Dict` space with `observation` and `action_mask`."""
         return self.observation_spaces[self.possible_agents[self._seat(agent)]]
 
     def action_space(self, agent: str) -> spaces.Discrete[Any]:
+        """A `Discrete` space."""
         return self.action_spaces[self.possible_agents[self._seat(agent)]]
 
     # Playing
@@ -127,10 +140,12 @@ class CardEnv(AECEnv):
         self._begin_game()
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Yield the agent that is to act, until all have left a finished game."""
         self._require_reset()
         return self._turns(max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The observation, reward, termination, truncation and info of the agent that is to act."""
         if not self.agents:
             self._require_reset()
             raise CardrlError("the game is over and every agent has left: call reset()")
@@ -145,6 +160,7 @@ class CardEnv(AECEnv):
         )
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """That agent's `observation` and `action_mask`."""
         try:
             seat = self._seats[agent]
         except (KeyError, TypeError):
@@ -154,6 +170,7 @@ class CardEnv(AECEnv):
         return self.table.observe(seat)
 
     def step(self, action: Any) -> None:
+        """Play an action, or `None` once the game is over. Raises `IllegalActionError`."""
         try:  # A wrapper may have ended the game by setting either.
             agent = self.agent_selection
             done = self.terminations[agent] or self.truncations[agent]
@@ -206,15 +223,22 @@ class CardEnv(AECEnv):
         return words.parse_move(text, self._legal_moves(player_name(self.table.actor)))
 
     def state(self) -> Array:
-        """The whole truth, for centralised critics."""
+        """The whole truth, for centralised critics.
+
+        It is seat 0's tracked observation, followed by numbers stored as `(number + 1) / 16`, with 0
+        for none: the acting seat; each slot's hidden card; in Kaboo, the held card and each seat's
+        sealed claim; and both piles, top first, each padded to the deck's size.
+        """
         self._require_reset()
         return np.asarray(global_state.global_state(self.table.as_tables())[0])
 
     def render(self) -> str | Array | None:
+        """The table as text or as an RGB array, as `render_mode` says."""
         self._require_reset()
         return self._renderer.render(self.table.game, self.table.view, self.table.actor)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
     # Copying
@@ -234,7 +258,10 @@ class CardEnv(AECEnv):
         return twin
 
     def resample(self, agent: str, seed: int | None = None) -> Self:
-        """A copy in which all that the seat does not know is dealt afresh, later rounds too."""
+        """A copy in which all that the seat does not know is dealt afresh, later rounds too.
+
+        In a poll, each other seat that has answered now claims the first match that it knows of.
+        """
         self._require_reset()
         twin = self.clone()
         twin.table.resample(self._seat(agent), seed_of(seed))

@@ -24,6 +24,8 @@ DEFAULT_TABLES = 1024
 
 
 class BatchStep(NamedTuple):
+    """What `Batch.reset` and `Batch.step` return."""
+
     observation: Array
     """`layout.dtype` `(num_envs, layout.size)`: what each table's acting seat observes."""
     action_mask: Array
@@ -55,10 +57,22 @@ def table_seeds(seed: object, count: int) -> Array:
 
 
 class Batch(OwnsArrays):
-    """`num_envs` tables of one game. A finished table starts its next game in the same step.
+    """Many tables of one game. A finished table starts its next game in the same step.
 
-    With a list of seeds, table `i` plays as `env.reset(seed=seeds[i])` and then `env.reset()`
-    would. With `copy=False` every step returns the same arrays, overwritten.
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        num_envs: The number of tables: by default 1,024, or one for each of a list of seeds.
+        seed: One seed, which is spread over the tables, or a list. With a list, table `i` plays as
+            `env.reset(seed=seeds[i])` and then `env.reset()` would.
+        num_threads: The threads that share the tables, until `close`.
+        copy: With `False`, every step returns the same arrays, overwritten.
+        **rules: The game's options.
+
+    Attributes:
+        layout, num_actions, num_envs, num_players: The sizes of its arrays.
+
+    Raises:
+        CardrlError: An argument is wrong, or the tables would not fit in memory.
     """
 
     def __init__(

@@ -19,10 +19,17 @@ def env_from_view(
     illegal: str = "raise",
     **rules: Any,
 ) -> CardEnv:
-    """An env at the position in `view`, with what its seat does not know dealt at random.
+    """Make an env at the position in a view.
 
-    `view` is from `env.view`, or written by hand with only the visible cards. `rules` replace
-    the view's own. An impossible view raises `CardrlError`, which says what is wrong with it.
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        view: A dict from `env.view`, or one that is written by hand with only the visible cards.
+        seed: Deals all that the view's seat does not know.
+        render_mode, render_seat, illegal: As in `CardEnv`.
+        **rules: Options that replace the view's own.
+
+    Raises:
+        CardrlError: The view cannot occur. The message says why.
     """
     table = table_from_view(get_game(game), view, rules, seed_of(seed))
     return env_at(table, render_mode=render_mode, render_seat=render_seat, illegal=illegal)

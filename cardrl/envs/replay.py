@@ -66,5 +66,8 @@ class Replay(GameRecord):
 
 
 def load_replay(path: PathLike) -> Replay:
-    """Read a replay, and check all but its moves, which `Replay.play` checks."""
+    """Read a `Replay` from its file. Raises `CardrlError` if that is damaged.
+
+    Its moves are checked when it is played.
+    """
     return Replay(**vars(read_record(path)))

@@ -69,6 +69,9 @@ def evaluate(
         illegal: `"substitute"` replaces an illegal action by a random legal one, and counts it.
         **rules: The game's options.
 
+    Returns:
+        A `Result`.
+
     Raises:
         AgentError: An agent crashed, or played an illegal action.
     """

@@ -81,19 +81,20 @@ class Result:
     games: int
     deals: int
     win_rate: float
-    """Shared wins count in part."""
+    """The agent's share of the wins. A shared win counts in part."""
     win_rate_ci: Interval
     score_margin: float
     """The others' mean total minus the agent's, per game: above zero is good."""
     score_margin_ci: Interval | None
     mean_round_score: float
+    """The agent's points in a round. Each `opponent_` figure is the mean over the other seats."""
     opponent_mean_round_score: float
     rounds_per_game: float
     turns_per_round: float
     turn_limit_rate: float
     """The share of rounds that hit the turn limit."""
     habits: dict[str, float]
-    """How often, per round, the agent did each thing that the game counts."""
+    """How often, per round, the agent did each thing that the game counts, such as `calls`."""
     opponent_habits: dict[str, float]
     pairing_gain: float | None
     """How many times more games the same win interval would need on unpaired deals."""
@@ -103,7 +104,7 @@ class Result:
     """With `illegal="substitute"`, the share of the agent's answers that were no legal move."""
     opponent_illegal_rate: float | None = None
     judge: str | None = None
-    """Without one, the fields below are `None`, and are left out of `as_dict`."""
+    """The judge's name. Without one, the fields below are `None`, and are not in `as_dict`."""
     adjusted_win_rate: float | None = None
     """The win rate with the luck taken out. To stay unbiased, it may fall outside 0 to 1."""
     adjusted_win_rate_ci: Interval | None = None

@@ -78,6 +78,7 @@ class Review:
         return curves
 
     def as_dict(self) -> dict[str, Any]:
+        """The JSON of `cardrl review`."""
         return {
             "format": "cardrl-review",
             "version": 1,
@@ -140,9 +141,17 @@ def review(
     progress: bool = False,
     trust_code: bool = False,
 ) -> Review:
-    """Grade every decision in a replay, given as itself, as its file, or as a folder of them.
+    """Grade every decision in some saved games, each on what its seat knew, and return a `Review`.
 
-    Each is judged only on what its seat knew. With `seat`, the other seats are left out.
+    Args:
+        replay: A replay, its file, or a folder of such files.
+        judge: An agent whose `action_values` are chances to win the game.
+        seat: The only seat to grade.
+        progress: Shows a bar.
+        trust_code: Lets the judge's file run the code that it names.
+
+    Raises:
+        CardrlError: A replay is damaged, or the agent cannot judge.
     """
     files = [] if isinstance(replay, GameRecord) else replay_files(replay)
     replays = [Replay(**vars(replay))] if isinstance(replay, GameRecord) else _read(files)

@@ -27,13 +27,16 @@ _CSV_FIGURES = [f"{name}{end}" for name in ("win_rate", "rating") for end in (""
 
 @dataclass(frozen=True, repr=False)
 class Standings:
-    """Lists follow `agents`, best first. In a matrix, the row played alone against the column."""
+    """A tournament's result. Lists follow `agents`, best first.
+
+    In a matrix, the row's agent played alone against copies of the column's.
+    """
 
     game: str
     rules: dict[str, Any]
     seed: int
     games: int
-    """In each match."""
+    """The games in each match."""
     agents: list[str]
     ratings: list[float]
     rating_cis: list[Interval]
@@ -43,7 +46,7 @@ class Standings:
     anchors: list[str] = dataclasses.field(default_factory=list)
     """The agents whose mean rating is zero."""
     judge: str | None = None
-    """With one, the fields below are the same figures with the luck taken out."""
+    """With a judge, the fields below are the same figures with the luck taken out."""
     adjusted_ratings: list[float] | None = None
     adjusted_rating_cis: list[Interval] | None = None
     adjusted_win_rates: list[list[float | None]] | None = None

@@ -50,6 +50,9 @@ def tournament(
         trust_code: Lets a policy file run the code that it names.
         **rules: The game's options.
 
+    Returns:
+        The `Standings`.
+
     Raises:
         AgentError: An agent crashed, or played an illegal action.
     """

@@ -48,7 +48,7 @@ def test_a_run_folder_is_complete(policy):
 
 
 def test_every_metric_is_explained(policy):
-    page = (ROOT / "docs/training.md").read_text()
+    page = (ROOT / "docs/reference/training.md").read_text()
     assert [key for row in metrics(policy.parent) for key in row if f"`{key}`" not in page] == []
 
 
