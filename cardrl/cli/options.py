@@ -70,9 +70,8 @@ def rules_of(given: argparse.Namespace) -> dict[str, Any]:
 
 def rule_flags(options: Options) -> list[str]:
     """The words of a command that plays the same game, without any training shortcut."""
-    changed, words = options.changed_rules(), []
-    for key in (key for key in options.game_rules() if key in changed):
-        value = changed[key]
+    rules, words = options.briefest_rules().items(), []
+    for key, value in (rule for rule in rules if rule[0] not in options.SHORTCUTS):
         for name, each in value.items() if isinstance(value, dict) else [("", value)]:
             spelt = f"{key}.{name}".rstrip(".") + f"={each}"
             words += ["--players", str(each)] if key == "num_players" else ["--rule", spelt]

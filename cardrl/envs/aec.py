@@ -225,7 +225,7 @@ class CardEnv(AECEnv):
     def state(self) -> Array:
         """The whole truth, for centralised critics.
 
-        It is seat 0's tracked observation, followed by numbers stored as `(number + 1) / 16`, with 0
+        It is seat 0's tracked observation, and then numbers stored as `(number + 1) / 16`, with 0
         for none: the acting seat; each slot's hidden card; in Kaboo, the held card and each seat's
         sealed claim; and both piles, top first, each padded to the deck's size.
         """

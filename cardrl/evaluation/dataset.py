@@ -60,10 +60,11 @@ class Dataset:
 
     def save(self, path: PathLike) -> None:
         """Write a `.npz` file that `numpy.load` opens without pickles. `about` is JSON text."""
-        arrays = vars(self) | {"about": json.dumps(self.about), "_next": None}
-        arrays["next_observation"] = self.next_observation
+        arrays = vars(self) | {"next_observation": self.next_observation, "_next": None}
+        arrays = {name: array for name, array in arrays.items() if array is not None}
+        arrays["about"] = json.dumps(self.about)
         with replacing(path) as file:
-            np.savez_compressed(file, **{k: v for k, v in arrays.items() if v is not None})
+            np.savez_compressed(file, **arrays)
 
     def __len__(self) -> int:
         return len(self.action)

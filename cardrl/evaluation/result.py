@@ -26,7 +26,7 @@ COUNTED_AT_ONCE = 256
 
 def table_in_words(game: str, rules: dict[str, Any]) -> str:
     """The game, its table size, and every other rule that is not the default."""
-    changed = get_game(game).options.parse(rules).changed_rules()
+    changed = get_game(game).options.parse(rules).briefest_rules()
     named = [f"{key}={value}" for key, value in changed.items() if key != "num_players"]
     return ", ".join([game, f"{rules['num_players']} players", *named])
 

@@ -1,4 +1,4 @@
-"""The random streams as docs/guides/contributing.md states them, so both engines get the same deals."""
+"""The random streams of docs/guides/contributing.md, so both engines get the same deals."""
 
 DEAL, RESHUFFLE, LOT, POLL = range(4)
 WORD = 2**64
