@@ -1,12 +1,15 @@
 """A round's public events, of which a table's own log holds only the latest."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from cardrl.core.game import RawEvent
+from cardrl.core.game import Game, View
 from cardrl.engine.jit import Record
 from cardrl.engine.records import EVENT, LOG_SIZE
+
+_PAGE = 32 * EVENT.itemsize
 
 
 class History(NamedTuple):
@@ -24,9 +27,22 @@ class History(NamedTuple):
         news = twice[first * EVENT.itemsize : (first + stop - until) * EVENT.itemsize]
         return History(stop, events + news)
 
-    def listed(self) -> list[RawEvent]:
-        events: list[RawEvent] = np.frombuffer(self.events, EVENT).tolist()
-        return events
+    def decoded(self, game: Game) -> list[View]:
+        """New dicts each time, since a user may change them. Whole pages are only copied."""
+        paged, events = len(self.events) // _PAGE * _PAGE, []
+        for start in range(0, paged, _PAGE):
+            decoded, lists = _page(game, self.events[start : start + _PAGE])
+            events += (copies := list(map(dict.copy, decoded)))
+            for index, key in lists:
+                copies[index][key] = copies[index][key].copy()
+        return events + game.text.decode(np.frombuffer(self.events[paged:], EVENT).tolist())
+
+
+@functools.lru_cache(1024)
+def _page(game: Game, raw: bytes) -> tuple[list[View], list[tuple[int, str]]]:
+    """Some events, and where they hold lists."""
+    events = game.text.decode(np.frombuffer(raw, EVENT).tolist())
+    return events, [(i, k) for i, each in enumerate(events) for k in each if type(each[k]) is list]
 
 
 NO_HISTORY = History()

@@ -70,7 +70,7 @@ def for_users(view: View, game: Game, options: Options, table: Record, history: 
     if options.memory_mode == "none":  # What came before the seat's last decision is its to keep.
         events = game.text.events(table, int(table["num_events"]) - len(view["events"]))
     else:
-        events = game.text.decode(history.updated(table).listed())
+        events = history.updated(table).decoded(game)
     view |= game.text.counts(table, view)
     view["rules"], view["history"] = options.as_dict(), events
     return view

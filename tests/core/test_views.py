@@ -255,3 +255,16 @@ def test_a_damaged_view_is_refused_or_playable(game, data):
     assert rebuilt.render()
     for each in positions(rebuilt, limit=20):
         assert legal(each)
+
+
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_changing_a_views_history_changes_no_later_view(game):
+    env = next(e for e in positions(started(game, num_players=5)) if len(history(e)) > 40)
+    before = json.dumps(events := history(env))
+    for event in events:
+        (event.get("place") or []).clear(), event.clear()
+    assert json.dumps(history(env)) == before
+
+
+def history(env):
+    return env.view("player_0")["history"]
