@@ -54,11 +54,11 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
     return text
 
 
-def read_json(path: PathLike, what: str, limit: int) -> Any:
-    """With every key in lower case."""
+def read_json(path: PathLike, what: str, limit: int, parser: Any = json) -> Any:
+    """The file's value, with every key in lower case."""
     content = read_text(path, what, limit)
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats)
+        return parser.loads(content, object_pairs_hook=_without_repeats)
     except CardrlError as error:
         raise CardrlError(f"{path}: {error}") from None
     except (ValueError, RecursionError) as error:

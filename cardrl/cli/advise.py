@@ -9,7 +9,6 @@ from cardrl.agents.loading import load_player
 from cardrl.cli import options
 from cardrl.cli.settings import assignments
 from cardrl.core.actions import legal_actions
-from cardrl.core.record import MAX_BYTES
 from cardrl.dotted import merged
 from cardrl.envs.choose import choose
 from cardrl.envs.from_view import env_from_view
@@ -17,6 +16,7 @@ from cardrl.errors import CardrlError
 from cardrl.files import read_json
 
 SHOWN = 5
+MAX_BYTES = 1 << 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,11 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
+    import json5  # A person's file may have comments, single quotes and trailing commas.
+
+    view = read_json(given.view, "view", MAX_BYTES, json5)
     rules = {} if given.players is None else {"num_players": given.players}
-    rules, view = (
-        merged(rules, assignments("--rule", given.rule)),
-        read_json(given.view, "view", MAX_BYTES),
-    )
+    rules = merged(rules, assignments("--rule", given.rule))
     try:
         env = env_from_view(given.game, view, **rules)
     except CardrlError as error:
