@@ -32,7 +32,8 @@ def test_the_advice_is_the_agents_move_and_values(cli):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_view_reads_as_a_person_types_and_saves_it(cli, encoding):
     clean = advice(cli, DRAWN, "--agent", "expert").out
-    typed = '// Mine\r\n{Hands: [["a", "kb", "Hidden", "hidden "],\r\n\t%s], "discards": [9], "held": 2,}\r\n'
+    typed = '// Mine\r\n{Hands: [["a", "kb", "Hidden", "hidden "],\r\n\t%s],'
+    typed += '"discards": [9], "held": 2,}\r\n'
     Path("typed.txt").write_bytes((typed % json.dumps([H] * 4)).encode(encoding))
     assert cli("advise", "kaboo", "typed.txt", "--agent", "expert").out == clean
 
