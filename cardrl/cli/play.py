@@ -111,11 +111,14 @@ def _resumed(source: str | Path, name: str, given: argparse.Namespace) -> GameRe
     if fault := _why_not_resumable(record, name):
         raise CardrlError(f"{source} cannot be continued: {fault}")
     assert record.players is not None
-    seat, rules = record.players.index(HUMAN), options.rules_of(given)
+    seat, parse = record.players.index(HUMAN), get_game(name).options.parse
+    asked, rules = vars(parse(options.rules_of(given))), vars(parse(record.rules))
+    named = _named_rules(given) - {"encoding"}
+    named |= {"rounds"} if "target" in named else set()  # A target alone lifts the rounds.
     settings = {
         "--seed": (given.seed, record.seed),
         "--seat": (given.seat, seat),
-        **{key: (rules[key], record.rules[key]) for key in _named_rules(given) & {*record.rules}},
+        **{key: (asked[key], rules[key]) for key in sorted(named)},
     }
     if given.opponent:
         settings["--opponent"] = _seated(given.opponent, seat, len(record.players)), record.players

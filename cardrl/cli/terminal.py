@@ -12,7 +12,7 @@ from cardrl.render import ansi
 from cardrl.render.story import frame_of
 
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
-WIDTH = 79
+WIDTH = 77
 HINTED_MOVES = 5
 HELP = f"""\
 Type a move from the list. Short forms work: "d" for draw, "f 3" for flip

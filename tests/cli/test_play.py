@@ -100,6 +100,7 @@ def test_a_file_cannot_vouch_for_the_code_that_it_names(play):
         ("skyjo --resume --seat 1", "cannot change --seat"),
         ("skyjo --resume --players 3", "cannot change num_players"),
         ("skyjo --resume --rule rounds=2", "cannot change rounds"),
+        ("skyjo --resume --rule columns=2", "cannot change columns"),
     ],
 )
 def test_what_cannot_be_resumed_is_refused(play, words, message):

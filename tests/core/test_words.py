@@ -84,6 +84,19 @@ def test_a_description_has_the_rules_what_the_seat_knows_and_its_moves():
     assert "The card in hand: unknown." in other and other.endswith("It is not your move.")
 
 
+@pytest.mark.parametrize(
+    ("game", "rules", "told", "untold"),
+    [
+        ("kaboo", {"preset": "mini"}, "dealt 2 cards and see 1 of", "queen"),
+        ("kaboo", {"deck": {"A": 1}}, "ace, worth 1 (1 in the deck)", "slot 4"),
+        ("skyjo", {"columns": 2}, "your 6 cards", "slot 6"),
+    ],
+)
+def test_a_description_follows_the_sizes(game, rules, told, untold):
+    text = started(game, **rules).describe("player_0")
+    assert told in text and untold not in text
+
+
 def test_a_seat_without_memory_is_told_of_a_look_once():
     env = started("kaboo", 0, {"decks": [["A", "KB"]], "dealer": 1}, memory="none")
     assert "slot 0: ace" in env.describe("player_0")

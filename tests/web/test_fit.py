@@ -34,6 +34,7 @@ FAULTS = """async (least) => {
 }"""
 TABLES = [("skyjo", {"num_players": n}) for n in (2, 4, 8)]
 TABLES += [("kaboo", {"num_players": n}) for n in (2, 6)]
+TABLES += [("skyjo", {"num_players": 8, "columns": 1}), ("kaboo", {"preset": "mini"})]
 
 
 def assert_it_fits(page, least_own_card):
@@ -108,3 +109,9 @@ def test_each_cell_of_a_matrix_is_read_with_both_names_and_an_odd_rate_is_explai
       return range.getClientRects().length;
     }))"""
     assert max(page.locator("th[title*=_] span").evaluate_all(pieces)) == 1
+
+
+def test_six_full_hands_fit_in_play(page):
+    with hosted("kaboo", num_players=6, hand_size=6, peeks=6) as address:
+        sit_down(page, address)
+        assert_it_fits(page, 30)

@@ -178,9 +178,9 @@ def test_a_click_on_the_hint_makes_its_move(page, hinting, mode, best, words):
 def test_a_late_hint_and_a_reload_keep_the_mode(page, hinting):
     hinting(6)
     with hosted("skyjo", **SKYJO_DRAWN) as address:
-        sit_down(page, address)
         held = []
         page.route(re.compile("/hint"), lambda route: held.append(route))
+        sit_down(page, address)
         with page.expect_request(re.compile("/hint")):
             press(page, "h", "f")
         expect(prompt(page)).to_contain_text("Discard it and flip: choose")
@@ -273,15 +273,14 @@ def test_a_wrong_snap_and_a_full_hand_stay_explained_until_the_next_move(page):
 
 def test_a_failed_request_stays_on_show_until_one_works(page):
     with hosted("kaboo", deck=DECK) as address:
-        sit_down(page, address)
         page.route(re.compile("/move"), lambda route: route.abort())
+        sit_down(page, address)
         press(page, "Space")
-        expect(page.get_by_role("alert")).not_to_have_text("")
+        expect(page.get_by_role("alert")).to_contain_text("not made")
         page.unroute_all()
         expect(button(page, "Pass")).to_be_visible()
-        with page.expect_response(re.compile("/state")):
-            page.check("#remember")
-        expect(spot(page, "0.2")).to_be_enabled()
+        page.wait_for_event("requestfinished")  # The next poll, which works.
+        page.evaluate("new Promise(requestAnimationFrame)")
         told = "Your move was not made. The game cannot be reached."
         assert page.get_by_role("alert").inner_text().strip() == told
         press(page, "Space")

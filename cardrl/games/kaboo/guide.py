@@ -96,14 +96,16 @@ def rules(options: KabooOptions) -> list[str]:
     tie = "" if options.rounds else " A tie for lowest is played off."
     get = "take the discard or draw" if options.take_discard else "draw"
     return [
-        "Keep your face-down hand low. You see two of your cards at the deal, and must remember "
-        f"them. After {end}, the lowest total wins.{tie}",
+        f"Keep your face-down hand low. You are dealt {options.hand_size} cards and see "
+        f"{options.peeks or 'none'} of them, and must remember all that you see. "
+        f"After {end}, the lowest total wins.{tie}",
         f"On your turn, {get}, and swap that card with one of yours. "
         "Or discard a drawn card, and use its power.",
         *([snapping] if options.snapping else []),
         "Or call: everyone else has one more turn, and nobody can touch your cards. You take "
         f"{options.call_bonus} off if your hand is strictly the lowest, "
-        f"and otherwise add {options.call_penalty}.",
+        f"and otherwise add {options.call_penalty}. If nobody calls, the round ends after "
+        f"turn {options.turn_limit} of each player.",
     ]
 
 
@@ -115,9 +117,11 @@ def _penalty(options: KabooOptions) -> str:
 
 def cards(options: KabooOptions) -> list[tuple[Card, str]]:
     described = []
-    for name, points, power in zip(NAMES, options.card_points, POWERS.tolist(), strict=True):
+    kinds = zip(NAMES, options.card_points, POWERS.tolist(), options.copies, strict=True)
+    for name, points, power, copies in kinds:
         parts = SPELT.get(name), f"worth {points}", _POWERS.get(power)
-        described.append((face(name), ", ".join(filter(None, parts))))
+        count = f" ({copies} in the deck)" if options.deck else ""
+        described += [(face(name), ", ".join(filter(None, parts)) + count)] if copies else []
     return described
 
 

@@ -7,7 +7,7 @@ from cardrl.games.kaboo.state import SLOTS
 _INKS: dict[str, Colour] = {"KR": (200, 36, 40), "JOKER": (126, 58, 190)}
 # The game has no suits but the kings' colours, so every other card is drawn as a club.
 _PRINTED = {"KR": ("K", "♥"), "KB": ("K", "♠"), "JOKER": ("Joker", "★")}
-_ROWS = (0, 1, 4, 5), (2, 3, 6, 7)
+_ROWS = (0, 1, 4, 6), (2, 3, 5, 7)
 """A hand of four lies as a square, and further cards lie to its right."""
 
 

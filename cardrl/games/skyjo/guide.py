@@ -41,13 +41,15 @@ def rules(options: SkyjoOptions) -> list[str]:
     lowest = "strictly the lowest" if options.tie_doubles else "the lowest"
     end = f"round {options.rounds}" if options.rounds else f"a total reaches {options.target}"
     return [
-        f"Keep the sum of your twelve cards low. After {end}, the lowest total wins.",
+        f"Keep the sum of your {ROWS * options.columns} cards low. "
+        f"After {end}, the lowest total wins.",
         "On your turn, take the discard or draw, and place that card on one of yours, which is "
         "discarded. Or discard a drawn card, and flip a face-down one.",
         "Three equal face-up cards in a column, such as slots 0 to 2, are cleared, and "
         "count nothing.",
         "When a player has no face-down card, everyone else has one more turn. That player's "
-        f"score is doubled if it is positive and not {lowest}.",
+        f"score is doubled if it is positive and not {lowest}. If nobody gets there, the round "
+        f"ends after turn {options.turn_limit} of each player.",
     ]
 
 

@@ -190,7 +190,7 @@ function fit() {
 
 function explain() {
   const sample = (cell, ...words) => el("li", {}, el("span.sample", {}, card(cell)), ...words);
-  const label = data.order[6];
+  const label = data.order[Math.floor(data.order.length / 2)];
   $("rules").append(
     el("h2", {}, `How to play ${data.game}`),
     ...data.rules.map((paragraph) => el("p", {}, paragraph)),
