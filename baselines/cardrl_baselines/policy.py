@@ -77,7 +77,7 @@ class PolicyAgent(GameAgent):
         arrays = {"observations": rows, "masks": masks} | more
         inputs = {name: torch.tensor(array) for name, array in arrays.items()}
         if more:
-            output = self._states.call(inputs, inputs["keys"])
+            output = self._states.call(inputs, more["keys"])
         elif is_recurrent(self.network):
             raise CardrlError(
                 f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)"

@@ -46,7 +46,7 @@ def test_every_decision_of_a_rollout_is_learned_from_or_still_waits():
     for _ in range(4):
         made += algorithm.rollouts.collect(algorithm.behaviour, 0.9)
         learned += len(collector._finished)
-        waiting = len(collector._steps[0]["actions"])
+        waiting = len(collector._waiting)
         assert made == learned + waiting and 0 < waiting <= 8 * 4
 
 

@@ -75,7 +75,7 @@ def test_errors_and_regrets_add_up_to_the_win_rate_against_a_fixed_opponent():
     assert decisions == pytest.approx(backups.size / 2, rel=0.05)
     regrets = backups["regret"][..., :2]
     first_game = np.cumsum(backups["ends_game"], axis=0) - backups["ends_game"] == 0
-    assert group.tables.habits["rounds"] >= games and not first_game[-1].all()
+    assert group.tables.habits.take()["rounds"] >= games and not first_game[-1].all()
     learners = (regrets * first_game[..., None]).sum(axis=0).argmax(axis=1)
     returns = lambda_returns(backups, 2, 1.0)[0][0, np.arange(games), learners]
     played = cardrl.evaluate("skyjo", "master", "greedy", 800, rounds=1)

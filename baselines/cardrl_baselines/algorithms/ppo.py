@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from cardrl_baselines import Algorithm, Choice, LearningSettings, Run, setting
 
@@ -55,18 +56,18 @@ class Ppo(Algorithm):
 
             # The clipped surrogate objective, the value's error, and the entropy.
             logits, values = batch.through(self.network)
-            log_probs = logits.log_softmax(-1)
+            probs, log_probs = logits.softmax(-1), logits.log_softmax(-1)
             log_ratio = batch.chosen(log_probs) - batch.log_probs
             ratio = log_ratio.exp()
             clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
             policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-            value_loss = (values - batch.returns).square().mean()
-            entropy = -(log_probs.exp() * log_probs).sum(-1).mean()
+            value_loss = functional.mse_loss(values, batch.returns)
+            entropy = -(probs * log_probs).sum() / len(probs)
             loss = policy_loss + settings.value_weight * value_loss - entropy_bonus * entropy
 
             if self.magnet is not None:
                 towards = batch.through(self.magnet).logits.log_softmax(-1)
-                divergence = (log_probs.exp() * (log_probs - towards)).sum(-1).mean()
+                divergence = (probs * (log_probs - towards)).sum(-1).mean()
                 loss = loss + settings.magnet * divergence
 
             run.log(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
+from torch.nn import functional
 
 from cardrl_baselines import Algorithm, Choice, LearningSettings, Run, setting
 
@@ -53,7 +54,7 @@ class QLambda(Algorithm):
         # Regress the value of each action that was played on its return.
         for batch in self.rollouts.minibatches(self.settings.epochs):
             played = batch.chosen(action_values(*batch.through(self.network)))
-            loss = (played - batch.returns).square().mean()
+            loss = functional.mse_loss(played, batch.returns)
             self.run.log(value_loss=loss, grad_norm=self.optimiser.minimise(loss))
         return steps
 

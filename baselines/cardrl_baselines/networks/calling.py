@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -33,6 +34,12 @@ def each(function: Callable[..., Any], first: Any, *others: Any) -> Any:
     return make(each(function, *parts) for parts in zip(first, *others, strict=True))
 
 
+def on_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """It shares the array's memory on the CPU, and does not wait for a GPU."""
+    tensor = torch.from_numpy(array)
+    return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
+
+
 def is_recurrent(network: nn.Module) -> bool:
     return hasattr(network, "initial_state")
 
@@ -40,12 +47,12 @@ def is_recurrent(network: nn.Module) -> bool:
 def call(network: nn.Module, rows: Rows, state: Any = ()) -> tuple[Output, Any]:
     """The masked logits and the values of one decision for each row, and the next state."""
     arguments = rows["observations"].float(), rows["masks"]
-    if is_recurrent(network):
+    if not isinstance(state, tuple) or state:
         logits, values, after = network(*arguments, state, **_for_the_critic(rows))
         state = each(lambda old, new: new.to(old.dtype), state, after)
     else:
         logits, values = network(*arguments, **_for_the_critic(rows))
-    return Output(logits.float().masked_fill(rows["masks"] == 0, ILLEGAL), values.float()), state
+    return Output(torch.where(rows["masks"].bool(), logits.float(), ILLEGAL), values.float()), state
 
 
 def call_in_sequence(network: Any, rows: Rows, sizes: list[int]) -> Output:
@@ -73,12 +80,13 @@ class SeatStates:
         self._network, self._device, self._count = network, device, 0
         self._states: Any = None
 
-    def call(self, rows: Rows, seats: Tensor) -> Output:
-        """One decision of each of `seats`, from the initial state where `rows["fresh"]`.
+    def call(self, rows: Rows, numbers: np.ndarray) -> Output:
+        """One decision of the seats with these `numbers`, starting afresh where `rows["fresh"]`.
 
         The states that the decisions were made in are added to `rows`.
         """
-        if (needed := int(seats.max()) + 1) > self._count:
+        seats = on_device(numbers.astype(np.int64), self._device)
+        if (needed := int(numbers.max(initial=0)) + 1) > self._count:
             new = self._network.initial_state(2 * needed - self._count)
             held = [each(lambda part: part.to(self._device), new)]
             held = [self._states, *held] if self._count else held

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,8 +28,10 @@ class _TableSize:
     positions: Tensor
     pointed_seats: int
     """How many seats, from the observer's on, have slots that an action points at."""
-    order: Tensor
+    orders: list[Tensor]
     """For each action, its place among the slots' scores followed by the table's."""
+    pooling: list[Tensor]
+    """The weight of each slot in its seat's sum. Both lists are by the number of slots used."""
 
 
 class SlotNetwork(nn.Module):
@@ -51,6 +54,10 @@ class SlotNetwork(nn.Module):
         self.table_uses = sum(slot is None for slot, _ in targets)
         players = self.game.layout(2, memory, encoding).blocks["players"]
         self.gap_column = players.columns.get("expected_gap")
+        self._has_empty_slots = (
+            "filled" in self.game.layout(2, memory, encoding).blocks["slots"].columns
+            and not size.memory_width
+        )
         phases, widths = len(self.game.phases), self.reader.widths
         self.recall: CardMemory | None = None
         if size.memory_width:
@@ -102,16 +109,20 @@ class SlotNetwork(nn.Module):
         The true `points` go to `self.critic` alone, and `recalled` comes from `self.recall`.
         """
         size = self._size_of(observations)
-        parts, batch = self.reader(observations, size.layout), len(observations)
+        parts, batch = self.reader(observations, size.layout), observations.shape[0]
         slots = parts["slots"] if recalled is None else torch.cat([parts["slots"], recalled], -1)
-        # The slots that actions point at are kept apart: slicing them out later would cost a fifth
-        # of the time. For the same reason the large tensors stay flat while they change in place.
-        n, pointed, per_seat = slots.shape[1], size.pointed_seats, slots.shape[2]
-        groups = [slots] if pointed == n else [slots[:, :pointed], slots[:, pointed:]]
+        # From here on the slot is the first axis, along which sums are quickest. The seats that
+        # actions point at are kept apart: slicing them out later would cost a fifth of the time.
+        n, pointed, used = slots.shape[1], size.pointed_seats, self._slots_used(slots)
+        by_slot = slots[:, :, :used].permute(2, 0, 1, 3)
+        groups = [by_slot] if pointed == n else [by_slot[:, :, :pointed], by_slot[:, :, pointed:]]
         embedded = [self.slot(group.flatten(0, 2)).relu_() for group in groups]
-        sums = [group.view(batch, -1, per_seat, group.shape[1]).sum(2) for group in embedded]
+        width = self.slot.out_features
+        sums = [
+            (size.pooling[used] @ each.view(used, -1)).view(batch, -1, width) for each in embedded
+        ]
         players = parts["players"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        seats = [torch.cat(sums, 1) * (3 / per_seat), players, size.positions.expand(batch, -1, -1)]
+        seats = [torch.cat(sums, 1), players, size.positions.expand(batch, -1, -1)]
         by_seat = self.seat(torch.cat(seats, -1)).relu()
         rivals = by_seat[:, 1] if n == 2 else by_seat[:, 1:].amax(1)
         table = parts["table"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
@@ -120,15 +131,19 @@ class SlotNetwork(nn.Module):
             context = context + block(context).relu_()
 
         around = self.slot_from_table(context)[:, None] + self.slot_from_seat(by_seat[:, :pointed])
-        again = self.slot_again(embedded[0]).view(batch, pointed, per_seat, -1)
-        scores = self.slot_scores((again + around[:, :, None]).relu_())
-        summary = torch.cat([context, scores[:, 0, :, -SUMMARIES:].max(1).values], -1)
+        hidden = self.slot_again(embedded[0].view(used, -1, pointed, width)).add_(around).relu_()
+        bias, weight = self.slot_scores.bias[:, None], self.slot_scores.weight
+        scores = torch.addmm(bias, weight, hidden.view(-1, width).T).view(
+            len(weight), used, -1, pointed
+        )
+        by_phase, summaries = scores.split([len(weight) - SUMMARIES, SUMMARIES])
+        summary = torch.cat([context, summaries[..., 0].amax(1).T], -1)
         phase = table[:, self.reader.phase_columns].argmax(-1, keepdim=True)
-        by_slot = scores.flatten(1, 2)
-        columns = _phase_columns(phase, self.slot_uses)[:, None].expand(-1, by_slot.shape[1], -1)
-        for_slots = by_slot.gather(2, columns).flatten(1)
+        by_phase = by_phase.unflatten(0, (-1, self.slot_uses))
+        for_slots = by_phase.gather(0, phase.expand_as(by_phase[:1]))[0].permute(2, 3, 1, 0)
         for_table = self.table_scores(summary).gather(1, _phase_columns(phase, self.table_uses))
-        logits = torch.cat([for_slots, for_table], -1).float().index_select(1, size.order)
+        logits = torch.cat([for_slots.flatten(1), for_table], -1).float()
+        logits = logits.gather(1, size.orders[used].expand(batch, -1))
         if masks is not None:
             logits = logits.masked_fill(masks == 0, ILLEGAL)
         values = self.value(summary)
@@ -138,23 +153,44 @@ class SlotNetwork(nn.Module):
             values = values + self.critic(slots, points, summary)
         return Output(logits, values[:, 0].float())
 
+    def _slots_used(self, slots: Tensor) -> int:
+        """How many of a seat's slots to work on. The last of those stands for any after it.
+
+        In Kaboo half of the slots are usually empty at every table of a batch, and so are alike.
+        """
+        is_traced = torch.jit.is_tracing() or torch.compiler.is_compiling()
+        if not (self._has_empty_slots and slots.is_cpu) or is_traced or slots.requires_grad:
+            return slots.shape[2]
+        filled = np.flatnonzero(slots.abs().sum(0).float().numpy().any(axis=(0, 2)))
+        return min(int(filled.max(initial=0)) + 2, slots.shape[2])
+
     def _size_of(self, observations: Tensor) -> _TableSize:
         key = (observations.shape[-1], observations.device)
         if key not in self._sizes:
             n = self.game.table_size_of(observations.shape[-1], self.memory, self.encoding)
             layout = self.game.layout(n, self.memory, self.encoding)
             targets = self.game.action_targets(n)
-            slots = 1 + max(slot for slot, _ in targets if slot is not None)
-            order = [
-                (slots if slot is None else slot) * self.slot_uses + use for slot, use in targets
+            per_seat, device = layout.blocks["slots"].shape[1], observations.device
+            pointed = 1 + max(slot for slot, _ in targets if slot is not None) // per_seat
+
+            def place(slot: int | None, used: int) -> int:
+                if slot is None:
+                    return pointed * used
+                return slot // per_seat * used + min(slot % per_seat, used - 1)
+
+            counts = range(per_seat + 1)
+            orders = [
+                [place(s, used) * self.slot_uses + use for s, use in targets] for used in counts
             ]
+            pooling = [[1] * (used - 1) + [per_seat - used + 1] for used in counts]
             positions = [[k == 0, k == 1, k == n - 1] for k in range(n)]
             with torch.inference_mode(False):
                 self._sizes[key] = _TableSize(
                     layout,
-                    torch.tensor(positions, dtype=torch.float32, device=observations.device),
-                    slots // layout.blocks["slots"].shape[1],
-                    torch.tensor(order, device=observations.device),
+                    torch.tensor(positions, dtype=torch.float32, device=device),
+                    pointed,
+                    [torch.tensor(order, device=device) for order in orders],
+                    [torch.tensor([each], device=device) * (3 / per_seat) for each in pooling],
                 )
         return self._sizes[key]
 

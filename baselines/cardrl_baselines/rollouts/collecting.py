@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cardrl.errors import CardrlError
 from cardrl_baselines.networks import calling
 from cardrl_baselines.networks.calling import Output, Rows, each
 from cardrl_baselines.rollouts.envs import TrainingEnv
+from cardrl_baselines.rollouts.kernels import compiled, sample
 from cardrl_baselines.rollouts.returns import LambdaReturns
 
-GRAIN = 32
+GRAIN = 8
 """Minibatches are filled to a multiple of it, because PyTorch builds kernels for each new shape."""
-Autocast = Callable[[], torch.autocast]
+Autocast = Callable[[], AbstractContextManager[Any]]
 
 
 class Choice(NamedTuple):
@@ -59,73 +62,96 @@ class Collector:
     """Plays at the tables of one env. Unfinished decisions wait for the next rollout."""
 
     def __init__(
-        self, env: TrainingEnv, network: nn.Module, generator: torch.Generator, autocast: Autocast
+        self,
+        env: TrainingEnv,
+        network: nn.Module,
+        rng: np.random.Generator,
+        device: torch.device,
+        autocast: Autocast,
     ) -> None:
         self._env, self._network, self._autocast = env, network, autocast
-        self._generator, self._device = generator, generator.device
+        self._rng, self._device, self._sample = rng, device, compiled(sample)
         self._returns = LambdaReturns(env.num_envs, env.num_players)
-        self._states = calling.SeatStates(network, self._device)
-        self._steps: list[Rows] = []
+        self._states = (
+            calling.SeatStates(network, device) if calling.is_recurrent(network) else None
+        )
+        self._sees_all = getattr(network, "sees_all_cards", False)
         self._ended = np.ones(env.num_envs, bool)
+        # Observations are most of a rollout, so they are written in place into a lasting buffer.
+        self._observations, self._count = torch.empty(0, 1), 0
         self._rows: Rows = {}
-        self._finished = np.zeros(0, np.int64)
+        self._finished = self._waiting = np.zeros(0, np.int64)
 
     @torch.no_grad()
     def collect(self, horizon: int, behaviour: Behaviour, trace_lambda: float) -> int:
         """Play `horizon` steps, or more if no decision is finished by then. Returns how many."""
-        if not self._steps:
+        if not self._rows:  # Not before, since the run may seat its past opponents first.
             self._step = self._env.reset()
-        self._rows, steps = {}, 0
+        self._count, steps = 0, 0
+        parts = [self._stored(self._selected(self._waiting), horizon)] if self._rows else []
         self._network.eval()
         while steps < horizon or not self._returns.any_finished(trace_lambda):
-            self._steps.append(self._play(behaviour))
+            parts.append(self._stored(self._play(behaviour), horizon))
             steps += 1
         self._network.train()
-        self._rows = each(lambda *parts: torch.cat(parts), *self._steps)
+        parts = [{name: part[name] for name in parts[-1]} for part in parts]
+        self._rows = each(lambda *tensors: torch.cat(tensors), *parts)
         values, discount = self._rows["values"].cpu().numpy(), self._env.reward.discount
         returns, finished = self._returns.settle(values, trace_lambda, discount)
-        self._steps = [self._selected(np.flatnonzero(~finished))]
-        self._rows["returns"], self._finished = self._tensor(returns), np.flatnonzero(finished)
+        self._rows |= {"observations": self._observations, "returns": self._tensor(returns)}
+        self._finished, self._waiting = np.flatnonzero(finished), np.flatnonzero(~finished)
         return steps * self._env.num_envs
 
     def minibatches(self, count: int) -> Iterator[Minibatch]:
         """Every finished decision, in `count` random groups."""
-        grouped = self._in_sequences if calling.is_recurrent(self._network) else self._shuffled
+        grouped = self._in_sequences if self._states else self._shuffled
         for chosen, sizes in grouped(count):
             yield Minibatch(self._selected(chosen), sizes, self._autocast)
 
     def _play(self, behaviour: Behaviour) -> Rows:
         env, step = self._env, self._step
-        arrays = step.observation, step.action_mask, step.seat, self._ended
+        arrays = step.observation, step.action_mask, step.seat.copy(), self._ended
         observations, masks, seats, new = map(self._tensor, arrays)
         rows = {"observations": observations, "masks": masks}
-        if getattr(self._network, "sees_all_cards", False):
+        if self._sees_all:
             rows["points"] = self._tensor(env.true_points()).float()
         with self._autocast():
-            if calling.is_recurrent(self._network):
+            if self._states:
                 rows["sequence"], rows["fresh"] = map(self._tensor, self._returns.place(step.seat))
-                numbers = self._tensor(np.arange(env.num_envs) * env.num_players + step.seat)
+                numbers = np.arange(env.num_envs) * env.num_players + step.seat
                 logits, values = self._states.call(rows, numbers)
             else:
                 logits, values = calling.call(self._network, rows)[0]
-        probabilities = behaviour(Choice(observations, masks, seats, new, logits, values))
-        actions = self._sample(probabilities)
-        after = self._step = env.step(actions[:, 0].cpu().numpy())
+        chances = behaviour(Choice(observations, masks, seats, new, logits, values))
+        if chances.shape != masks.shape:
+            raise CardrlError(f"a behaviour must return probabilities of shape {list(masks.shape)}")
+        # On a GPU, this is the one place where a step waits for it.
+        probabilities = np.ascontiguousarray(chances.float().numpy(force=True))
+        actions, log_probs = np.empty(env.num_envs, np.int64), np.empty(env.num_envs, np.float32)
+        if not self._sample(
+            probabilities, self._rng.random(env.num_envs, np.float32), actions, log_probs
+        ):
+            raise FloatingPointError("the policy's output is not a number")
+        after = self._step = env.step(actions)
         self._ended = after.round_over if env.reward.episode == "round" else after.terminated
         self._returns.add(step.seat, after.rewards, self._ended)
-        log_probs = probabilities.gather(1, actions)[:, 0].log()
-        return rows | {"actions": actions[:, 0], "log_probs": log_probs, "values": values}
+        played = {"actions": self._tensor(actions), "log_probs": self._tensor(log_probs)}
+        return rows | played | {"values": values}
 
-    def _sample(self, probabilities: Tensor) -> Tensor:
-        cumulative = probabilities.cumsum(-1)
-        if not cumulative[:, -1].isfinite().all():
-            raise FloatingPointError("the policy's output is not a number")
-        luck = torch.rand(len(cumulative), 1, generator=self._generator, device=self._device)
-        return torch.searchsorted(cumulative, (1 - luck) * cumulative[:, -1:])
+    def _stored(self, rows: Rows, horizon: int) -> Rows:
+        """`rows` without their observations, which go into the buffer."""
+        new, start = rows.pop("observations"), self._count
+        self._count += len(new)
+        if self._count > len(self._observations):
+            room = self._count + (horizon + self._env.num_players) * self._env.num_envs
+            old, self._observations = self._observations, new.new_empty(room, new.shape[1])
+            self._observations[:start] = old[:start]
+        self._observations[start : self._count] = new
+        return rows
 
     def _shuffled(self, count: int) -> list[tuple[np.ndarray, list[int]]]:
         """Groups of one size. A few decisions come twice, to fill them."""
-        order = self._finished[self._permutation(len(self._finished))]
+        order = self._rng.permutation(self._finished)
         size = math.ceil(len(order) / count / GRAIN) * GRAIN
         return [(chosen, [size]) for chosen in np.resize(order, (count, size))]
 
@@ -135,20 +161,17 @@ class Collector:
         _, which, lengths = np.unique(sequences, return_inverse=True, return_counts=True)
         times = which.argsort(kind="stable").argsort() - (lengths.cumsum() - lengths)[which]
         order, groups = np.lexsort((which, -lengths[which], times)), min(count, len(lengths))
-        group = self._permutation(len(lengths))[which[order]] % groups
+        group = self._rng.permutation(len(lengths))[which[order]] % groups
         for index in range(count):
             chosen = order[group == index % groups]
             yield self._finished[chosen], np.bincount(times[chosen]).tolist()
-
-    def _permutation(self, size: int) -> np.ndarray:
-        return torch.randperm(size, generator=self._generator, device=self._device).cpu().numpy()
 
     def _selected(self, chosen: np.ndarray) -> Rows:
         indices = self._tensor(chosen)
         return dict(each(lambda part: part.index_select(0, indices), self._rows))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self._device)
+        return calling.on_device(array, self._device)
 
 
 class Rollouts:

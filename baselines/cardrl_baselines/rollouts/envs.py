@@ -72,7 +72,7 @@ class TrainingEnv(cardrl.SelfPlay):
         self, game: str, reward: RewardSettings, winning: Callable[[], float], /, **keywords: Any
     ) -> None:
         super().__init__(game, **keywords)
-        self.reward, self._winning, self.habits = reward, winning, Counter[str]()
+        self.reward, self._winning, self.habits = reward, winning, Habits(self.tables)
         self._chances = np.empty((self.num_envs, self.num_players))
 
     def step(self, actions: Any) -> SelfPlayStep:
@@ -86,7 +86,7 @@ class TrainingEnv(cardrl.SelfPlay):
 
     def round_rewards(self, rows: np.ndarray, rewards: np.ndarray) -> np.ndarray:
         game = self.tables.game
-        self.habits.update(_habits(self.tables, rows))
+        self.habits.note(rows)
         if self.tables.options.reward == "score":
             rewards = rewards / game.round_spread
         if self.reward.winning or self.reward.final_winning:
@@ -112,12 +112,12 @@ class LookaheadTables:
         self._seated.seed(spread(seed, count))
         self._tables, self._rows = self._seated.tables, self._seated.rows
         self.records, self.num_actions = self._tables.records, self._tables.num_actions
-        self.set_opponents, self.habits = self._seated.set_opponents, Counter[str]()
+        self.set_opponents, self.habits = self._seated.set_opponents, Habits(self._tables)
 
     def deal(self) -> None:
         """Start a game at each table that has none in progress."""
         if len(rows := np.flatnonzero(self.records["over"] | (self.records["game"] < 0))):
-            self.habits.update(_habits(self._tables, rows))
+            self.habits.note(rows)
             self._seated.deal(rows)
 
     def ask_opponents(self, actions: np.ndarray) -> np.ndarray:
@@ -136,11 +136,28 @@ class LookaheadTables:
         self._tables.move(self._rows, actions)
 
 
-def _habits(tables: Tables, rows: np.ndarray) -> dict[str, int]:
-    """What happened how often in the games at `rows` that are over."""
-    if not len(over := rows[tables.records["over"][rows]]):
-        return {}
-    fields = {"rounds": "rounds_scored", "turns": "turns_played", "turn_limit_hits": "limit_hits"}
-    finished = tables.copies(over)
-    counts = {name: int(finished[field].sum()) for name, field in fields.items()}
-    return counts | {habit: int(finished["habits"][habit].sum()) for habit in tables.game.habits}
+class Habits:
+    """What happens how often in the games that some tables finish."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self._finished, self._counts = tables, bytearray(), Counter[str]()
+
+    def note(self, rows: np.ndarray) -> None:
+        """Keep the games at `rows` that are over. Counting many at once is far quicker."""
+        if len(over := rows[self._tables.records["over"][rows]]):
+            self._finished += self._tables.copies(over).tobytes()
+            if len(self._finished) > 1 << 22:
+                self._counts = self.take()
+
+    def take(self) -> Counter[str]:
+        """The counts since this was last asked."""
+        counts, games = self._counts, np.frombuffer(self._finished, self._tables.game.dtype)
+        self._finished, self._counts = bytearray(), Counter()
+        fields = {
+            "rounds": "rounds_scored",
+            "turns": "turns_played",
+            "turn_limit_hits": "limit_hits",
+        }
+        counts.update({name: int(games[field].sum()) for name, field in fields.items()})
+        counts.update({name: int(games["habits"][name].sum()) for name in self._tables.game.habits})
+        return counts

@@ -66,6 +66,8 @@ class Learner:
         steps = self.algorithm.learn()
         if isinstance(steps, bool) or not isinstance(steps, Integral) or steps < 1:
             raise CardrlError(f"learn() must return how many decisions it made, not {brief(steps)}")
+        for optimiser in run.optimisers:
+            optimiser.check_steps()
         for network in dict.fromkeys(
             [self.algorithm.network, *(o.network for o in run.optimisers)]
         ):

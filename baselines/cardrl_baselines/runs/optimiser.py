@@ -5,6 +5,7 @@ move as fast as common ones. `torch.optim.Muon` insists on bfloat16, which many 
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -28,7 +29,7 @@ class Optimiser(torch.optim.Adam):
         weight_decay: float,
         max_grad_norm: float,
         average: Callable[[list[Tensor]], None],
-        autocast: Callable[[], torch.autocast],
+        autocast: Callable[[], AbstractContextManager[Any]],
     ) -> None:
         # Checkpoints keep the state by each weight's place in these two lists.
         self._weights: list[Tensor] = [each for each in network.parameters() if each.requires_grad]
@@ -36,6 +37,7 @@ class Optimiser(torch.optim.Adam):
         groups: list[Any] = [{"params": others}, {"params": hidden, "weight_decay": weight_decay}]
         super().__init__(groups, learning_rates[0], betas=(0.9, 0.99), eps=1e-6, fused=True)
         self.network, self._learning_rates = network, learning_rates
+        self._norms: list[Tensor] = []
         for group in self.param_groups:
             group["scheduled_lr"] = group["lr"]
         self._max_grad_norm, self._average, self._autocast = max_grad_norm, average, autocast
@@ -53,29 +55,46 @@ class Optimiser(torch.optim.Adam):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         hidden = self.param_groups[1]
-        for weight in hidden["params"]:
-            if weight.grad is None:
-                continue
-            if not (state := self.state[weight]):
-                state["step"], state["momentum"] = torch.zeros(()), torch.zeros_like(weight)
-            state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-            direction = _orthogonalised(weight.grad.lerp(state["momentum"], MOMENTUM))
-            weight.mul_(1 - hidden["lr"] * hidden["weight_decay"])
-            weight.sub_(direction, alpha=hidden["lr"] * _LIKE_ADAM * max(weight.shape) ** 0.5)
-            weight.grad = None  # Adam skips weights without one.
+        if weights := [weight for weight in hidden["params"] if weight.grad is not None]:
+            for weight in weights:
+                if not (state := self.state[weight]):
+                    state["step"], state["momentum"] = torch.zeros(()), torch.zeros_like(weight)
+            momenta, gradients = (
+                [self.state[w]["momentum"] for w in weights],
+                [w.grad for w in weights],
+            )
+            torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+            torch._foreach_lerp_(gradients, momenta, MOMENTUM)  # Nesterov's
+            if hidden["weight_decay"]:
+                torch._foreach_mul_(weights, 1 - hidden["lr"] * hidden["weight_decay"])
+            for shape in dict.fromkeys(weight.shape for weight in weights):
+                alike = [weight for weight in weights if weight.shape == shape]
+                directions = _orthogonalised(torch.stack([weight.grad for weight in alike]))
+                rate = hidden["lr"] * _LIKE_ADAM * max(shape) ** 0.5
+                torch._foreach_sub_(alike, directions.to(alike[0].dtype).unbind(), alpha=rate)
+            for weight in weights:
+                weight.grad = None  # Adam skips weights without one.
         super().step()
 
     def minimise(self, loss: Tensor) -> Tensor:
         """One step down the gradient of `loss`, averaged over ranks. Returns its unclipped norm."""
-        self.zero_grad()
+        for weight in self._weights:
+            weight.grad = None
         loss.backward()
         self._average(self._weights)
-        norm = nn.utils.clip_grad_norm_(self._weights, self._max_grad_norm, foreach=True)
-        if not norm.isfinite():
-            raise FloatingPointError("the gradient is not a number")
+        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
+        norm: Tensor = torch.stack(torch._foreach_norm(gradients)).norm()
+        torch._foreach_mul_(gradients, (self._max_grad_norm / (norm + 1e-6)).clamp(max=1))
+        self._norms.append(norm)
         with self._autocast():
             self.step()
         return norm
+
+    def check_steps(self) -> None:
+        """Raise `FloatingPointError` if a gradient since the last check was not a number."""
+        norms, self._norms = self._norms, []
+        if norms and not torch.stack(norms).isfinite().all():
+            raise FloatingPointError("the gradient is not a number")
 
 
 def hidden_matrices(network: nn.Module, num_actions: int) -> list[Tensor]:
@@ -89,10 +108,12 @@ def hidden_matrices(network: nn.Module, num_actions: int) -> list[Tensor]:
     return [m for m in dict.fromkeys(matrices) if isinstance(m, nn.Parameter) and m.requires_grad]
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    tall, (a, b, c) = matrix.shape[0] > matrix.shape[1], _NEWTON_SCHULZ
-    wide = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """A stack of matrices, each with its singular values brought near 1."""
+    tall, (a, b, c) = matrices.shape[1] > matrices.shape[2], _NEWTON_SCHULZ
+    norms = torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True)
+    wide = (matrices.mT if tall else matrices) / (norms + 1e-12)
     for _ in range(_ITERATIONS):
-        gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=b, alpha=c), wide, beta=a)
-    return wide.T if tall else wide
+        gram = wide.bmm(wide.mT)
+        wide = wide.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), wide, beta=a)
+    return wide.mT if tall else wide

@@ -1,5 +1,6 @@
 """What an algorithm is given."""
 
+import contextlib
 import functools
 import math
 import statistics
@@ -20,7 +21,7 @@ from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.making import load_weights, network_maker
-from cardrl_baselines.rollouts.collecting import Collector, Rollouts
+from cardrl_baselines.rollouts.collecting import Autocast, Collector, Rollouts
 from cardrl_baselines.rollouts.envs import LookaheadTables, TrainingEnv
 from cardrl_baselines.runs.config import Config
 from cardrl_baselines.runs.optimiser import Optimiser, hidden_matrices
@@ -43,6 +44,9 @@ class Run:
         self._autocast = functools.partial(
             torch.autocast, self.device.type, torch.bfloat16, bfloat16, cache_enabled=False
         )
+        self._precise: Autocast = self._autocast if bfloat16 else contextlib.nullcontext
+        # Freeing a large block makes glibc keep smaller ones, instead of mapping each tensor anew.
+        np.empty(31 << 20, np.uint8)
         self.start_from: SavedPolicy | None = None
         """The policy to start from, unless the run is past its start."""
         if config.start_from is not None and steps == 0:
@@ -103,7 +107,7 @@ class Run:
         hidden = hidden_matrices(network, num_actions) if muon else []
         average = self._ranks.average_gradients
         optimiser = Optimiser(
-            network, hidden, rates, weight_decay, max_grad_norm, average, self._autocast
+            network, hidden, rates, weight_decay, max_grad_norm, average, self._precise
         )
         self._ranks.follow_leader(network.parameters())
         optimiser.register_step_pre_hook(
@@ -124,13 +128,13 @@ class Run:
         """Such tables of every size, played by `network`, with each seat's returns worked out."""
         layouts = [self._game.layout_under(options) for options in self.config.tables()]
         slots = max(np.prod(layout.blocks["slots"].entries) for layout in layouts)
-        # A rollout is held twice while it is joined, and a pass keeps some layers' outputs.
+        # A rollout is held twice while its buffer grows, and a pass keeps some layers' outputs.
         floats = 2 * tables * horizon * sum(layout.size for layout in layouts)
         rows = max(tables, min(minibatch, tables * horizon))
         floats += 4 * rows * int(slots) * self.config.network.slot_width
-        require_memory(4 * floats, f"A rollout of {tables:,} tables by {horizon:,} steps")
+        self._require_room(4 * floats, f"A rollout of {tables:,} tables by {horizon:,} steps")
         envs = [self._new_env(options, tables) for options in self.config.tables()]
-        collectors = [Collector(env, network, self.generator, self._autocast) for env in envs]
+        collectors = [Collector(env, network, self.rng, self.device, self._precise) for env in envs]
         self.played_networks.append(network)
         return Rollouts(collectors, tables, horizon, minibatch)
 
@@ -143,7 +147,7 @@ class Run:
 
     def require_memory(self, num_bytes: float, what: str) -> None:
         """Refuse a buffer that cannot fit, with its size. A checkpoint makes two more copies."""
-        require_memory(3 * num_bytes, what)
+        self._require_room(num_bytes, what, on_the_host=3)
 
     def start(self, job: Callable[..., Made], *arguments: Any) -> Callable[[], Made]:
         """Begin `job` on another thread, if the config has several. Call the result to wait."""
@@ -157,9 +161,7 @@ class Run:
             held = value.detach() if isinstance(value, Tensor) else np.asarray(value)
             if math.prod(held.shape) != 1 or getattr(held.dtype, "kind", "f") not in "biuf":
                 raise CardrlError(f"run.log needs one number for {name}, not {brief(value)}")
-            self._logged[name].append(
-                held.float().sum() if isinstance(held, Tensor) else held.item()
-            )
+            self._logged[name].append(held if isinstance(held, Tensor) else held.item())
 
     # The rest is for the training loop.
 
@@ -169,7 +171,12 @@ class Run:
 
     def take_measures(self) -> dict[str, float]:
         logged, self._logged = self._logged, defaultdict(list)
-        return {name: float(sum(values) / len(values)) for name, values in logged.items()}
+        means = {name: sum(values) / len(values) for name, values in logged.items()}
+        tensors = {
+            k: v.float().sum().to(self.device) for k, v in means.items() if isinstance(v, Tensor)
+        }
+        fetched = torch.stack(list(tensors.values())).tolist() if tensors else []  # in one wait
+        return means | dict(zip(tensors, fetched, strict=True))
 
     def take_learning_rate(self) -> dict[str, float]:
         """The mean rate of the steps that were taken since this was last asked, if any were."""
@@ -180,10 +187,17 @@ class Run:
         """Counts per round, over the games finished since this was last asked."""
         counts: Counter[str] = Counter()
         for env in self._envs:
-            counts.update(env.habits)
-            env.habits.clear()
+            counts.update(env.habits.take())
         rounds = counts.pop("rounds", 0)
-        return {f"{name}_per_round": count / rounds for name, count in counts.items()}
+        return {f"{name}_per_round": count / rounds for name, count in counts.items() if rounds}
+
+    def _require_room(self, num_bytes: float, what: str, on_the_host: int = 1) -> None:
+        require_memory(on_the_host * num_bytes, what)
+        if self.device.type == "cuda" and num_bytes > (free := torch.cuda.mem_get_info()[0]):
+            raise CardrlError(
+                f"{what} would need {num_bytes / 2**30:,.1f} GiB on the GPU, "
+                f"but only {free / 2**30:,.1f} GiB is free"
+            )
 
     def _new_env(self, options: Options, num_envs: int, transitions: bool = False) -> TrainingEnv:
         reward = self.config.reward

@@ -27,7 +27,7 @@ class Trunk(nn.Module):
         self.again = nn.Linear(seat, seat)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.seat.weight.device)
+        return torch.from_numpy(array).to(self.seat.weight.device, non_blocking=True)
 
     def trunk(self, positions: Positions) -> tuple[Tensor, Tensor]:
         count, n, _ = positions.seats.shape

@@ -1,0 +1,77 @@
+"""The compiled parts of a rollout: sampling actions, and working out the returns."""
+
+import functools
+import math
+from pathlib import Path
+from typing import Any
+
+from cardrl.engine.jit import Array, Sources, kernel
+from cardrl.engine.kernels import FLAGS, INT, INTS, ROW, ROWS
+
+OPEN, ENDED = -1, -2
+"""In place of a seat's next decision: it is still to come, or the episode ended first."""
+
+
+def sample(probabilities: Array, luck: Array, actions: Array, log_probs: Array) -> bool:
+    """Draw an action for each row, by `luck` from 0 up to 1. False if a row cannot be drawn from."""
+    for row in range(len(actions)):
+        total = 0.0
+        for chance in probabilities[row]:
+            total += chance
+        if not 0 < total < math.inf:
+            return False
+        left = luck[row] * total
+        for action, chance in enumerate(probabilities[row]):
+            if chance > 0 and left >= 0:
+                actions[row], left = action, left - chance
+        log_probs[row] = math.log(probabilities[row, actions[row]])
+    return True
+
+
+def link(
+    first: int, seats: Array, paid: Array, ended: Array, latest: Array, nexts: Array, rewards: Array
+) -> None:
+    """Add one decision at each table, numbered from `first`. `latest` is by table and seat."""
+    num_players = paid.shape[1]
+    for table, actor in enumerate(seats):
+        new, own = first + table, table * num_players + actor
+        if latest[own] != OPEN:
+            nexts[latest[own]] = new
+        latest[own], nexts[new], rewards[new] = new, OPEN, 0
+        for seat in range(num_players):
+            waiting = latest[table * num_players + seat]
+            if waiting != OPEN:
+                rewards[waiting] += paid[table, seat]
+                if ended[table]:
+                    nexts[waiting], latest[table * num_players + seat] = ENDED, OPEN
+
+
+def settle(
+    nexts: Array, rewards: Array, values: Array, rates: Array, returns: Array, finished: Array
+) -> None:
+    """Each decision's lambda-return, from the last one back. `rates` are lambda and the discount."""
+    trace_lambda, discount = rates[0], rates[1]
+    for now in range(len(values) - 1, -1, -1):
+        after = nexts[now]
+        if after == OPEN:
+            returns[now], finished[now] = values[now], False
+        elif after == ENDED:
+            returns[now], finished[now] = rewards[now], True
+        else:
+            to_come = values[after] + trace_lambda * (returns[after] - values[after])
+            returns[now] = rewards[now] + discount * to_come
+            finished[now] = trace_lambda < 1 or finished[after]
+
+
+_ARGUMENTS: dict[Any, tuple[Any, ...]] = {
+    sample: (ROWS, ROW, INTS, ROW),
+    link: (INT, INTS, ROWS, FLAGS, INTS, INTS, ROW),
+    settle: (INTS, ROW, ROW, ROW, ROW, FLAGS),
+}
+
+
+@functools.cache
+def compiled(function: Any) -> Any:
+    """One of the functions above, as machine code. It checks no bounds."""
+    sources = Sources("rollouts", Path(__file__))
+    return kernel(sources, function.__name__, function, *_ARGUMENTS[function])
