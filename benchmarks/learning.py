@@ -27,12 +27,12 @@ RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
 
 
 def trained(name: str, changes: dict[str, Any]) -> tuple[str, Any]:
-    """The game, and the policy as an agent. NFSP's is mixed, so it samples."""
+    """The game, and the policy as an agent."""
     config, started = load_config(name, {"evaluations": 0} | changes), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
-        policy, temperature = train(config, folder), 1.0 if config.algorithm == "nfsp" else None
+        policy = train(config, folder)
         print(f"{name}: {time.process_time() - started:.0f} s of processor time", file=sys.stderr)
-        agent = cardrl.load_agent(policy, config.game, temperature=temperature, trust_code=True)
+        agent = cardrl.load_agent(policy, config.game, trust_code=True)
     return config.game, agent
 
 

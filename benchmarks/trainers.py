@@ -111,7 +111,7 @@ def _network_share(learner: Learner) -> float:
 
 
 def _race(game: str) -> tuple[Race, float]:
-    config = load_config(game, {"rules": {}, "precision": "float32"})
+    config = load_config(game, {"rules": None, "precision": "float32"})
     learner, tables = Learner(config, Ranks("cpu")), config.ppo.tables
     print(f"cardrl has {_weights(learner.algorithm.network):,} weights", file=sys.stderr)
     width = round(_weights(learner.algorithm.network) / (2 * (get_game(game).layout(2).size + 40)))

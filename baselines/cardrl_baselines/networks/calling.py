@@ -51,7 +51,9 @@ def call(network: nn.Module, rows: Rows, state: Any = ()) -> tuple[Output, Any]:
         logits, values, after = network(*arguments, state, **_for_the_critic(rows))
         state = each(lambda old, new: new.to(old.dtype), state, after)
     else:
-        logits, values = network(*arguments, **_for_the_critic(rows))
+        if isinstance(output := network(*arguments, **_for_the_critic(rows)), Output):
+            return output, state  # The slot network has masked its logits itself.
+        logits, values = output
     return Output(torch.where(rows["masks"].bool(), logits.float(), ILLEGAL), values.float()), state
 
 

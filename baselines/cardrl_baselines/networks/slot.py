@@ -29,9 +29,7 @@ class _TableSize:
     pointed_seats: int
     """How many seats, from the observer's on, have slots that an action points at."""
     orders: list[Tensor]
-    """For each action, its place among the slots' scores followed by the table's."""
-    pooling: list[Tensor]
-    """The weight of each slot in its seat's sum. Both lists are by the number of slots used."""
+    """By the slots used: each action's place among the slots' scores followed by the table's."""
 
 
 class SlotNetwork(nn.Module):
@@ -116,13 +114,14 @@ class SlotNetwork(nn.Module):
         n, pointed, used = slots.shape[1], size.pointed_seats, self._slots_used(slots)
         by_slot = slots[:, :, :used].permute(2, 0, 1, 3)
         groups = [by_slot] if pointed == n else [by_slot[:, :, :pointed], by_slot[:, :, pointed:]]
-        embedded = [self.slot(group.flatten(0, 2)).relu_() for group in groups]
-        width = self.slot.out_features
-        sums = [
-            (size.pooling[used] @ each.view(used, -1)).view(batch, -1, width) for each in embedded
-        ]
+        # Unlike `self.slot(group)`, these products are no views, and so can change in place.
+        embedded = [(group.contiguous() @ self.slot.weight.T) for group in groups]
+        embedded = [each.add_(self.slot.bias).relu_() for each in embedded]
+        sums, per_seat = torch.cat([each.sum(0) for each in embedded], 1), slots.shape[2]
+        if used < per_seat:
+            sums = sums + (per_seat - used) * self.slot.bias.relu()
         players = parts["players"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        seats = [torch.cat(sums, 1), players, size.positions.expand(batch, -1, -1)]
+        seats = [sums * (3 / per_seat), players, size.positions.expand(batch, -1, -1)]
         by_seat = self.seat(torch.cat(seats, -1)).relu()
         rivals = by_seat[:, 1] if n == 2 else by_seat[:, 1:].amax(1)
         table = parts["table"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
@@ -131,9 +130,9 @@ class SlotNetwork(nn.Module):
             context = context + block(context).relu_()
 
         around = self.slot_from_table(context)[:, None] + self.slot_from_seat(by_seat[:, :pointed])
-        hidden = self.slot_again(embedded[0].view(used, -1, pointed, width)).add_(around).relu_()
+        hidden = self.slot_again(embedded[0]).add_(around).relu_()
         bias, weight = self.slot_scores.bias[:, None], self.slot_scores.weight
-        scores = torch.addmm(bias, weight, hidden.view(-1, width).T).view(
+        scores = torch.addmm(bias, weight, hidden.flatten(0, 2).T).view(
             len(weight), used, -1, pointed
         )
         by_phase, summaries = scores.split([len(weight) - SUMMARIES, SUMMARIES])
@@ -182,7 +181,6 @@ class SlotNetwork(nn.Module):
             orders = [
                 [place(s, used) * self.slot_uses + use for s, use in targets] for used in counts
             ]
-            pooling = [[1] * (used - 1) + [per_seat - used + 1] for used in counts]
             positions = [[k == 0, k == 1, k == n - 1] for k in range(n)]
             with torch.inference_mode(False):
                 self._sizes[key] = _TableSize(
@@ -190,7 +188,6 @@ class SlotNetwork(nn.Module):
                     torch.tensor(positions, dtype=torch.float32, device=device),
                     pointed,
                     [torch.tensor(order, device=device) for order in orders],
-                    [torch.tensor([each], device=device) * (3 / per_seat) for each in pooling],
                 )
         return self._sizes[key]
 

@@ -13,7 +13,7 @@ OPEN, ENDED = -1, -2
 
 
 def sample(probabilities: Array, luck: Array, actions: Array, log_probs: Array) -> bool:
-    """Draw an action for each row, by `luck` from 0 up to 1. False if a row cannot be drawn from."""
+    """Draw each row's action, by `luck` from 0 up to 1. False if a row has no finite sum."""
     for row in range(len(actions)):
         total = 0.0
         for chance in probabilities[row]:
@@ -49,7 +49,7 @@ def link(
 def settle(
     nexts: Array, rewards: Array, values: Array, rates: Array, returns: Array, finished: Array
 ) -> None:
-    """Each decision's lambda-return, from the last one back. `rates` are lambda and the discount."""
+    """Each decision's lambda-return, from the last back. `rates` are lambda and the discount."""
     trace_lambda, discount = rates[0], rates[1]
     for now in range(len(values) - 1, -1, -1):
         after = nexts[now]
@@ -63,6 +63,7 @@ def settle(
             finished[now] = trace_lambda < 1 or finished[after]
 
 
+_SOURCES = Sources("rollouts", Path(__file__))
 _ARGUMENTS: dict[Any, tuple[Any, ...]] = {
     sample: (ROWS, ROW, INTS, ROW),
     link: (INT, INTS, ROWS, FLAGS, INTS, INTS, ROW),
@@ -73,5 +74,4 @@ _ARGUMENTS: dict[Any, tuple[Any, ...]] = {
 @functools.cache
 def compiled(function: Any) -> Any:
     """One of the functions above, as machine code. It checks no bounds."""
-    sources = Sources("rollouts", Path(__file__))
-    return kernel(sources, function.__name__, function, *_ARGUMENTS[function])
+    return kernel(_SOURCES, function.__name__, function, *_ARGUMENTS[function])
