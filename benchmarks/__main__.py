@@ -3,12 +3,11 @@
 import argparse
 
 from benchmarks import (
-    ablation,
     champions,
-    encodings,
     engines,
     exports,
     learning,
+    memory,
     start_up,
     strength,
     trainers,
@@ -29,13 +28,11 @@ SPEED = {
 }
 STRENGTH = {
     "learning": learning.algorithms,
-    "encodings": encodings.curves,
-    "nfsp": learning.nfsp,
+    "memory": memory.memory,
     "datasets": exports.datasets,
     "onnx": exports.onnx,
     "search": strength.search,
     "coverage": strength.coverage,
-    "ablation": ablation.ablation,
     "champions": champions.card,
 }
 

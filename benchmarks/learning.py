@@ -1,29 +1,21 @@
 """What each algorithm learns in a fixed number of steps, on three training seeds."""
 
-import functools
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import cardrl
-from benchmarks.strength import SEED, wins
+from benchmarks.strength import SEED
 from benchmarks.timing import table
 from cardrl_baselines import load_config, train
-from cardrl_baselines.exploit import exploit
 
-STEPS, GAMES_A_MATCH, SEEDS = 1_500_000, 4000, (1, 2, 3)
-LONG_STEPS, RESPONSE_STEPS = 4_500_000, 1_500_000
-MLP = {"network.factory": f"{Path(__file__).parents[1] / 'examples/own_network.py'}:Mlp"}
-RUNS: dict[str, tuple[str, dict[str, Any], tuple[str, ...]]] = {
-    "`kaboo-q`": ("kaboo-q", {}, ("greedy", "expert")),
-    "`skyjo-q`": ("skyjo-q", {}, ("greedy", "expert")),
-    "`kaboo-nfsp`": ("kaboo-nfsp", {}, ("random", "greedy")),
-    "`kaboo` with a plain MLP": ("kaboo", MLP, ("random", "greedy")),
-    "`kaboo`": ("kaboo", {}, ("greedy", "expert")),
-    "`skyjo`": ("skyjo", {}, ("greedy", "expert")),
-}
+GAMES_A_MATCH, SEEDS = 4000, (1, 2, 3)
+CONFIGS = ("kaboo", "skyjo", "kaboo-q", "skyjo-q", "kaboo-nfsp", "kaboo-cards", "skyjo-cards")
+STEPS = {**dict.fromkeys(CONFIGS, 1_500_000), "skyjo-td": 600_000}
+OPPONENTS = ("expert", "champion")
 
 
 def trained(name: str, changes: dict[str, Any]) -> tuple[str, Any]:
@@ -36,30 +28,18 @@ def trained(name: str, changes: dict[str, Any]) -> tuple[str, Any]:
     return config.game, agent
 
 
-def against(game: str, agent: Any, opponent: str) -> str:
-    return wins(cardrl.evaluate(game, agent, opponent, GAMES_A_MATCH, seed=SEED))
+def over_seeds(rates: list[float]) -> str:
+    return f"{np.mean(rates):.1%} ({100 * min(rates):.1f} to {100 * max(rates):.1f})"
 
 
-def algorithms() -> str:
+def algorithms(*names: str) -> str:
     rows = []
-    for label, (name, changes, opponents) in RUNS.items():
-        agents = [trained(name, changes | {"steps": STEPS, "seed": seed}) for seed in SEEDS]
-        for opponent in opponents:
-            rows.append([label, f"`{opponent}`", *(against(*each, opponent) for each in agents)])
-            print(rows[-1], file=sys.stderr)
-    return table(["Config", "Against", *(f"Seed {seed}" for seed in SEEDS)], rows)
-
-
-@functools.cache
-def long_nfsp() -> Any:
-    return trained("kaboo-nfsp", {"steps": LONG_STEPS, "seed": 1})[1]
-
-
-def nfsp() -> str:
-    """A longer run, and what a PPO best response wins against its mixed policy."""
-    rows = [[f"Won against `{o}`", against("kaboo", long_nfsp(), o)] for o in ("greedy", "expert")]
-    with tempfile.TemporaryDirectory() as folder:
-        changes = {"steps": RESPONSE_STEPS, "evaluations": 0, "seed": SEED}
-        response = exploit("kaboo", f"{__name__}:long_nfsp", {}, changes, folder, GAMES_A_MATCH)
-    rows.append(["Won by its best response", wins(response)])
-    return table([f"`kaboo-nfsp` after {LONG_STEPS:,} steps", ""], rows)
+    for name in names or STEPS:
+        agents = [trained(name, {"steps": STEPS[name], "seed": seed}) for seed in SEEDS]
+        rates = [
+            [cardrl.evaluate(*each, opponent, GAMES_A_MATCH, seed=SEED).win_rate for each in agents]
+            for opponent in OPPONENTS
+        ]
+        rows.append([f"`{name}`", *map(over_seeds, rates)])
+        print(name, rates, file=sys.stderr)
+    return table(["Config", *(f"Against `{opponent}`" for opponent in OPPONENTS)], rows)

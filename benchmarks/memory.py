@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 import cardrl
-from benchmarks.learning import SEEDS, trained
+from benchmarks.learning import SEEDS, over_seeds, trained
 from benchmarks.strength import SEED, wins
 from benchmarks.timing import table
 
@@ -46,7 +46,7 @@ class Lstm(nn.Module):
 
 def memory() -> str:
     """Each seed's network meets the feed-forward one of the same seed."""
-    rows: dict[tuple[str, str], list[str]] = {}
+    rows: dict[tuple[str, str], list[float]] = {}
     for seed in SEEDS:
         opponents: dict[str, Any] = {"`random`": "random", "`greedy`": "greedy"}
         for name, network in NETWORKS.items():
@@ -55,8 +55,10 @@ def memory() -> str:
             )
             for label, opponent in opponents.items():
                 result = cardrl.evaluate("kaboo", agent, opponent, GAMES, seed=SEED, memory="none")
-                rows.setdefault((name, label), []).append(wins(result))
+                rows.setdefault((name, label), []).append(result.win_rate)
                 print(seed, name, label, wins(result), file=sys.stderr)
             opponents.setdefault("Feed-forward", agent)
-    header = ["Network", "Against", *(f"Seed {seed}" for seed in SEEDS)]
-    return table(header, [[*names, *figures] for names, figures in rows.items()])
+    labels = "`random`", "`greedy`", "Feed-forward"
+    cells = {key: over_seeds(rates) for key, rates in rows.items()}
+    lines = [[name, *(cells.get((name, label), "") for label in labels)] for name in NETWORKS]
+    return table(["Network", *(f"Against {label}" for label in labels)], lines)

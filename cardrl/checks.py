@@ -84,6 +84,15 @@ def require_memory(num_bytes: float, what: str) -> None:
         raise CardrlError(f"{need}, which is more than this process may have") from None
 
 
+def reuse_freed_memory() -> None:
+    """Make the C library keep freed arrays of up to 31 MiB for the next ones.
+
+    Otherwise glibc hands each back to the system, and every step pays to map its arrays again.
+    Freeing one large block raises that threshold, as `mallopt(3)` describes.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
 def _containers_limit() -> float:
     """What this process may still take under its control groups, as Docker and SLURM set them."""
     limits = [math.inf]

@@ -21,6 +21,7 @@ NOT_THE_METHOD = (
     "snapshots",
     "checkpoint_seconds",
     "keep_best",
+    "exact_exploitability",
     "threads",
     "trust_code",
 )
@@ -97,7 +98,9 @@ def draw_curves(groups: Sequence[Group], path: Path) -> None:
     logged = dict.fromkeys(
         name for runs in metrics for rows in runs for row in rows for name in row
     )
-    names = [name for name in logged if name.endswith("_win_rate") or name == "turns_per_round"]
+    names = [
+        name for name in logged if name.endswith(("_win_rate", "exploitability", "turns_per_round"))
+    ]
     figure, panels = new_figure(names)
     for name, axes in zip(names, panels, strict=True):
         lines = {}

@@ -31,8 +31,8 @@ from cardrl_baselines.runs.ranks import Ranks
 from cardrl_baselines.runs.reporter import Callback, Reporter, try_opponents
 
 MAY_CHANGE = (
-    *(*BUDGETS, "device", "precision", "threads", "checkpoint_seconds", "snapshots"),
-    *("evaluations", "evaluation_games", "evaluation_opponents", "trust_code"),
+    *(*BUDGETS, "device", "precision", "threads", "checkpoint_seconds", "snapshots", "trust_code"),
+    *("evaluations", "evaluation_games", "evaluation_opponents", "exact_exploitability"),
 )
 """The settings that a resume may change."""
 RESUME_ADVICE = ", or carry on with --resume"
@@ -48,12 +48,23 @@ def train(
     algorithm: type[Algorithm] | None = None,
     callback: Callback | None = None,
 ) -> Path:
-    """Train into the new or empty folder `out`. Returns the policy's path.
+    """Train a policy by self-play.
 
-    With `resume`, a run that `out` holds is carried on. `network` and `algorithm` are classes of
-    your own, to use instead of the config's. `callback(metrics)` gets each row of the metrics, on
-    rank 0, and ends the run by returning `True`. A bad setting or folder raises `CardrlError`
-    before anything is written. Any later error is raised once the last update is saved.
+    Args:
+        config: The settings, as from `load_config`.
+        out: The run's folder, which must be new or empty unless it is resumed.
+        resume: Carries on the run in `out`, if it holds one.
+        progress: Shows a progress bar.
+        network: Your own network's class, instead of the config's.
+        algorithm: Your own `Algorithm`, instead of the config's.
+        callback: Gets each row of the metrics on rank 0, and ends the run by returning `True`.
+
+    Returns:
+        The path of the policy file.
+
+    Raises:
+        CardrlError: A setting, the folder or the network is unfit, and nothing was written; or
+            training diverged. Any error in training is raised after the last update is saved.
     """
     if callback is not None and not callable(callback):
         raise CardrlError(f"callback must be a function, not {brief(callback)}")
@@ -82,7 +93,7 @@ def train_in(
         stack.enter_context(using_threads(config.threads))
         stack.enter_context(torch.random.fork_rng([ranks.device] * (ranks.device.type == "cuda")))
         learner, reporter = Learner(config, ranks, checkpoint), None
-        try_opponents(config)
+        try_opponents(config, ranks.leads)
 
         def begin() -> None:
             nonlocal reporter

@@ -22,6 +22,8 @@ DEFAULT_TABLES = 256
 
 
 class SelfPlayStep(NamedTuple):
+    """What `SelfPlay` returns, with a row for each table. Its arrays are the caller's to keep."""
+
     observation: Array
     """`layout.dtype` `(num_envs, layout.size)`: what each table's acting seat observes."""
     action_mask: Array
@@ -42,8 +44,20 @@ class SelfPlay(OwnsArrays):
     """`num_envs` tables of one game. A finished table starts its next game in the same step.
 
     In `opponent_share` of the games, `opponents` hold all seats but one and move between steps.
-    In the rest, and without opponents, the learner holds every seat. Seeds are as in `Batch`.
-    Only with `trust_code` may an opponent's file run the code that it names.
+    In the rest, and without opponents, the learner holds every seat.
+
+    Args:
+        game: `"skyjo"` or `"kaboo"`.
+        num_envs: How many tables: 256, or else one for each seed in a list.
+        seed: As in `Batch`.
+        opponents: An agent, a list with one for each other seat, or a `Pool`.
+        opponent_share: The share of games that are played against them.
+        transitions: Whether each step lists the decisions that it completed, for a replay buffer.
+        trust_code: Lets an opponent's file run the code that it names.
+        **rules: The game's options.
+
+    Raises:
+        CardrlError: An argument is bad, or the tables would not fit in memory.
     """
 
     def __init__(
@@ -95,11 +109,18 @@ class SelfPlay(OwnsArrays):
         if self._open is not None:
             self._open.is_open[:] = False
         self._learner.restart(self._rows)
-        return self._end_step(np.zeros(self.num_envs, bool), [])
+        return self._end_step(
+            np.zeros(self.num_envs, bool), self._last_sights(self._rows[:0], self._rows[:0])
+        )
 
     @one_caller
     def step(self, actions: Any) -> SelfPlayStep:
-        """Play one action at every table. If any is illegal, raise before a table moves."""
+        """Play one action at every table, and the opponents' moves up to the learner's next.
+
+        Raises:
+            IllegalActionError: An action is illegal. No table has moved.
+            AgentError: An opponent failed. Call `reset` before the next step.
+        """
         seats, actions = self._require_reset(), as_actions(actions, self.num_envs)
         self._begin_step()
         try:
@@ -108,14 +129,12 @@ class SelfPlay(OwnsArrays):
             self._seats = seats
             raise
         terminated = self._round_over & self.tables.records["over"]
-        finished, completed = terminated.nonzero()[0], []
+        finished, last = terminated.nonzero()[0], None
         if self._open is not None:
-            self._open.open(seats, actions)
-            self._open.rewards += self._rewards
-            completed.append(self._last_transitions(self._open, finished))
+            last = self._last_sights(*self._open.open(actions, self._rewards, finished))
         if len(finished):
             self._learner.restart(finished)
-        return self._end_step(terminated, completed)
+        return self._end_step(terminated, last)
 
     def state(self) -> Array:
         """The whole truth of each table, as `env.state()` gives it, for centralised critics."""
@@ -127,7 +146,12 @@ class SelfPlay(OwnsArrays):
         self._learner.set_opponents(opponents)
 
     def round_rewards(self, rows: Array, rewards: Array) -> Array:
-        """What to pay each seat for a round just scored at tables `rows`. Override it to shape."""
+        """What each seat is paid for a round that was just scored. Override it to shape rewards.
+
+        Args:
+            rows: The tables at which a round has ended.
+            rewards: What the rules pay there, `(len(rows), num_players)`.
+        """
         return rewards
 
     def _require_reset(self) -> Array:
@@ -143,21 +167,13 @@ class SelfPlay(OwnsArrays):
     def _pay(self, rows: Array, rewards: Array) -> None:
         self._rewards[rows], self._round_over[rows] = self.round_rewards(rows, rewards), True
 
-    def _last_transitions(self, decisions: OpenDecisions, finished: Array) -> Transitions:
-        which, seats = decisions.is_open[finished].nonzero()
-        rows, seats = finished[which], np.ascontiguousarray(seats)
-        observations, masks = self.tables.observe_under(self._options, rows, seats)
-        return decisions.close(rows, seats, observations, np.ones_like(masks), terminated=True)
+    def _last_sights(self, rows: Array, seats: Array) -> tuple[Array, Array, Array]:
+        return rows, seats, self.tables.observe_under(self._options, rows, seats)[0]
 
-    def _end_step(self, terminated: Array, completed: list[Transitions]) -> SelfPlayStep:
+    def _end_step(self, terminated: Array, last: Any) -> SelfPlayStep:
         self._seats = seats = self.tables.records["actor"].astype(np.int64)
         observations, masks = self.tables.observe_under(self._options, self._rows, seats)
-        transitions = None
-        if self._open is not None:
-            rows = np.flatnonzero(self._open.is_open[self._rows, seats])
-            again = self._open.close(rows, seats[rows], observations[rows], masks[rows], False)
-            transitions = Transitions(*map(np.concatenate, zip(again, *completed, strict=True)))
-            self._open.see(seats, observations, masks)
+        transitions = self._open.close(seats, observations, masks, last) if self._open else None
         outcome = self._rewards, self._round_over, terminated
         return SelfPlayStep(observations, masks, seats.copy(), *outcome, transitions)
 

@@ -1,9 +1,8 @@
-"""The rows of the table of settings in docs/training.md."""
+"""The rows of the manual's tables of settings."""
 
 import dataclasses
 
-from cardrl_baselines import Config
-from cardrl_baselines.algorithms import ALGORITHMS
+from cardrl_baselines import Config, LearningSettings
 from cardrl_baselines.runs.config import algorithm_class
 
 
@@ -17,13 +16,10 @@ def _rows(settings, prefix=""):
             yield f"`{prefix}{field.name}`", f"`{shown}`", field.metadata["doc"]
 
 
-def setting_rows():
-    """A setting that all the algorithms' tables have alike is named once, as `*.tables`."""
-    tables = [_rows(algorithm_class(name).settings_class, f"{name}.") for name in ALGORITHMS]
-    alike = {}
-    for name, *rest in (row for rows in (_rows(Config), *tables) for row in rows):
-        alike.setdefault((name.rpartition(".")[2], *rest), []).append(name)
-    return [
-        [f"`*.{key}" if len(names) == len(ALGORITHMS) else ", ".join(names), *rest]
-        for (key, *rest), names in alike.items()
-    ]
+def setting_rows(algorithm=None):
+    """An algorithm's own settings; or else the shared ones, with those of every algorithm."""
+    common = list(_rows(LearningSettings, "*."))
+    if algorithm is None:
+        return [*_rows(Config), *common]
+    own = _rows(algorithm_class(algorithm).settings_class, f"{algorithm}.")
+    return [row for row in own if (row[0].replace(algorithm, "*", 1), *row[1:]) not in common]

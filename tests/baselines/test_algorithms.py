@@ -8,6 +8,7 @@ import pytest
 
 import cardrl
 import cardrl_baselines
+from cardrl_baselines import load_config, train
 from cardrl_baselines.algorithms import ALGORITHMS
 from cardrl_baselines.rollouts.returns import LambdaReturns
 from tests.baselines.learners import TinyGame, learn, sights, small_learner, solved
@@ -126,3 +127,21 @@ def test_an_algorithm_uses_only_public_names_and_its_own_folder_and_game(name):
     public = {f"{m.__name__}.{name}" for m in (cardrl, cardrl_baselines) for name in m.__all__}
     own = f"cardrl_baselines.algorithms.{place}.", f"cardrl.games.{place.partition('_')[0]}."
     assert used and {each for each in used - public if not each.startswith(own)} == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [
+        *(
+            (name, {"preset": "mini"})
+            for name in ("kaboo", "kaboo-q", "kaboo-nfsp", "kaboo-master")
+        ),
+        *((name, {"hand_size": 6}) for name in ("kaboo", "kaboo-master")),
+        *((name, {"columns": 2}) for name in ("skyjo", "skyjo-td")),
+    ],
+    ids=str,
+)
+def test_each_algorithm_trains_on_a_resized_game(name, rules):
+    config = load_config(name, {"steps": 500, "evaluations": 0, "rules": rules})
+    policy = train(config.changed({f"{config.algorithm}.tables": 8}), "run")
+    assert cardrl.evaluate(config.game, policy, "random", 2, **rules | {"rounds": 1}).games == 2

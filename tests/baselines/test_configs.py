@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cardrl import CardrlError
+import cardrl
+from cardrl import CardrlError, checks
 from cardrl.dotted import flattened
 from cardrl_baselines import Config, load_config
 from cardrl_baselines.runs.config import shipped_configs
@@ -149,3 +150,23 @@ def test_any_damaged_bytes_load_or_are_refused(position, patch):
     data = KABOO.as_toml().encode()
     Path("mine.toml").write_bytes(data[:position] + patch + data[position + 1 :])
     loads_or_is_refused("mine.toml")
+
+
+def test_a_preset_replaces_the_rules_that_it_stands_for():
+    mini = cardrl.env("kaboo", preset="mini", snap_prompts="known").rules
+    stored = written(KABOO.changed({"rules.target": 9, "rules.deck.Q": 1}).as_toml())
+    for config in (
+        KABOO.changed({"rules.preset": "mini"}),
+        load_config(stored, {"rules.preset": "mini"}),
+    ):
+        assert config.rules == config.changed({"seed": 1}).rules == mini
+
+
+def test_a_containers_memory_limit_is_met(monkeypatch):
+    Path("own").write_text("0::/job/step\n")
+    Path("job/step").mkdir(parents=True)
+    Path("job/step/memory.max").write_text("max\n"), Path("job/memory.max").write_text("1000\n")
+    monkeypatch.setattr(checks, "_OWN_GROUPS", Path("own"))
+    monkeypatch.setattr(checks, "_LIMIT_FILES", {"": (Path(), "memory.max")})
+    with pytest.raises(CardrlError, match=r"only 0\.0 GiB is free"):
+        checks.require_memory(2000, "this")

@@ -124,3 +124,20 @@ class TorchOpponent:
 def test_opponents_play_outside_the_learners_bfloat16():
     opponents = {"agents": [f"{__name__}:TorchOpponent"], "share": 1.0}
     assert learn(small_learner(precision="bfloat16", opponents=opponents))["entropy"] > 0
+
+
+def test_skipping_empty_slots_changes_no_output_or_gradient():
+    rows = torch.from_numpy(decisions("kaboo", 30, 4, snapping=False, num_players=3)[0])
+    network, results = SlotNetwork("kaboo"), []
+    network.slot.bias.data.normal_()
+    assert (
+        network._slots_used(
+            network.reader(rows, cardrl.env("kaboo", num_players=3).layout)["slots"]
+        )
+        == 5
+    )
+    for network._has_empty_slots in (True, False):
+        logits, values = network(rows)
+        loss = logits.square().mean() + values.mean()
+        results.append((logits, values, torch.autograd.grad(loss, list(network.parameters()))))
+    torch.testing.assert_close(*results)

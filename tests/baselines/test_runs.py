@@ -199,6 +199,13 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
     assert cardrl.evaluate("kaboo", "run", "greedy", 2).games == 2
 
 
+def test_exploit_trains_on_the_matchs_game(cli):
+    words = ("exploit", "kaboo", "greedy", *SMALL_FLAGS, "--set", "steps=1", "--games", 2)
+    cli(*words, "--rule", "preset=small", "--out", "run")
+    trained = load_config("run/config.toml").rules | {"snap_prompts": "all"}
+    assert trained == cardrl.env("kaboo", preset="small").rules
+
+
 def test_exploit_trains_against_the_agent_and_reports(cli, policy):
     words = ("exploit", "kaboo", "greedy", *SMALL_FLAGS, "--set", "steps=1", "--games", 6, "--json")
     result = json.loads(cli(*words, "--players", 3, "--start-from", policy).out)

@@ -1,5 +1,7 @@
 """Early stopping, the best policy, and the learning rate's end."""
 
+import json
+
 import pytest
 
 import cardrl
@@ -38,7 +40,7 @@ def test_the_best_policy_is_kept_through_a_resume(monkeypatch):
 
 @pytest.mark.parametrize("changes", [{"keep_best": "entropy", "evaluations": 1}, {}])
 def test_keep_best_needs_a_figure_of_the_curve(changes):
-    with pytest.raises(cardrl.CardrlError, match="keep_best needs"):
+    with pytest.raises(cardrl.CardrlError, match="keep_best"):
         small(1, **{"keep_best": "expert_win_rate"} | changes)
 
 
@@ -46,3 +48,17 @@ def test_keep_best_needs_a_figure_of_the_curve(changes):
 def test_the_rate_moves_to_its_final_value(final, rates):
     train(small(2, **{"ppo.final_learning_rate": final}), "run")
     assert [row["learning_rate"] for row in metrics()] == pytest.approx(rates)
+
+
+@pytest.mark.slow
+def test_the_curve_can_have_exact_exploitability_and_keep_the_least_exploitable(cli):
+    exact = {"exact_exploitability": True, "keep_best": "sampled_exploitability"}
+    train(
+        small(2, evaluations=2, evaluation_opponents=[], **exact).changed({"rules.preset": "mini"}),
+        "run",
+    )
+    words = ("exploit", "kaboo", "run/best.safetensors", "--rule", "preset=mini", "--exact")
+    found = json.loads(cli(*words, "--temperature", 1, "--json").out)["exploitability"]
+    assert found == pytest.approx(min(row["sampled_exploitability"] for row in metrics()))
+    assert "8.2988 points" in cli(*words[:2], "random", *words[3:]).out
+    assert "leave out --games" in cli(*words, "--games", 5, status=2).err

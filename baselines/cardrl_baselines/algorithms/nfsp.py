@@ -24,7 +24,9 @@ class NfspSettings(LearningSettings):
         0.25, "The share of episodes in which a seat plays its best response", between=(0.001, 1.0)
     )
     epsilon: float = setting(
-        0.06, "Its share of random moves, which falls linearly to zero", between=(0.0, 1.0)
+        0.06,
+        "The best response's share of random moves, which falls linearly to zero",
+        between=(0.0, 1.0),
     )
     reservoir: int = setting(
         100_000, "Best-response decisions kept for the average policy", between=(1, 2**26)

@@ -14,14 +14,18 @@ from cardrl_baselines import Algorithm, Choice, LearningSettings, Run, setting
 class PpoSettings(LearningSettings):
     entropy: float = setting(0.02, "The entropy bonus at the start", between=(0.0, 10.0))
     final_entropy: float = setting(0.002, "The entropy bonus at the end", between=(0.0, 10.0))
-    gae_lambda: float = setting(0.8, "Along each seat's own decisions", between=(0.0, 1.0))
+    gae_lambda: float = setting(
+        0.8, "The lambda of generalised advantage estimation", between=(0.0, 1.0)
+    )
     clip: float = setting(0.2, "PPO's limit on the probability ratio", between=(0.0, 10.0))
     value_weight: float = setting(1.0, "Weight of the value loss", between=(0.0, 100.0))
     magnet: float = setting(
-        0.0, "Weight of a KL pull towards the policy of averaged weights", between=(0.0, 100.0)
+        0.0,
+        "Weight of a KL penalty towards the magnet, a moving average of the network",
+        between=(0.0, 100.0),
     )
     magnet_rate: float = setting(
-        0.1, "How far that average moves to the weights after an update", between=(0.0, 1.0)
+        0.1, "How far the magnet moves towards the network after each update", between=(0.0, 1.0)
     )
 
 

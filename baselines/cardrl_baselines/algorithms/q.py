@@ -16,12 +16,16 @@ from cardrl_baselines import Algorithm, Choice, LearningSettings, Run, setting
 @dataclass(frozen=True)
 class QSettings(LearningSettings):
     trace_lambda: float = setting(
-        0.7, "0 is one-step Q-learning, and 1 is Deep Monte Carlo", between=(0.0, 1.0)
+        0.7,
+        "The returns' lambda: 0 is one-step Q-learning, 1 is Deep Monte Carlo",
+        between=(0.0, 1.0),
     )
     temperature: float = setting(
-        0.05, "Of Boltzmann exploration at the start, in units of reward", between=(1e-6, 100.0)
+        0.05, "The exploration temperature at the start, in units of reward", between=(1e-6, 100.0)
     )
-    final_temperature: float = setting(0.015, "That at the end", between=(1e-6, 100.0))
+    final_temperature: float = setting(
+        0.015, "The exploration temperature at the end", between=(1e-6, 100.0)
+    )
     epsilon: float = setting(0.03, "The share of uniformly random moves", between=(0.0, 1.0))
 
 

@@ -84,7 +84,8 @@ def as_array(tensor: Tensor) -> Array:
 def load_weights(network: nn.Module, policy: SavedPolicy, kind: str = "network") -> None:
     """Give `network` the weights of `policy`, such as `run.start_from`.
 
-    Raises `CardrlError` if the policy is of another `kind`, or its weights do not fit.
+    Raises:
+        CardrlError: The policy is of another `kind`, or its weights do not fit.
     """
     if policy.kind != kind:
         raise CardrlError(

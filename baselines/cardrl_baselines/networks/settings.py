@@ -17,7 +17,7 @@ class NetworkSettings(Settings):
         0, 'Recurrent features that follow each card; needs `memory="none"`', between=(0, 128)
     )
     critic_width: int = setting(
-        0, "Features of each slot for a critic that sees all cards", between=(0, 128)
+        0, "Features of each slot in a critic that sees all cards; 0 has none", between=(0, 128)
     )
     factory: str | None = setting(
         None,
@@ -25,4 +25,4 @@ class NetworkSettings(Settings):
         check=lambda _name, value: user_code.absolute(value),
         optional=True,
     )
-    arguments: dict[str, Any] = setting({}, "Keyword arguments for it", table=True)
+    arguments: dict[str, Any] = setting({}, "Keyword arguments for your own network", table=True)

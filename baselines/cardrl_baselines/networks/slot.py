@@ -35,6 +35,12 @@ class _TableSize:
 class SlotNetwork(nn.Module):
     """Embeds each slot with shared weights, pools them by seat and then with the table's
     features, and scores each slot in that context. Each phase has its own output weights.
+
+    Args:
+        game: `"skyjo"` or `"kaboo"`. The same weights fit every table size.
+        memory: The `memory` of the observations that it reads.
+        settings: Its sizes, as `config.network` has them.
+        encoding: The `encoding` of those observations.
     """
 
     def __init__(

@@ -22,7 +22,10 @@ Autocast = Callable[[], AbstractContextManager[Any]]
 
 
 class Choice(NamedTuple):
-    """What each table's acting seat must decide now, with the network's masked outputs."""
+    """What each table's acting seat must decide now, with the network's masked outputs.
+
+    A row for each table: `observations`, `masks`, `seats`, `new_episode`, `logits` and `values`.
+    """
 
     observations: Tensor
     masks: Tensor

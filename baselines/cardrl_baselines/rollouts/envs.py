@@ -26,17 +26,20 @@ WIN_SCALE = 5.0
 class RewardSettings(Settings):
     episode: str = setting(
         "round",
-        "`round` pays as `winning` says; `game` pays the true result, as `rules.reward` says",
+        "Where returns stop: after each `round`, or after the `game`",
         choices=("round", "game"),
     )
-    discount: float = setting(1.0, "For each of a seat's own decisions", between=(0.0, 1.0))
+    discount: float = setting(
+        1.0, "The discount for each of a seat's own decisions", between=(0.0, 1.0)
+    )
     winning: float = setting(
         0.0,
-        "The share of a round's reward that is the estimated gain in the chance to win the game, "
-        "at the start; the rest is its score margin",
+        "The share of a round's reward that pays for the chance to win, at the start",
         between=(0.0, 1.0),
     )
-    final_winning: float = setting(0.0, "That share at the end", between=(0.0, 1.0))
+    final_winning: float = setting(
+        0.0, "The value of `reward.winning` at the end", between=(0.0, 1.0)
+    )
     step_cost: float = setting(0.0, "Cost of a decision, against stalling", between=(0.0, 1.0))
 
     def __post_init__(self) -> None:
@@ -52,7 +55,9 @@ class OpponentSettings(Settings):
     agents: tuple[str, ...] = setting((), "Fixed agents to train against", check=text, listed=True)
     past: int = setting(0, "Earlier copies of the learner to train against", between=(0, 64))
     share: float = setting(
-        0.0, "The share of games with those in all seats but one", between=(0.0, 1.0)
+        0.0,
+        "The share of games in which opponents hold every seat but the learner's",
+        between=(0.0, 1.0),
     )
 
     def __post_init__(self) -> None:

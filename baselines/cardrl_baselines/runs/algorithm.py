@@ -13,17 +13,25 @@ from cardrl.checks import Settings, setting
 class LearningSettings(Settings):
     """What every built-in algorithm's table has. Each adds its own with `setting`."""
 
-    tables: int = setting(512, "Tables of each size, on each rank", between=(1, 2**16))
+    tables: int = setting(
+        512, "Tables that are played at once, for each table size and rank", between=(1, 2**16)
+    )
     horizon: int = setting(32, "Decisions at each table between updates", between=(2, 4096))
     minibatch: int = setting(1024, "Decisions in a gradient step", between=(2, 2**20))
     epochs: int = setting(1, "Passes over each rollout", between=(1, 100))
     optimiser: str = setting(
         "muon", "`muon` for the hidden layers, or `adam` throughout", choices=("muon", "adam")
     )
-    learning_rate: float = setting(2e-3, "At the start", between=(0.0, 1e6))
-    final_learning_rate: float = setting(0.0, "At the end, reached linearly", between=(0.0, 1e6))
-    weight_decay: float = setting(0.0, "Decoupled, of the layers under Muon", between=(0.0, 100.0))
-    max_grad_norm: float = setting(1.0, "Gradients are clipped to it", between=(0.0, 1e6))
+    learning_rate: float = setting(2e-3, "The learning rate at the start", between=(0.0, 1e6))
+    final_learning_rate: float = setting(
+        0.0, "The learning rate at the end, reached linearly", between=(0.0, 1e6)
+    )
+    weight_decay: float = setting(
+        0.0, "Decoupled weight decay of the layers that Muon trains", between=(0.0, 100.0)
+    )
+    max_grad_norm: float = setting(
+        1.0, "The norm to which gradients are clipped", between=(0.0, 1e6)
+    )
 
     def for_optimiser(self) -> dict[str, Any]:
         """The keyword arguments of `Run.optimiser`."""

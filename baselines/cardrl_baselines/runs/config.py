@@ -28,7 +28,7 @@ FORMAT_VERSION = 2
 """It differs from version 1 only in files that a run wrote: see `upgrade`."""
 MAX_BYTES = 1 << 20
 MAX_ROLLOUT = 2**22
-WIN_RATE = "_win_rate"
+WIN_RATE, EXPLOITABILITIES = "_win_rate", ("exploitability", "sampled_exploitability")
 BUDGETS = ("seconds", "steps")
 SLOT_SIZES = [f"network.{f.name}" for f in fields(NetworkSettings) if f.metadata["between"]]
 
@@ -75,17 +75,21 @@ def _version(name: str, value: object) -> int:
 
 @dataclass(frozen=True, init=False)
 class Config(Settings):
-    """A run's settings, given as keywords. Raises `CardrlError` for a bad or unknown one.
+    """A run's settings, given as keywords, with a dict for each table.
 
-    Each built-in algorithm's table is a keyword and an attribute too, as in `config.ppo`.
-    `named` has the dotted settings that were given, whether or not they are at their defaults.
+    Each is an attribute too, as in `config.ppo.tables`.
+
+    Raises:
+        CardrlError: A setting is bad, unknown or would not be read.
     """
 
     version: int = setting(FORMAT_VERSION, "The config format's version", check=_version)
     game: str = setting(None, "`skyjo` or `kaboo`", check=lambda _name, value: get_game(value).name)
     seed: int = setting(0, "Seeds the weights, deals and actions", check=_seed)
-    seconds: float | None = setting(None, "Time budget", between=(0.001, 1e9), optional=True)
-    steps: int | None = setting(None, "Decision budget", between=(1, 2**62), optional=True)
+    seconds: float | None = setting(
+        None, "The budget in seconds of training", between=(0.001, 1e9), optional=True
+    )
+    steps: int | None = setting(None, "The budget in decisions", between=(1, 2**62), optional=True)
     table_sizes: tuple[int, ...] = setting(
         (),
         "Train one network on all these sizes, instead of on `rules.num_players`",
@@ -93,22 +97,23 @@ class Config(Settings):
         listed=True,
     )
     start_from: str | None = setting(
-        None, "A saved policy, or `champion`", check=text, optional=True
+        None,
+        "A saved policy, `champion` or `master`, whose weights to start from",
+        check=text,
+        optional=True,
     )
     device: str = setting("auto", "`auto` uses CUDA if present", choices=("auto", "cpu", "cuda"))
     precision: str = setting(
         "auto",
-        "Of the network's arithmetic; `auto` is `bfloat16` if the hardware has it, else `float32`",
+        "`float32` or `bfloat16` arithmetic; `auto` is the latter if the hardware has it",
         choices=("auto", "float32", "bfloat16"),
     )
-    threads: int = setting(
-        1, "On each rank: PyTorch's, and for the look-ahead of `td`", between=(1, 256)
-    )
+    threads: int = setting(1, "Threads on each rank", between=(1, 256))
     evaluations: int = setting(4, "Points on the learning curve", between=(0, 10_000))
     evaluation_games: int = setting(
         128, "Games against each opponent at each point", between=(1, 10**6)
     )
-    checkpoint_seconds: float = setting(30.0, "Time between checkpoints", between=(0.0, 1e9))
+    checkpoint_seconds: float = setting(30.0, "Seconds between checkpoints", between=(0.0, 1e9))
     rules: dict[str, Any] = setting(
         {}, "The game's options, and its `encoding`", check=lambda _name, value: value
     )
@@ -118,9 +123,12 @@ class Config(Settings):
     evaluation_opponents: tuple[str, ...] = setting(
         ("greedy",), "The agents to measure the learning curve against", check=text, listed=True
     )
+    exact_exploitability: bool = setting(
+        False, "Add exact exploitability to the learning curve, in a game small enough to solve"
+    )
     keep_best: str | None = setting(
         None,
-        "A figure of the curve, such as `expert_win_rate`: its best policy is kept",
+        "Keep the policy that was best by this figure, such as `expert_win_rate`",
         check=text,
         optional=True,
     )
@@ -129,11 +137,12 @@ class Config(Settings):
     algorithm: str = setting(
         "ppo", f"`{'`, `'.join(ALGORITHMS)}`, or your own as `my.py:Mine`", check=_algorithm
     )
-    arguments: dict[str, Any] = setting({}, "Keyword arguments for your own", table=True)
+    arguments: dict[str, Any] = setting({}, "Keyword arguments for your own algorithm", table=True)
     by_algorithm: dict[str, Any] = setting({}, "", check=_algorithms_tables)
 
     def __init__(self, *, by_algorithm: Mapping[str, Any] | None = None, **values: Any) -> None:
         values = _plain(keyed("setting", values, NAMES))
+        # The dotted settings that were given, whether or not they are at their defaults.
         vars(self)["named"] = {key.strip().casefold() for key in flattened(values)}
         tables = {name: values.pop(name) for name in ALGORITHMS if name in values}
         vars(self).update(_DEFAULTS | values, by_algorithm={**(by_algorithm or {}), **tables})
@@ -158,11 +167,14 @@ class Config(Settings):
         sizes = self.tables()
         if self.network.memory_width and sizes[0].memory_mode != "none":
             raise CardrlError('network.memory_width needs the rule memory = "none"')
-        if self.keep_best and not (self.evaluations and self.keep_best.endswith(WIN_RATE)):
+        exact = EXPLOITABILITIES if self.exact_exploitability else ()
+        if self.keep_best and not (self.keep_best.endswith(WIN_RATE) or self.keep_best in exact):
             raise CardrlError(
-                f"keep_best needs evaluations, and a figure such as 'expert{WIN_RATE}', "
-                f"not {self.keep_best!r} with {self.evaluations} evaluations"
+                f"keep_best needs a figure of the curve, such as 'expert{WIN_RATE}', "
+                f"not {self.keep_best!r}"
             )
+        if not self.evaluations:
+            self.refuse_unread(["keep_best"], "a run without evaluations")
         if self.table_sizes:
             self.refuse_unread(["rules.num_players"], "a run with table_sizes")
         if self.network.factory and len(set(self.table_sizes)) > 1:
@@ -180,15 +192,17 @@ class Config(Settings):
 
     def _checked_rules(self) -> dict[str, Any]:
         """Every option, with `reward` saying what the tables really pay."""
-        given = {} if self.rules is None else self.rules
-        rules = get_game(self.game).options.parse(given).as_arguments()
+        options, given = get_game(self.game).options, {} if self.rules is None else self.rules
+        rules = options.parse(given).as_arguments()
+        asked = "rules.reward" in self.named
+        self.named.update(f"rules.{key}" for key in options.expanded(given))
         if self.algorithm in ALGORITHMS and "reward" in algorithm_class(self.algorithm).unread:
             paid, reason = "win", f"algorithm {self.algorithm!r} always learns to win"
         elif self.reward.episode == "round":
             paid, reason = "score", 'a round pays its score margin: set reward.episode = "game"'
         else:
             return rules
-        if rules["reward"] != paid and "rules.reward" in self.named:
+        if rules["reward"] != paid and asked:
             raise CardrlError(f"rules.reward is {rules['reward']!r}, but {reason}")
         return rules | {"reward": paid}
 
@@ -216,7 +230,8 @@ class Config(Settings):
 
     def curve_opponents(self) -> list[str]:
         """The `evaluation_opponents`, with the one that `keep_best` names."""
-        best = [self.keep_best.removesuffix(WIN_RATE)] if self.keep_best else []
+        name = self.keep_best or ""
+        best = [name.removesuffix(WIN_RATE)] if name.endswith(WIN_RATE) else []
         return list(dict.fromkeys([*self.evaluation_opponents, *best])) if self.evaluations else []
 
     def code(self) -> set[str]:
@@ -243,6 +258,7 @@ class Config(Settings):
         return self.as_dict() | {"seed": json_seed(self.seed)}
 
     def as_toml(self) -> str:
+        """The text of a config file with every setting."""
         return tomli_w.dumps(_spelt(self.as_stored()))
 
 
@@ -317,11 +333,15 @@ def find_config(source: PathLike) -> Path:
 
 
 def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> Config:
-    """Read a TOML file, or the shipped config of that name, with settings changed by dotted key.
+    """Read a config.
 
-    A table in `changes` is merged with the file's, and `None` puts one back to its defaults.
-    Changing one budget, `seconds` or `steps`, drops the file's other one. Raises `CardrlError` for
-    a file that cannot be read, and for a bad or unknown setting.
+    Args:
+        source: A TOML file, or the name of a shipped one, such as `"kaboo"`.
+        changes: Settings by dotted name, or tables of them, which are merged with the file's.
+            `None` puts a table back to its defaults. One budget drops the file's other one.
+
+    Raises:
+        CardrlError: The file cannot be read, or a setting is bad, unknown or would not be read.
     """
     path = find_config(source)
     try:
@@ -365,6 +385,10 @@ def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         old, given = (
             {str(k).lower(): v for k, v in each["rules"].items()} for each in (values, new)
         )
-        kept = merged_rules(old, given)
+        if given.get("preset"):  # It replaces what it stands for.
+            game = get_game(new.get("game", values.get("game")))
+            preset = game.options.expanded({"preset": given["preset"]})
+            old = {k: v for k, v in merged_rules(old, preset).items() if k not in preset}
+        kept = merged_rules(old, given).keys() & old
         values["rules"] = {k: v for k, v in values["rules"].items() if k.lower() in kept}
     return merged(values, changes)

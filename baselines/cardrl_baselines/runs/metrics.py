@@ -39,7 +39,9 @@ class Metrics:
     def draw(self) -> None:
         logged = dict.fromkeys(name for row in self.rows for name in row)
         names = [
-            name for name in logged if name.endswith(("_win_rate", "_loss")) or name in _CURVES
+            name
+            for name in logged
+            if name.endswith(("_win_rate", "exploitability", "_loss")) or name in _CURVES
         ]
         figure, panels = new_figure(names)
         for name, axes in zip(names, panels, strict=True):

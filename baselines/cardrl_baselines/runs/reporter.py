@@ -17,7 +17,7 @@ from cardrl.files import write_whole
 from cardrl.progress import progress_bar
 from cardrl_baselines.networks.making import put_weights
 from cardrl_baselines.runs.checkpoints import Checkpoint
-from cardrl_baselines.runs.config import WIN_RATE, Config
+from cardrl_baselines.runs.config import EXPLOITABILITIES, WIN_RATE, Config
 from cardrl_baselines.runs.folder import RunFolder
 from cardrl_baselines.runs.learner import Learner
 from cardrl_baselines.runs.metrics import Metrics
@@ -30,12 +30,14 @@ COPYING_SECONDS, COPYING_SHARE = 1.0, 0.02
 Callback = Callable[[dict[str, float]], object]
 
 
-def try_opponents(config: Config) -> None:
+def try_opponents(config: Config, leads: bool) -> None:
     """Play a little with every agent that a run meets: to check it, and to compile it first."""
     rules = merged_rules(config.tables()[0].as_arguments(), {"rounds": 1, "turn_limit": 1})
     for spec in (*config.curve_opponents(), *config.opponents.agents):
         agent = cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)
         cardrl.evaluate(config.game, agent, agent, 1, **rules)
+    if leads and config.exact_exploitability and config.evaluations:
+        cardrl.exploitability(config.game, "random", **config.tables()[0].as_arguments())
 
 
 class Reporter:
@@ -75,6 +77,7 @@ class Reporter:
         row = {"steps": run.steps, "seconds": run.seconds, "steps_per_second": speed}
         row |= own | run.take_habits() | (self._evaluate() if passed(config.evaluations) else {})
         taken = {*row, "rank_drift", *(spec + WIN_RATE for spec in config.curve_opponents())}
+        taken.update(EXPLOITABILITIES if config.exact_exploitability else ())
         for name, value in logged.items():
             row.setdefault(f"algorithm_{name}" if name in taken else name, value)
         if passed(config.snapshots):
@@ -122,8 +125,14 @@ class Reporter:
             match = cardrl.evaluate(config.game, agent, opponent, games, seed=MONITOR_SEED, **rules)
             figures[spec + WIN_RATE] = match.win_rate
             self._win_rate = f", wins {match.win_rate:.0%} against {spec}"
-        if config.keep_best and figures[config.keep_best] > self._best:
-            self._best = figures[config.keep_best]
+        if config.exact_exploitability:  # As it plays a match, and then as it samples its moves.
+            for name, temperature in zip(EXPLOITABILITIES, (None, 1), strict=True):
+                figures[name] = cardrl.exploitability(
+                    config.game, agent, temperature=temperature, **rules
+                )
+        sign = -1 if config.keep_best in EXPLOITABILITIES else 1
+        if config.keep_best and sign * figures[config.keep_best] > self._best:
+            self._best = sign * figures[config.keep_best]
             facts = policy.facts | {"best": self._best, "steps": self._learner.run.steps}
             write_whole(self._folder.best, dataclasses.replace(policy, facts=facts).encode())
         return figures

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 import cardrl
 from cardrl.agents.loading import saved_policy
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.checks import brief, number, require_memory
+from cardrl.checks import brief, number, require_memory, reuse_freed_memory
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
@@ -31,7 +31,15 @@ Made = TypeVar("Made")
 
 
 class Run:
-    """One rank's share of a training run: it makes an algorithm's parts, and keeps their time."""
+    """What an `Algorithm` is given: one rank's share of a run, which makes the algorithm's parts.
+
+    Attributes:
+        config: The run's `Config`.
+        device: Where to compute.
+        rng: NumPy's generator, seeded for this rank.
+        generator: PyTorch's generator on `device`, seeded for this rank.
+        steps: The decisions that all ranks have made so far.
+    """
 
     def __init__(self, config: Config, ranks: Ranks, steps: int = 0, seconds: float = 0.0) -> None:
         self.config, self.device, self.steps, self.seconds = config, ranks.device, steps, seconds
@@ -45,8 +53,7 @@ class Run:
             torch.autocast, self.device.type, torch.bfloat16, bfloat16, cache_enabled=False
         )
         self._precise: Autocast = self._autocast if bfloat16 else contextlib.nullcontext
-        # Freeing a large block makes glibc keep smaller ones, instead of mapping each tensor anew.
-        np.empty(31 << 20, np.uint8)
+        reuse_freed_memory()
         self.start_from: SavedPolicy | None = None
         """The policy to start from, unless the run is past its start."""
         if config.start_from is not None and steps == 0:
@@ -72,7 +79,7 @@ class Run:
         return self.config.progress(self.steps, self.seconds)
 
     def between(self, first: float, last: float) -> float:
-        """A linear schedule's value now."""
+        """The value now of a schedule that moves linearly from `first` to `last` over the run."""
         return first + self.progress * (last - first)
 
     def network(self) -> nn.Module:
@@ -97,9 +104,17 @@ class Run:
         weight_decay: float = 0.0,
         max_grad_norm: float = 1.0,
     ) -> Optimiser:
-        """Its `minimise(loss)` takes a step on all ranks.
+        """An optimiser whose `minimise(loss)` takes a whole step, and returns the gradient's norm.
 
-        The rate moves linearly to `final_learning_rate`, unless a scheduler is put on it.
+        It averages the gradient over the ranks, and clips it.
+
+        Args:
+            network: The module to train.
+            learning_rate: The rate at the start.
+            final_learning_rate: The rate at the end. A scheduler on the optimiser replaces both.
+            muon: Whether Muon trains the hidden matrices. Adam trains all else.
+            weight_decay: Decoupled weight decay of the matrices that Muon trains.
+            max_grad_norm: The norm to which the gradient is clipped.
         """
         first = number("learning_rate", learning_rate, 0, 1e6)
         rates = first, number("final_learning_rate", final_learning_rate, 0, 1e6)
@@ -117,7 +132,7 @@ class Run:
         return optimiser
 
     def self_play(self, num_envs: int, *, transitions: bool = False) -> cardrl.SelfPlay:
-        """Tables with the config's rules, rewards and opponents."""
+        """A `cardrl.SelfPlay` with the config's rules, rewards and opponents."""
         if len(self.config.table_sizes) > 1:
             raise CardrlError(
                 "run.self_play makes tables of one size: for table_sizes, use rollouts"
@@ -125,7 +140,20 @@ class Run:
         return self._new_env(self.config.tables()[0], num_envs, transitions)
 
     def rollouts(self, network: nn.Module, tables: int, horizon: int, minibatch: int) -> Rollouts:
-        """Such tables of every size, played by `network`, with each seat's returns worked out."""
+        """Tables of every size in the config, which `network` plays, feed-forward or recurrent.
+
+        Their `collect(behaviour, trace_lambda)` plays, and their `minibatches(epochs)` yields the
+        decisions with their lambda-returns.
+
+        Args:
+            network: The module whose outputs `behaviour` is shown.
+            tables: Tables of each size.
+            horizon: Decisions at each table in one `collect`.
+            minibatch: Decisions in a minibatch.
+
+        Raises:
+            CardrlError: A rollout would not fit in memory.
+        """
         layouts = [self._game.layout_under(options) for options in self.config.tables()]
         slots = max(np.prod(layout.blocks["slots"].entries) for layout in layouts)
         # A rollout is held twice while its buffer grows, and a pass keeps some layers' outputs.
@@ -163,7 +191,7 @@ class Run:
                 raise CardrlError(f"run.log needs one number for {name}, not {brief(value)}")
             self._logged[name].append(held if isinstance(held, Tensor) else held.item())
 
-    # The rest is for the training loop.
+    # The rest is for the training loop. Each `take_` covers the time since its last call.
 
     def set_past_opponents(self, make_agents: Callable[[], list[Any]]) -> None:
         for env, fixed in self._envs.items():  # An agent remembers by seat, so none is shared.
@@ -179,12 +207,10 @@ class Run:
         return means | dict(zip(tensors, fetched, strict=True))
 
     def take_learning_rate(self) -> dict[str, float]:
-        """The mean rate of the steps that were taken since this was last asked, if any were."""
         rates, self._rates = self._rates, []
         return {"learning_rate": statistics.fmean(rates)} if rates else {}
 
     def take_habits(self) -> dict[str, float]:
-        """Counts per round, over the games finished since this was last asked."""
         counts: Counter[str] = Counter()
         for env in self._envs:
             counts.update(env.habits.take())

@@ -42,20 +42,24 @@ GUESSING = 0.25
 @dataclass(frozen=True)
 class OracleSettings(LearningSettings):
     horizon: int = setting(12, "Decisions that a return looks ahead", between=(2, 4096))
-    trace_lambda: float = setting(0.85, "Of the returns", between=(0.0, 1.0))
+    trace_lambda: float = setting(0.85, "The lambda of the Retrace returns", between=(0.0, 1.0))
     correction: float = setting(
         1.0, "How far a played action's return corrects the critic's value", between=(0.0, 1.0)
     )
-    temperature: float = setting(0.6, "Of play at the start, in points", between=(1e-3, 100.0))
-    final_temperature: float = setting(0.12, "That at the end", between=(1e-3, 100.0))
+    temperature: float = setting(
+        0.6, "The exploration temperature at the start, in points", between=(1e-3, 100.0)
+    )
+    final_temperature: float = setting(
+        0.12, "The exploration temperature at the end", between=(1e-3, 100.0)
+    )
     epsilon: float = setting(0.02, "The share of uniformly random moves", between=(0.0, 1.0))
     draws: int = setting(54, "Cards that the look-ahead tries for a draw", between=(1, 54))
     variety: float = setting(
         0.0, "The share of tables with other scoring, rounds and snap rules", between=(0.0, 1.0)
     )
-    player_width: int = setting(128, "Of the network that plays", between=(8, 1024))
-    critic_width: int = setting(128, "Of the network that sees all cards", between=(8, 1024))
-    blocks: int = setting(2, "Residual layers in each", between=(0, 16))
+    player_width: int = setting(128, "Width of the network that plays", between=(8, 1024))
+    critic_width: int = setting(128, "Width of the network that sees all cards", between=(8, 1024))
+    blocks: int = setting(2, "Residual layers in each network", between=(0, 16))
 
 
 class Decision(NamedTuple):

@@ -26,11 +26,13 @@ class TdSettings(LearningSettings):
         0.7, "How far back a TD error counts: 0 is one step, 1 the whole game", between=(0.0, 1.0)
     )
     temperature: float = setting(
-        0.01, "Of Boltzmann exploration, in log-odds of winning", between=(0.0, 100.0)
+        0.01, "The exploration temperature, in log-odds of winning", between=(0.0, 100.0)
     )
     epsilon: float = setting(0.03, "The share of uniformly random moves", between=(0.0, 1.0))
     mover_weight: float = setting(
-        0.0, "Of a further loss on the mover's own chance, for larger tables", between=(0.0, 100.0)
+        0.0,
+        "Weight of an extra loss on the mover's chance to win, for large tables",
+        between=(0.0, 100.0),
     )
     sparsity: float = setting(
         2e-4, "A penalty on activations, since zeros cost no time in play", between=(0.0, 1.0)
