@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 import cardrl
+from cardrl.agents.policy_files import SavedPolicy
 from tests.helpers import STORED
 
 MARGINS = json.loads((STORED / "releases/score_margins.json").read_text())
@@ -62,3 +63,10 @@ def test_a_released_run_plays_as_it_did_and_resumes_with_its_optimiser(cli, name
 
 def test_a_released_slot_policy_model_plays_as_it_did():
     assert margin("kaboo", STORED / "slot-policy-v1.zip") == MARGINS["slot-policy-v1.zip"]
+
+
+def test_a_run_with_a_config_of_version_2_gives_its_stored_outputs_and_resumes(cli):
+    run = Path(shutil.copytree(STORED / "run-config-v2", "run"))
+    assert SavedPolicy.read(run).facts["outputs"] and cardrl.load_agent(run, "kaboo")
+    cli("train", run / "config.toml", "--out", run, "--resume", "--set", "steps=513")
+    assert load_file(max((run / "checkpoints").iterdir()))["optimiser.0.step"] == 6

@@ -124,8 +124,16 @@ class NetworkCode:
         file = user_code.file_of(factory) if factory else None
         return cls(file, file.read_bytes()) if file else None
 
+    def earlier_name(self) -> str:
+        """Where a run keeps this text once a resume has brought another."""
+        return _earlier_name(self.file, self.facts()["sha256"])
+
     def facts(self) -> dict[str, str]:
         return {"file": str(self.file), "sha256": hashlib.sha256(self.text).hexdigest()}
+
+
+def _earlier_name(file: Path, sha256: str) -> str:
+    return f"{file.stem}_{sha256[:8]}.py"
 
 
 def network_settings(saved: SavedPolicy, trust_code: bool) -> NetworkSettings:
@@ -143,7 +151,8 @@ def network_settings(saved: SavedPolicy, trust_code: bool) -> NetworkSettings:
     original = Path(code["file"])
     # A snapshot lies one folder down, and a policy that is shared alone has the file beside it.
     folders = saved.folder / CODE_FOLDER, saved.folder / ".." / CODE_FOLDER, saved.folder
-    copies = [folder / original.name for folder in folders]
+    names = _earlier_name(original, code.get("sha256", "")), original.name
+    copies = [folder / name for folder in folders for name in names]
     found = [
         f for f in ([*copies, original] if "sha256" in code else [original, *copies]) if f.is_file()
     ]

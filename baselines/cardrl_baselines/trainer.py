@@ -177,7 +177,9 @@ def _plan(
     trained = Config.parse(upgrade(checkpoint.config)) if checkpoint.config else folder.config()
     config = _with_adopted_network(config, trained.network)
     changed = differences(trained.as_dict(), config.as_dict()).items()
-    refused = [f"{k!r} ({new!r}, not {old!r})" for k, (old, new) in changed if k not in MAY_CHANGE]
+    # The network's file may have moved. The checkpoint's outputs will show if it is another.
+    free = (*MAY_CHANGE, "network.factory") if checkpoint.outputs else MAY_CHANGE
+    refused = [f"{k!r} ({new!r}, not {old!r})" for k, (old, new) in changed if k not in free]
     if refused:
         raise CardrlError(
             f"{folder.path} cannot be resumed with a different {', '.join(refused)}. Only "

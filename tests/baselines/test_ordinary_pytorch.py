@@ -118,6 +118,16 @@ def test_a_policy_plays_from_its_runs_copy_of_the_code_wherever_the_run_is():
         odds("moved")
 
 
+def test_a_resume_takes_the_code_from_elsewhere_and_keeps_the_old_copy_for_its_snapshots():
+    Path("my.py").write_text(CODE), Path("neighbour_of_my.py").write_text("WIDTH = 1")
+    train(small(1, **{"network.factory": "my.py:Net"}), "run")
+    Path("new").mkdir(), Path("my.py").unlink(), Path("new/my.py").write_text(f"{CODE}# mine")
+    train(small(2, **{"network.factory": "new/my.py:Net"}), "run", resume=True)
+    assert {path.read_text() for path in Path("run/code").iterdir()} == {CODE, f"{CODE}# mine"}
+    with pytest.raises(CardrlError, match=r"would run .*code.my_\w{8}\.py:Net"):
+        cardrl.load_agent(next(Path("run/snapshots").iterdir()), "kaboo")
+
+
 class Compiled(Algorithm):
     def __init__(self, run):
         self.run, self.network = run, torch.compile(run.network(), backend="eager")

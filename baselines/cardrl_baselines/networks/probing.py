@@ -12,7 +12,7 @@ from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl_baselines.networks.calling import Rows, call, each, is_recurrent, using_threads
 
-TABLES, MOVES, EVERY = 4, 22, 7
+TABLES, MOVES, EVERY = 4, 205, 51
 TOLERANCE = 1e-3
 """Room for another machine's rounding, as a share of the largest output."""
 
@@ -52,5 +52,6 @@ def probe(network: nn.Module, game: Game, options: Options, tables: int = TABLES
 
 
 def agree(outputs: list[float], expected: list[float]) -> bool:
-    room = TOLERANCE * np.abs(expected).max(initial=1)
-    return len(outputs) == len(expected) and np.allclose(outputs, expected, rtol=0, atol=room)
+    sizes = np.abs(expected)
+    room = TOLERANCE * sizes.max(initial=1, where=sizes < 1e4)  # Not a logit that it masks itself.
+    return len(outputs) == len(expected) and np.allclose(outputs, expected, TOLERANCE, room)

@@ -307,12 +307,14 @@ def upgrade(values: dict[str, Any]) -> dict[str, Any]:
     if values["version"] != 1:
         return values
     rules = get_game(values["game"]).options.stored(values["rules"]).as_arguments()
-    if values["reward"].get("episode", "round") == "round":
+    episode = values["reward"].get("episode")  # The first release had none, and paid scores.
+    if episode is None or (episode, rules["reward"]) == ("round", "score"):
         del rules["reward"]
     if values["table_sizes"]:
         size = {"num_players": rules.pop("num_players")}
-        if variants := values.get("td", {}).get("variants"):
-            values = merged(values, {"td.variants": [merged(size, each) for each in variants]})
+        if isinstance(variants := values.get("td", {}).get("variants"), list):  # They did use it.
+            resized = [merged(size, v) if isinstance(v, dict) else v for v in variants]
+            values = merged(values, {"td.variants": resized})
     return values | {"rules": rules, "version": FORMAT_VERSION}
 
 

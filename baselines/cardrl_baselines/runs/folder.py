@@ -128,7 +128,10 @@ class RunFolder:
         if source is not None:
             write_whole(self.path / SOURCE_FILE, source.as_toml())
         if code is not None:
-            write_whole(self.path / CODE_FOLDER / code.file.name, code.text)
+            copy = self.path / CODE_FOLDER / code.file.name
+            if copy.is_file() and (old := NetworkCode(copy, copy.read_bytes())).text != code.text:
+                write_whole(copy.with_name(old.earlier_name()), old.text)  # Snapshots play from it.
+            write_whole(copy, code.text)
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         write_whole(newest := self._checkpoints / _file_name(checkpoint.steps), checkpoint.encode())

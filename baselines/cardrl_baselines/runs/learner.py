@@ -49,7 +49,7 @@ class Learner:
         if checkpoint and checkpoint.outputs and not agree(self._outputs(), checkpoint.outputs):
             raise CardrlError(
                 f"the run cannot be resumed, because {config.network.factory or 'its network'} no "
-                "longer computes what was trained. Undo the edit: the run has a copy in code/"
+                "longer computes what was trained. Use the run's copy of it, which is in code/"
             )
         self.past: deque[SavedPolicy] = deque(maxlen=config.opponents.past)
         self._past_updates = -1
@@ -99,8 +99,10 @@ class Learner:
     def checkpoint(self) -> Checkpoint:
         tensors, attributes = pack(self.algorithm)
         # A plain value that learning has not changed is made again, perhaps from a new budget.
+        with_tensors = {path.partition(".")[0] for path in tensors}
         for name, made in self._as_made.items():
-            if not isinstance(made, dict) and attributes.get(name, ...) == made:
+            has_state = isinstance(made, dict) and made["kind"] in ("state", "lost")
+            if not (has_state or name in with_tensors) and attributes.get(name, ...) == made:
                 del attributes[name]
         run = self.run
         return Checkpoint(tensors, attributes, run.steps, run.seconds, self.config.as_stored())

@@ -189,7 +189,7 @@ class Run:
             held = value.detach() if isinstance(value, Tensor) else np.asarray(value)
             if math.prod(held.shape) != 1 or getattr(held.dtype, "kind", "f") not in "biuf":
                 raise CardrlError(f"run.log needs one number for {name}, not {brief(value)}")
-            self._logged[name].append(held if isinstance(held, Tensor) else held.item())
+            self._logged[name].append(held.float() if isinstance(held, Tensor) else held.item())
 
     # The rest is for the training loop. Each `take_` covers the time since its last call.
 
