@@ -25,10 +25,19 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
     usual.start(0, 0)
     given = keyed("view key", view, usual.public_view(0))
     options = _options(game, given, rules)
+    position, faults = Position(game, options, given), []
+    for guesses in game.positions.guesses(position):
+        try:
+            return _table_at(position.assuming(guesses), given, seed)
+        except CardrlError as error:
+            faults.append(error)
+    raise faults[0]  # The first guesses are the defaults that the user knows of.
+
+
+def _table_at(position: Position, given: dict[str, Any], seed: int) -> Table:
+    game, options = position.game, position.options
     table = Table(game, options)
     table.start(seed, 0)
-
-    position = Position(game, options, given)
     position.arrange(table.records[0])
     game.positions.arrange(table.records[0], position)
     kernels_for(game).resample(table.records, position.seat, np.uint64(seed))

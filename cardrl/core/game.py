@@ -75,6 +75,9 @@ class Positions(Protocol):
     def PLACE_KEYS(self) -> tuple[str, ...]:
         """The keys of an event that `places` reads."""
 
+    def guesses(self, position: Any, /) -> Iterator[View]:
+        """Ways to fill in the keys that the view leaves out, the likeliest first."""
+
     def places(self, position: Any, event: View, /) -> tuple[int, int]: ...
     def arrange(self, table: Record, position: Any, /) -> None: ...
 

@@ -1,8 +1,9 @@
 """Reading a view that a user gave, and arranging the parts of a table that all games have."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 from cardrl.checks import brief, keyed, one_of, sequence, whole
 from cardrl.core.game import Game, RawEvent, View, card_kind
@@ -19,6 +20,8 @@ from cardrl.engine.records import (
 from cardrl.errors import CardrlError
 
 MOST_POINTS = FAR // 2
+_MAY_BE_NONE = ("held", "caller", "target", "ender")
+"""For any other key, `None` means the same as leaving it out."""
 
 
 def require(condition: object, fault: str) -> None:
@@ -27,12 +30,11 @@ def require(condition: object, fault: str) -> None:
 
 
 class Position:
-    """A view, checked key by key. A key that is missing or `None` gets its default."""
+    """A view, checked key by key. `assuming` fills in what it leaves out."""
 
     def __init__(self, game: Game, options: Options, view: View) -> None:
         self.game, self.options, self._view = game, options, view
         self.num_players = options.num_players
-        self.seat = self.seat_at("seat", 0)
         self.round_scores = [
             self._points("each of round_scores", scores)
             for scores in sequence("round_scores", self.get("round_scores", []))
@@ -41,17 +43,10 @@ class Position:
         self.totals = list(self._points("totals", self.get("totals", self.totals)))
         listed = sequence("discards", self.get("discards", []))
         self.discards = [self.card("discards", card) for card in listed]
-        self.over = self.phase("turn") == "over"
-        rounds = len(self.round_scores) + (not self.over)
-        self.round = whole(
-            "round", self.get("round", max(rounds, 1)), 1, options.rounds or MAX_ROUNDS
-        )
-        require(
-            not self.round_scores or self.round == rounds,
-            f"round_scores has {len(self.round_scores)} rounds, so it is not round {self.round}",
-        )
         self.latest = self._events("events")
         self.history = self._events("history") or self.latest
+        if options.memory_mode == "none":  # Both reach back to the seat's last decision.
+            self.latest = self.latest or self.history[-LOG_SIZE:]
         require(
             len(self.latest) <= LOG_SIZE
             and self.history[len(self.history) - len(self.latest) :] == self.latest,
@@ -59,6 +54,43 @@ class Position:
         )
         self.now = 1 + len(self.history)
         """The number of the next event. Number 0 stands for all that the history leaves out."""
+        self.events = game.text.decode(self.history)
+
+    def assuming(self, guesses: View) -> Self:
+        """The position with these values for keys that the view leaves out."""
+        filled = copy.copy(self)
+        filled._view = self._view | guesses
+        filled._settle()
+        return filled
+
+    def _settle(self) -> None:
+        self.seat, self.over = self.seat_at("seat", 0), self.phase("turn") == "over"
+        rounds, most = len(self.round_scores) + (not self.over), self.options.rounds
+        later = any(self.get(key, None) is not None for key in ("last_round", "last_ender"))
+        usual = rounds if self.round_scores else (most or 1) if self.over else 1 + later
+        self.round = whole("round", self.get("round", usual), 1, most or MAX_ROUNDS)
+        require(
+            not self.round_scores or self.round == rounds,
+            f"round_scores has {len(self.round_scores)} rounds, so it is not round {self.round}",
+        )
+
+    def choices(self, key: str, guesses: Iterable[Any]) -> list[Any]:
+        """The view's own value for `key`, or else the `guesses`."""
+        is_given = key in self._view and (self._view[key] is not None or key in _MAY_BE_NONE)
+        return [self._view[key]] if is_given else list(guesses)
+
+    def seats_from(self, first: object) -> list[int]:
+        """Every seat, clockwise from `first`."""
+        start = self.as_seat("seat", first)
+        return [(start + steps) % self.num_players for steps in range(self.num_players)]
+
+    def held_cards(self, *others: str) -> list[Any]:
+        """Guesses for `held`. A visible card is one only if the events or `unseen` can tell it."""
+        cards = list(self.game.cards) if self.get("unseen", None) is not None else []
+        if self.events and self.events[-1]["event"] in ("draw", "take"):
+            told = self.events[-1]["card"]
+            return [*([*cards, *others] if told is None else [told]), None]
+        return [None, *others, *cards]
 
     def get(self, key: str, default: Any) -> Any:
         return default if self._view.get(key) is None else self._view[key]
@@ -91,8 +123,7 @@ class Position:
         table["totals"][:n], table["last_round"] = totals, UNTOLD
         table["scores"][:n] = self.round_scores[-1] if self.round_scores else 0
         table["num_events"], table["move_start"] = self.now, self.now - len(self.latest)
-        first = self.game.text.decode(self.history[:1])
-        table["round_start"] = bool(first) and first[0]["event"] == "deal"
+        table["round_start"] = bool(self.events) and self.events[0]["event"] == "deal"
         table["over"] = self.over
         if self.over:
             table["shares"][:n] = [(t == min(totals)) / totals.count(min(totals)) for t in totals]

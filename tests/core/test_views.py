@@ -163,6 +163,39 @@ def test_a_hand_written_view_needs_only_the_visible_cards():
         env.save_replay("game.json")
 
 
+@pytest.mark.parametrize(("caller", "actor"), [(1, "player_0"), (0, "player_1")])
+def test_a_call_on_the_first_turn_leaves_the_rival_one_turn(caller, actor):
+    env = cardrl.env_from_view("kaboo", KABOO | {"caller": caller})
+    view = env.view("player_0")
+    assert (env.agent_selection, view["turns_played"], view["turns_left"]) == (actor, 1, 1)
+    assert view["dealer"] == 1 - caller
+
+
+@pytest.mark.slow
+@variants
+def test_whatever_a_real_view_leaves_out_is_filled_in_to_fit_the_rest(game, rules):
+    """Only the visible cards and the house rules cannot be made up."""
+    rng, env = random.Random(0), started(game, **rules)
+
+    def check():
+        view = env.view(rng.choice(env.agents))
+        needed = {"grids", "hands", "discards", "rules"}
+        if view["held"] not in (None, H):
+            needed.add(rng.choice(["held", "unseen"]))
+        share = rng.random()
+        given = {key: view[key] for key in view if key in needed or rng.random() < share}
+        rebuilt = cardrl.env_from_view(game, given)
+        views = [rebuilt.view(agent) for agent in rebuilt.agents]
+        assert any(given.items() <= each.items() for each in views), given
+
+    for _ in positions(env, limit=200):
+        if rng.random() < 0.12:
+            check()
+    played(env)
+    for _ in range(4):
+        check()
+
+
 def test_the_example_finds_the_column(monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["real_table.py"])
     runpy.run_path(str(ROOT / "examples/real_table.py"))
@@ -187,7 +220,7 @@ def grids(first, second=SKYJO["grids"][1]):
         ("skyjo", grids([1, 2, H, C]), "column 1 .* partly cleared"),
         ("skyjo", grids([1]) | {"phase": "turn"}, "seat 0 has two or more"),
         ("skyjo", grids([1]), "seat 0 flips two cards, then seat 1"),
-        ("skyjo", grids([1, 2] * 6), "seat 0 has no face-down card"),
+        ("skyjo", grids([1, 2] * 6) | {"turn": 0}, "seat 0 has no face-down card"),
         ("skyjo", {"discards": [-2] * 6}, "-2 6 times, but the deck has only 5"),
         (
             "skyjo",
@@ -208,13 +241,13 @@ def grids(first, second=SKYJO["grids"][1]):
         ("skyjo", {"rules": {"num_players": 3}}, "each of 3 seats"),
         ("kaboo", {"hands": [["JOKER"] * 3, [H]]}, "'JOKER' 3 times"),
         ("kaboo", {"hands": [[H] * 9, [H]]}, "9 slots"),
-        ("kaboo", {"hands": [[], [H]]}, "seat 0 has no cards"),
+        ("kaboo", {"hands": [[], [H]], "turn": 0, "phase": "turn"}, "seat 0 has no cards"),
         ("kaboo", {"seen_by": [[[0], [1]], []]}, r"seen_by\[0\]\[1\] must list seat 0"),
-        ("kaboo", {"held": H}, "seat 0 sees the card"),
-        ("kaboo", {"held": "2", "turn": 1}, "seat 0 cannot see"),
-        ("kaboo", {"caller": 0}, "caller has no more turns"),
+        ("kaboo", {"held": H, "turn": 0, "seat": 0}, "seat 0 sees the card"),
+        ("kaboo", {"held": "2", "turn": 1, "seat": 0, "phase": "drawn"}, "seat 0 cannot see"),
+        ("kaboo", {"caller": 0, "turn": 0}, "caller has no more turns"),
         ("kaboo", {"phase": "king_look"}, "top discard gives no"),
-        ("kaboo", {"phase": "swap_own", "discards": ["J"]}, "rival's card"),
+        ("kaboo", {"phase": "swap_own", "discards": ["J"], "target": None}, "rival's card"),
         ("kaboo", {"phase": "give", "target": [1, 0]}, "rival's empty slot"),
         ("kaboo", {"target": [1, 0]}, "has no target"),
         ("kaboo", {"phase": "snap", "rules": {"snapping": False}}, "snapping is off"),

@@ -1,5 +1,8 @@
 """A Kaboo table from a view of it."""
 
+from collections.abc import Iterator
+from itertools import product
+
 from cardrl.checks import sequence, whole
 from cardrl.core.game import View
 from cardrl.core.given_view import Position, require
@@ -13,7 +16,35 @@ CARDS, PLACE_KEYS, EVENTS = "hands", ("place", "other"), text.EVENTS
 
 HIDDEN = KINDS
 _AFTER_A_TURN = (Phase.SNAP, Phase.GIVE, Phase.OVER)
+_WITHOUT_A_CARD = ("turn", *text.PHASES[Phase.PEEK_OWN :])
 _ON_A_RIVAL = (Phase.PEEK_OTHER, Phase.SWAP_TARGET, Phase.KING_LOOK)
+
+
+def guesses(position: Position) -> Iterator[View]:
+    choices, seats = position.choices, position.seats_from(0)
+    called = [event["seat"] for event in position.events if event["event"] == "call"]
+    timed = position.get("turns_left", None) is not None
+    callers = choices("caller", [*called[-1:], None, *seats * timed])
+    for seat, held in product(
+        choices("seat", seats), choices("held", position.held_cards("hidden"))
+    ):
+        turns = choices("turn", position.seats_from(seat))
+        for phase in choices("phase", _WITHOUT_A_CARD if held is None else ("drawn", "taken")):
+            targets = choices("target", [*_targets(position, phase), None])
+            for turn, caller, target in product(turns, callers, targets):
+                guessed = {"seat": seat, "held": held, "phase": phase, "turn": turn}
+                yield guessed | {"caller": caller, "target": target}
+
+
+def _targets(position: Position, phase: object) -> list[list[int]]:
+    """The place in the last event, and each seat's first card for a swap or hole for a gift."""
+    if not isinstance(phase, str) or phase not in ("swap_own", "give"):
+        return []
+    targets = [event["place"] for event in position.events[-1:]]
+    fits = [(card == NO_CARD) == (phase == "give") for card in _hands(position, "hands")]
+    for seat in range(position.num_players):
+        targets += [[seat, slot] for slot in range(SLOTS) if fits[seat * SLOTS + slot]][:1]
+    return targets
 
 
 def places(position: Position, event: View) -> tuple[int, int]:
@@ -42,10 +73,14 @@ def arrange(table: Record, position: Position) -> None:
 
     turn, caller, in_turn = int(table["turn"]), int(table["caller"]), phase not in _AFTER_A_TURN
     closing = None if caller == NOBODY else (caller - turn - (not in_turn)) % n
-    guess = max(len(position.discards) - 1, caller != NOBODY)
+    dealt = [event["seat"] for event in position.events[:1] if event["event"] == "deal"]
+    dealer = position.seat_at("dealer", dealt[0] if dealt and dealt[0] is not None else NOBODY)
+    guess = max(len(position.discards) - 1, 0 if closing is None else n - closing)
+    if dealer != NOBODY and (guess or in_turn):
+        guess += (turn - dealer - in_turn - guess) % n
     position.arrange_clock(table, closing, in_turn, guess)
     turns = int(table["turns"])
-    table["dealer"] = position.seat_at("dealer", (turn - turns - (in_turn or not turns)) % n)
+    table["dealer"] = (turn - turns - (in_turn or not turns)) % n if dealer == NOBODY else dealer
     table["first_dealer"] = (int(table["dealer"]) - position.round + 1) % n
     if position.get("last_round", None) is not None:
         revealed = _hands(position, "last_round")

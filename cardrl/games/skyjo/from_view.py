@@ -1,5 +1,8 @@
 """A Skyjo table from a view of it."""
 
+from collections.abc import Iterator
+from itertools import product
+
 from cardrl.checks import sequence, whole
 from cardrl.core.game import View
 from cardrl.core.given_view import Position, require
@@ -10,6 +13,17 @@ from cardrl.games.skyjo import text
 from cardrl.games.skyjo.state import CLEARED, HIDDEN, OPENING_FLIPS, ROWS, SLOTS
 
 CARDS, PLACE_KEYS, EVENTS = "grids", ("slot",), text.EVENTS
+
+
+def guesses(position: Position) -> Iterator[View]:
+    seats = position.seats_from(position.get("seat", 0))
+    rounds, turns = position.choices("round", [None, 2]), position.choices("turn", [None, *seats])
+    helds = position.choices("held", position.held_cards())
+    for held, round_number, turn in product(helds, rounds, turns):
+        for phase in position.choices("phase", [None, "over" if held is None else "taken"]):
+            guessed = {"held": held, "round": round_number, "turn": turn, "phase": phase}
+            for ender in position.choices("ender", [None, *seats] if phase == "over" else [None]):
+                yield guessed | {"ender": ender}
 
 
 def places(position: Position, event: View) -> tuple[int, int]:
