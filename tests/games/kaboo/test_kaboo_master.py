@@ -4,13 +4,14 @@ import dataclasses
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController
 
 import cardrl
 from cardrl import CardrlError
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.core.tables import Tables
 from cardrl.games.kaboo import GAME, MASTER
-from cardrl.games.kaboo.master import afterstates, shipped, worlds
+from cardrl.games.kaboo.master import afterstates, networks, shipped, worlds
 from cardrl.games.kaboo.state import CALL, COPIES, DRAW, HELD, PASS, POINT, TAKE, Phase
 from tests.helpers import started
 
@@ -240,6 +241,20 @@ def test_each_table_size_is_played_and_judged_by_the_networks_trained_for_it(num
         [agent.win_probabilities(tables) for agent in agents],
     ):
         assert [np.array_equal(own, one) for one in each] == [num_players == 2, num_players > 2]
+
+
+def test_its_products_take_one_thread_and_leave_the_users_setting(monkeypatch):
+    blas, seen, relu = ThreadpoolController().select(user_api="blas"), set(), networks.relu
+
+    def watched(values):
+        seen.add(min(library["num_threads"] for library in blas.info()))
+        return relu(values)
+
+    monkeypatch.setattr(networks, "relu", watched)
+    tables, *decisions = random_play({}, steps=1)
+    with blas.limit(limits=2):
+        shipped(False).action_values(*decisions), shipped(False).win_probabilities(tables)
+        assert seen == {1} and {library["num_threads"] for library in blas.info()} == {2}
 
 
 def test_a_file_with_a_layer_missing_is_refused(tmp_path):

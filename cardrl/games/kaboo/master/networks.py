@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from cardrl.engine.jit import Array
 from cardrl.games.kaboo.master.afterstates import Positions, Queries
+
+_BLAS = ThreadpoolController().select(user_api="blas")
+"""The networks hold it to one thread: on a busy machine, threads make small products far slower."""
 
 
 def relu(values: Array) -> Array:
@@ -63,6 +67,7 @@ class Network:
 
 
 class Critic(Network):
+    @_BLAS.wrap(limits=1)
     def __call__(self, positions: Positions) -> Array:
         """A correction to each seat's prior."""
         hidden = self.head(self.trunk(positions)[1])
@@ -70,6 +75,7 @@ class Critic(Network):
 
 
 class Player(Network):
+    @_BLAS.wrap(limits=1)
     def __call__(
         self, positions: Positions, actions: Queries, guesses: Queries
     ) -> tuple[Array, Array]:
