@@ -30,14 +30,13 @@ class Equilibrium(GameAgent):
 
 
 class Solution(Equilibrium):
-    """An equilibrium of one game, as an agent. It samples its moves, as an equilibrium must."""
+    """An equilibrium of one game, as `solve` returns it: an agent that samples its moves.
 
-    value: float
-    """The starter's expected margin, in points."""
-    exploitability: float
-    """What a best response still wins from it, in points a round."""
-    information_sets: int
-    """How many the two seats have in all."""
+    Attributes:
+        value: The starter's expected margin, in points.
+        exploitability: What a best response still wins from it, in points a round.
+        information_sets: How many the two seats have in all.
+    """
 
     def __init__(self, game: Game, options: Options) -> None:
         super().__init__(game, "equilibrium")
@@ -68,8 +67,8 @@ class Solution(Equilibrium):
 
     def check_table(self, game: Game, options: Options) -> None:
         super().check_table(game, options)
-        own, given = self._options.changed_rules(), as_solved(options).changed_rules()
-        if differing := sorted(key for key in own | given if own.get(key) != given.get(key)):
+        own, given = vars(self._options), vars(as_solved(options))
+        if differing := [name for name in own if own[name] != given[name]]:
             raise CardrlError(f"this equilibrium was solved with another {', '.join(differing)}")
 
     def under(self, _options: Options) -> Self:
@@ -80,6 +79,7 @@ class Solution(Equilibrium):
         return np.asarray(self.probabilities_at(seats).argmax(axis=1))
 
     def probabilities_at(self, seats: Seats) -> Array:
+        """Each action's probability at each seat. Raises `CardrlError` outside its game."""
         public = [hash_of(self.game.solving.relabelled(s.view()["history"])) for s in seats]
         keys = keys_of(np.array(public, np.uint64), seats.observations)
         rows = np.searchsorted(self._keys, keys) % len(self._keys)

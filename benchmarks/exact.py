@@ -1,0 +1,200 @@
+"""The exact solver beside OpenSpiel, and what it says of the baselines and of `cardrl exploit`."""
+
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+import cardrl
+from benchmarks.timing import Race, table
+from cardrl.core.table import Table
+from cardrl.core.tree import as_solved, tree_of
+from cardrl.games.kaboo import GAME, solving
+
+SEEDS, POINTS = (1, 2, 3), 5
+CURVES = {
+    "ppo": ("kaboo-small", 1.0),
+    "ppo with the magnet": ("kaboo-small-magnet", 1.0),
+    "q": ("kaboo-small-q", None),
+    "nfsp": ("kaboo-small-nfsp", None),
+}
+"""Each config, and the temperature at which its policy is measured."""
+RESPONSE_STEPS, RESPONSE_GAMES = 1_000_000, 100_000
+PLOT = Path(__file__).parents[1] / "docs/pictures/exploitability.png"
+
+
+class Efg:
+    """`mini` as EFG text. Its information sets come from the seats' views, not from the solver."""
+
+    def __init__(self) -> None:
+        self.options: Any = as_solved(GAME.options.parse({"preset": "mini"}))
+        self.lines = ['EFG 2 R "mini" { "starter" "other" }']
+        self.tables: list[dict[tuple[Any, ...], tuple[int, Table]]] = [{}, {}]
+        """By seat and memory: the number of that information set, and a table in it."""
+        deals = list(solving.deals(self.options, 0))
+        self._chance([chance for _, chance in deals])
+        for setup, _ in deals:
+            dealt = Table(GAME, self.options)
+            dealt.start(0, 0, setup)
+            self._visit(dealt, [(0,), (1,)])
+
+    def _chance(self, odds: list[float]) -> None:
+        listed = " ".join(f'"{i}" {chance:.17f}' for i, chance in enumerate(odds))
+        self.lines.append(f'c "" {len(self.lines)} "" {{ {listed} }} 0')
+
+    def _visit(self, at: Table, memories: list[tuple[Any, ...]]) -> None:
+        if at.records["over"][0]:
+            won = at.records["rewards"][0, 0]
+            self.lines.append(f't "" {len(self.lines)} "" {{ {won} {-won} }}')
+            return
+        seat, row, view = at.actor, np.zeros(1, np.int64), at.public_view(at.actor)
+        memory = (*memories[seat], repr([view[key] for key in ("hands", "held", "history")]))
+        number, _ = self.tables[seat].setdefault(memory, (len(self.tables[seat]) + 1, at))
+        actions = np.flatnonzero(at.observe(seat)["action_mask"])
+        names = " ".join(f'"{i}"' for i in range(len(actions)))  # So OpenSpiel keeps the order.
+        self.lines.append(f'p "" {seat + 1} {number} "<{seat}.{number}>" {{ {names} }} 0')
+        for action in actions[:, None]:
+            (odds,) = solving.odds(at.records, row, action)
+            if np.count_nonzero(odds) > 1:
+                self._chance(odds[odds > 0].tolist())
+            later = [(seat, number, *action) if s == seat else memories[s] for s in range(2)]
+            for outcome in np.argwhere(odds):
+                after = at.clone()
+                solving.play(after.as_tables(), row, action, outcome)
+                self._visit(after, later)
+
+    def odds(self, agent: Any) -> dict[str, Any]:
+        """The probabilities of the legal actions of `"random"`, `"greedy"` or the solution."""
+        found, greedy = {}, cardrl.load_agent("greedy", "kaboo")
+        for number, at in [*self.tables[0].values(), *self.tables[1].values()]:
+            rows, mask = at.as_tables().observe(np.array([0]), np.array([at.actor]), "tracked")
+            if agent == "random":
+                odds = mask / mask.sum()
+            elif agent == "greedy":
+                odds = np.eye(mask.size)[greedy.act(rows, mask)]
+            else:
+                seats = _Seats([SimpleNamespace(view=lambda at=at: at.public_view(at.actor))])
+                seats.observations = at.observe(at.actor)["observation"][None]
+                odds = agent.probabilities_at(seats).astype(float)
+            found[f"{at.actor}.{number}"] = odds[mask != 0] / odds.sum()
+        return found
+
+
+class _Seats(list[Any]):
+    observations: Any
+
+
+def against_open_spiel() -> str:
+    import pyspiel
+
+    efg, solution = Efg(), cardrl.solve("kaboo", preset="mini")
+    game = pyspiel.load_efg_game("\n".join(efg.lines) + "\n")
+    uniform, rows = pyspiel.UniformRandomPolicy(game).policy_table(), []
+    for agent in ("random", "greedy", solution):
+        odds, theirs = efg.odds(agent), {}
+        for state, listed in uniform.items():
+            chances = odds[state.partition("<")[2].partition(">")[0]]
+            theirs[state] = [(a, p) for (a, _), p in zip(sorted(listed), chances, strict=True)]
+        policy = pyspiel.TabularPolicy(theirs)
+        ours = cardrl.exploitability("kaboo", agent, preset="mini")
+        figures = ours, pyspiel.exploitability(game, policy)
+        rows.append([f"`{getattr(agent, 'name', agent)}`", *(f"{x:.6f}" for x in figures)])
+    rows.append(["Information sets", f"{solution.information_sets:,}", f"{len(uniform):,}"])
+    entrants = {
+        "ours": lambda: int(cardrl.exploitability("kaboo", solution, preset="mini") < 1),
+        "theirs": lambda: int(pyspiel.exploitability(game, policy) < 1),
+    }
+    race = Race(entrants, rounds=3, seconds=2)
+    times = [f"{1000 / race.rate(name):,.1f} ms" for name in entrants]
+    rows.append([f"One exploitability: {race.ratio('ours', 'theirs'):,.0f} times as fast", *times])
+    return table(["`mini`", "cardrl", "OpenSpiel"], rows)
+
+
+def presets() -> str:
+    """Run it in a process of its own, for the peak memory to be its own."""
+    rows = []
+    for preset in ("mini", "small"):
+        started = time.process_time()
+        tree = tree_of(GAME, as_solved(GAME.options.parse({"preset": preset})))
+        walked = time.process_time()
+        solution = cardrl.solve("kaboo", preset=preset)
+        times = walked - started, time.process_time() - walked
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        row = [f"`{preset}`", f"{tree.num_nodes:,}", f"{solution.information_sets:,}"]
+        row += [*(f"{seconds:.1f} s" for seconds in times), f"{peak:.1f} GB"]
+        row += [f"{solution.value:.4f}", f"{solution.exploitability:.4f}"]
+        for agent in (solution, "random", "greedy", "expert", "master"):
+            likeliest = 0 if agent is solution else None
+            found = cardrl.exploitability("kaboo", agent, temperature=likeliest, preset=preset)
+            row.append(f"{found:.3f}")
+        rows.append(row)
+    header = ["", "Nodes", "Information sets", "Walk", "Solve", "Peak memory", "Value"]
+    agents = ["Its likeliest moves", "`random`", "`greedy`", "`expert`", "`master`"]
+    return table([*header, "The solution", *agents], rows)
+
+
+def curves() -> str:
+    """Exact exploitability along three runs of each algorithm on `small`. It draws the plot."""
+    from matplotlib.figure import Figure
+
+    from cardrl_baselines import load_config, train
+
+    axes, rows = Figure(figsize=(7, 4), layout="constrained").subplots(), []
+    for label, (name, temperature) in CURVES.items():
+        runs, likeliest = [], []
+        for seed in SEEDS:
+            config = load_config(name, {"seed": seed, "evaluations": 0, "snapshots": POINTS})
+            with tempfile.TemporaryDirectory() as folder:
+                last = train(config, folder)
+                snapshots = sorted(Path(folder, "snapshots").iterdir())
+                runs.append([_on_small(each, temperature) for each in snapshots])
+                likeliest.append(_on_small(last, 0))
+            print(name, seed, runs[-1], likeliest[-1], file=sys.stderr, flush=True)
+        steps, found = np.arange(1, POINTS + 1) * (config.steps or 0) / POINTS / 1e6, np.array(runs)
+        axes.plot(steps, found.mean(axis=0), marker="o", label=label)
+        axes.fill_between(steps, found.min(axis=0), found.max(axis=0), alpha=0.2)
+        ends = [", ".join(f"{x:.2f}" for x in each) for each in (found[:, -1], likeliest)]
+        rows.append([f"`{name}`", *ends])
+    axes.set(xlabel="Millions of steps", ylabel="Exploitability, in points a round", ylim=0)
+    axes.set_title("Small Kaboo: the mean and the range of three seeds")
+    axes.legend()
+    axes.figure.savefig(PLOT, dpi=100)  # type: ignore[union-attr]
+    return table(["Config", "As in the plot, by seed", "Its likeliest moves, by seed"], rows)
+
+
+def _on_small(agent: Any, temperature: float | None = None) -> float:
+    return cardrl.exploitability("kaboo", agent, temperature=temperature, preset="small")
+
+
+def shares() -> str:
+    """What share of the exact figure the best response of `cardrl exploit` wins on `small`."""
+    from cardrl_baselines import load_config, train
+    from cardrl_baselines.exploit import exploit
+
+    rows, rules = [], GAME.options.parse({"preset": "small"}).as_dict()
+    responses = [*({"seed": seed} for seed in SEEDS), {"seed": 1, "reward.final_winning": 0}]
+    with tempfile.TemporaryDirectory() as folder:
+        trained = train(
+            load_config("kaboo-small", {"seed": 1, "evaluations": 0}), Path(folder, "p")
+        )
+        for label, agent in {
+            "greedy": "greedy",
+            "expert": "expert",
+            "kaboo-small": trained,
+        }.items():
+            exact, row = _on_small(agent), []
+            for number, own in enumerate(responses):
+                changes = {"steps": RESPONSE_STEPS, "evaluations": 0} | own
+                out = Path(folder, f"{label}-{number}")
+                result = exploit("kaboo", str(agent), rules, changes, out, RESPONSE_GAMES)
+                low, high = np.array(result.score_margin_ci) / exact
+                row.append(f"{result.score_margin / exact:.0%} ({low:.0%} to {high:.0%})")
+            rows.append([f"`{label}`", f"{exact:.2f}", *row])
+            print(rows[-1], file=sys.stderr, flush=True)
+    found = [f"Found, seed {seed}" for seed in SEEDS]
+    return table(["Against", "Exact", *found, "Trained for the margin, not the win"], rows)
