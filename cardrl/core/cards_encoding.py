@@ -23,14 +23,21 @@ CLOCK_FIELDS = (
     Field("turns_played", "Turns so far in this round", 0, MAX_TURNS, size=2, digits=True),
     Field("turns_left", "Turns that the round can still last", 0, MAX_TURNS, size=2, digits=True),
     Field("round", "This round's number, from 1", 0, MAX_ROUNDS, size=2, digits=True),
-    Field("rounds_left", "Rounds after this one, if fixed", 0, MAX_ROUNDS, size=2, digits=True),
+    Field(
+        "rounds_left",
+        "Rounds after this one, if their number is fixed",
+        0,
+        MAX_ROUNDS,
+        size=2,
+        digits=True,
+    ),
     Field("target", "The total that ends the game, or 0", 0, MAX_POINTS, size=2, digits=True),
-    Field("target_reached", "A total has reached it, so this round breaks a tie"),
+    Field("target_reached", "A total has reached the target: this round breaks a tie"),
 )
 
 STANDING_FIELDS = (
-    Field("total", "Total of the finished rounds", -FAR, FAR, size=3, digits=True),
-    Field("turn", "It is this seat's turn"),
+    Field("total", "The seat's total from finished rounds", -FAR, FAR, size=3, digits=True),
+    Field("turn", "Whether the turn is this seat's"),
 )
 
 

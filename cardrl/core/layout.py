@@ -86,7 +86,14 @@ class Block:
 
 
 class Layout:
-    """The blocks of one game's observation at one table size."""
+    """Where each named field lies in one game's observation. Every env has one, as `layout`.
+
+    Attributes:
+        size: How many numbers an observation has.
+        dtype: The type of those numbers.
+        blocks: The parts `"table"`, `"players"` and `"slots"`, each with its `fields`, its
+            `start`, `stop` and `shape`, and the `columns` that each field takes.
+    """
 
     def __init__(self, schema: "Schema", num_players: int) -> None:
         table = Block(schema.table, 0, ())
@@ -97,7 +104,17 @@ class Layout:
         self._fields = {f"{b}.{f.name}": (b, f) for b in self.blocks for f in self.blocks[b].fields}
 
     def split(self, observations: Tensor) -> dict[str, Tensor]:
-        """Each block of an array or tensor of observations, reshaped without copying."""
+        """Cut observations into their blocks, without copying.
+
+        Args:
+            observations: An array or a tensor, with any leading axes.
+
+        Returns:
+            Each block by name, with the leading axes and then the block's shape.
+
+        Raises:
+            CardrlError: The last axis does not have `size` numbers.
+        """
         *batch, size = observations.shape
         if size != self.size:
             raise CardrlError(f"an observation has {self.size} numbers here, not {size}")
@@ -107,7 +124,18 @@ class Layout:
         }
 
     def read(self, observations: Tensor, name: str) -> Tensor:
-        """A field such as `"players.total"`, in its natural unit: points, cards or turns."""
+        """Read one field in its natural unit: points, cards or turns.
+
+        Args:
+            observations: An array or a tensor, with any leading axes.
+            name: A block and a field, such as `"players.total"`.
+
+        Returns:
+            The values, with the leading axes and then any for seats, slots and the field's own.
+
+        Raises:
+            CardrlError: There is no such field, or the observations have another size.
+        """
         block, field = self._fields[one_of("field", name, self._fields)]
         values = self.split(observations)[block][..., self.blocks[block].columns[field.name]]
         if field.digits:
@@ -117,7 +145,14 @@ class Layout:
     def bounds(
         self, ranges: Mapping[str, tuple[float, float]] | None = None
     ) -> tuple[Array, Array]:
-        """The lowest and the highest observation. `ranges` widen the fields that they name."""
+        """The limits of the observation space.
+
+        Args:
+            ranges: Fields by name, with lowest and highest quantities that must also fit.
+
+        Returns:
+            The lowest and the highest value of each number of an observation.
+        """
         low, high = np.zeros((2, self.size), self.dtype)
         for name, block in self.blocks.items():
             for field in block.fields:
@@ -191,13 +226,15 @@ CLOCK_FIELDS = (
     Field("deck_size", "Cards in the draw pile", 0, 150, DECK_UNIT),
     Field("turns_played", "Turns so far in this round, per seat", 0, MAX_TURN_LIMIT + 1, TURN_UNIT),
     Field("turns_left", "Turns the round can still last, per seat", 0, MAX_TURN_LIMIT, TURN_UNIT),
-    Field("rounds_left", "Rounds after this one, if fixed", 0, MAX_ROUNDS, ROUND_UNIT),
+    Field(
+        "rounds_left", "Rounds after this one, if their number is fixed", 0, MAX_ROUNDS, ROUND_UNIT
+    ),
 )
 
 STANDING_FIELDS = (
-    Field("total", "Total of the finished rounds", -FAR, FAR, TOTAL_UNIT),
-    Field("behind", "That total minus the lowest other total", -FAR, FAR, GAP_UNIT),
-    Field("turn", "It is this seat's turn"),
+    Field("total", "The seat's total from finished rounds", -FAR, FAR, TOTAL_UNIT),
+    Field("behind", "The seat's total minus the lowest other total", -FAR, FAR, GAP_UNIT),
+    Field("turn", "Whether the turn is this seat's"),
 )
 
 

@@ -40,7 +40,7 @@ class Options(Settings):
     )
     encoding: str = setting(
         "features",
-        "How observations are written: engineered floats, or plain `cards`. It changes no rule",
+        "How observations are written: engineered floats, or plain cards",
         choices=("features", "cards"),
     )
 

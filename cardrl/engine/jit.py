@@ -86,7 +86,7 @@ def kernel(
 
 
 def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
-    """Making the first dispatcher fixes some of Numba's settings for good, so that comes first."""
+    """Compile with our settings. Making a dispatcher under them could fix them for good."""
     # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
     # Joining neighbouring writes into one does pay.
     with (
@@ -100,7 +100,7 @@ def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
 
 @contextlib.contextmanager
 def _uncollected() -> Iterator[None]:
-    """Looking for garbage among the compiler's many objects would take a tenth of its time."""
+    """Pause the garbage collector, which would take a tenth of the compiler's time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

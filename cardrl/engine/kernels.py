@@ -30,7 +30,7 @@ each time that a round has filled another half of the log."""
 
 @inlined
 def write_mask(table: Record, seat: int, mask: Array) -> None:
-    """Eight actions at a time. The last eight may overlap those before."""
+    """Write a seat's action mask, eight actions at a time. The last eight may overlap."""
     legal, last = table.legal if seat == table.actor else 0, len(mask) - 8
     for first in range(0, last, 8):
         record_at(mask, first, _EIGHT).actions = _MASKS[legal >> first & 255]
@@ -50,7 +50,7 @@ def write_rewards(table: Record, scored: bool, rewards: Array) -> None:
 
 @inlined
 def reseed(table: Record, seed: np.uint64) -> None:
-    """Give a table a future that has nothing to do with its own."""
+    """Give a table new chance from `seed`, for all its later shuffles and deals."""
     table.seed, table.game = derive(seed, Purpose.RESAMPLE.value), 0
     table.key = game_key(table.seed, table.game)
 
@@ -71,7 +71,7 @@ class Compilable(Protocol):
 
 
 class KernelSet:
-    """Each cached property is a kernel."""
+    """A game's kernels. Each is a cached property, so that it compiles on first use."""
 
     def __init__(self, game: Compilable, suffix: str = "") -> None:
         self.game, self._suffix = game, suffix
@@ -88,7 +88,7 @@ class KernelSet:
 
 
 class Kernels(KernelSet):
-    """Those that make no observation."""
+    """The kernels that deal, move and sample. None of them writes an observation."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return kernels_for, (self.game,)
@@ -180,6 +180,8 @@ class Kernels(KernelSet):
 
 
 class ObservingKernels(KernelSet):
+    """The kernels that write one kind of observation."""
+
     def __init__(self, game: Compilable, memory: str, encoding: str) -> None:
         super().__init__(game, f"_{encoding}_{memory}")
         self._key, observer = (memory, encoding), game.observers[memory][encoding]

@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 64
-"""Enough independent sums to keep the processor busy, and one bit each in an integer."""
+"""The floats in a network's vector: enough to keep the processor busy, and one integer's bits."""
 
 DOUBLE = numba.float64
 
@@ -106,7 +106,7 @@ def add(_context: Any, lanes: Any, _other: Any) -> Any:
 
 @intrinsic
 def dot(_context: Any, lanes: Any, _other: Any) -> Any:
-    """Summed in any order, which is exact for small whole numbers over a power of two."""
+    """The dot product, summed in any order: exact for small integers over a power of two."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), lanes.vector])

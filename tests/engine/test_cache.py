@@ -108,6 +108,8 @@ def test_all_that_is_compiled_comes_from_hashed_files():
             continue
         game = next((name for name in GAMES if name in file.relative_to(ROOT).parts), None)
         allowed = hashed[game] if game else set.intersection(*hashed.values())
+        if not game and re.search(r'Sources\("\w+", Path\(__file__\)\)', text):
+            allowed = set(map(Path, cache.Sources("own kernels", file).checksums))
         assert file in allowed
         assert game or "@compiled" not in text, f"{file} is shared, so it must use `inlined`"
         for node in ast.walk(ast.parse(text)):

@@ -80,9 +80,9 @@ class KabooOptions(Options):
         30, "Turns per seat before a round is scored as it lies", between=(1, MAX_TURN_LIMIT)
     )
     scoring: str = setting(
-        "uk", "`tens`: jack, queen and black king 10, red king -1", choices=tuple(POINTS)
+        "uk", "Card points. In `tens`, J, Q and KB are 10, and KR is -1", choices=tuple(POINTS)
     )
-    snapping: bool = setting(True, "`False` opens no windows")
+    snapping: bool = setting(True, "Whether cards can be snapped")
     snap_penalty: int = setting(2, "Cards drawn for a wrong snap", between=(1, 2))
     snap_match: str = setting(
         "rank", "What a snapped card must share with the top discard", choices=("rank", "points")
@@ -93,7 +93,9 @@ class KabooOptions(Options):
         choices=("all", "known"),
     )
     memory: str = setting(
-        "tracked", "`none` shows each look only once", choices=("tracked", "none")
+        "tracked",
+        "`tracked` remembers cards for a seat; `none` shows each look once",
+        choices=("tracked", "none"),
     )
     target: int = setting(
         TARGET,
@@ -109,18 +111,20 @@ class KabooOptions(Options):
     call_bonus: int = setting(
         CALL_STAKE, "What a caller who is strictly lowest takes off", between=(0, MAX_STAKE)
     )
-    call_penalty: int = setting(CALL_STAKE, "What any other caller adds", between=(0, MAX_STAKE))
-    take_discard: bool = setting(True, "`False` makes taking illegal")
+    call_penalty: int = setting(
+        CALL_STAKE, "What a caller who is not strictly lowest adds", between=(0, MAX_STAKE)
+    )
+    take_discard: bool = setting(True, "Whether the top discard can be taken")
     hand_size: int = setting(4, "Cards dealt to each seat, into its lowest slots", between=(2, 6))
-    peeks: int = setting(2, "How many of them, from slot 0, the owner sees", between=(0, 6))
+    peeks: int = setting(2, "Dealt cards that their owner sees, from slot 0", between=(0, 6))
     deck: ByCard = setting(
         {},
-        'Cards with their copies, from 0 to the usual number, such as `{"JOKER": 0}`',
+        'Cards with fewer copies than usual, such as `{"JOKER": 0}`',
         check=partial(_by_card, lowest=0, highest=COPIES.tolist()),
     )
     preset: str | None = setting(
         None,
-        "Other defaults for the options: a game that is [small enough to solve](exact.md)",
+        "The options of a game that is small enough to solve",
         choices=tuple(PRESETS),
         optional=True,
     )

@@ -17,7 +17,7 @@ class SkyjoOptions(Options):
     num_players: int = setting(2, "Seats at the table", between=(2, MAX_PLAYERS))
     rounds: int | None = setting(
         None,
-        "`None` plays to the target; a number plays exactly that many, and ties share the win",
+        "Rounds in a game, after which ties share the win; `None` plays to the target",
         between=(1, MAX_ROUNDS),
         optional=True,
     )
@@ -27,10 +27,10 @@ class SkyjoOptions(Options):
     target: int = setting(
         TARGET, "The total that ends a game without fixed `rounds`", between=(1, MAX_POINTS)
     )
-    tie_doubles: bool = setting(True, "`False` spares an ender who is tied for lowest")
+    tie_doubles: bool = setting(True, "Whether an ender who is tied for lowest is doubled")
     opening_flips: str = setting(
         "every_round",
-        "`first_round` starts later rounds with all cards face down",
+        "The rounds that start with two flips",
         choices=("every_round", "first_round"),
     )
     columns: int = setting(

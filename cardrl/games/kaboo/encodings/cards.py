@@ -1,4 +1,4 @@
-"""Kaboo's `cards` encoding. As in `observation`, it shows what has been seen since some time."""
+"""Kaboo's `cards` encoding. Like `features`, it shows what has been seen since some time."""
 
 from dataclasses import replace
 
@@ -32,32 +32,32 @@ from cardrl.games.kaboo.state import (
 
 SCHEMA = Schema(
     table=(
-        Field("phase", "From 0: the phases in the order above, then over", 0, len(Phase) - 1),
+        Field("phase", "The phase, from 0, in the rules' order and then `over`", 0, len(Phase) - 1),
         card_field("held", "The card that has been drawn or taken"),
         card_field("top", "The top discard"),
         Field("discards", "Cards of each kind in the discard pile", 0, 4, size=KINDS),
         *CLOCK_FIELDS,
         Field("points", "What each kind is worth", LOWEST_POINTS, HIGHEST_POINTS, size=KINDS),
-        Field("call_bonus", "The option of that name", 0, MAX_STAKE),
-        Field("call_penalty", "The option of that name", 0, MAX_STAKE),
-        Field("take_discard", "The option of that name"),
-        Field("snapping", "The option of that name"),
-        Field("snap_penalty", "The option of that name", 0, 2),
+        Field("call_bonus", "The option `call_bonus`", 0, MAX_STAKE),
+        Field("call_penalty", "The option `call_penalty`", 0, MAX_STAKE),
+        Field("take_discard", "The option `take_discard`"),
+        Field("snapping", "The option `snapping`"),
+        Field("snap_penalty", "The option `snap_penalty`", 0, 2),
         Field("matches_points", "`snap_match` is `points`"),
         Field("tens", "`scoring` is `tens`"),
     ),
     player=(
         *STANDING_FIELDS,
-        Field("caller", "This seat has called"),
-        Field("dealer", "It dealt this round"),
-        Field("giver", "It has snapped a rival's card and must give one"),
-        card_field("rejected", "The last card that it drew and threw away in this round"),
+        Field("caller", "The seat has called"),
+        Field("dealer", "The seat dealt this round"),
+        Field("giver", "The seat must give a card for a snap"),
+        card_field("rejected", "The last drawn card that the seat threw away this round"),
     ),
     slot=(
-        card_field("card", "What lies there, as far as the observer knows"),
-        card_field("replaced", "The card that was given up for it, if somebody swapped it in"),
-        Field("seen_by", "Bit `k`: the `k`-th seat has seen it", 0, 2**MAX_PLAYERS - 1),
-        Field("target", "It is chosen for a swap, or waits for a gift"),
+        card_field("card", "The card, as far as the observer knows"),
+        card_field("replaced", "The card given up for this one, if any"),
+        Field("seen_by", "Bit `k`: the `k`-th seat has seen the card", 0, 2**MAX_PLAYERS - 1),
+        Field("target", "The slot is chosen for a swap, or awaits a gift"),
     ),
     slots_per_seat=SLOTS,
     dtype=np.int8,
@@ -68,8 +68,8 @@ FORGETFUL_SCHEMA = replace(
     table=(*SCHEMA.table, Field("new_round", "Cards were dealt since the last decision")),
     slot=(
         *SCHEMA.slot,
-        Field("origin", "As in the features: where the card lay at the last decision", 0, HELD),
-        Field("was_held", "It is the card that the observer held then"),
+        Field("origin", "Where the card lay, numbered as in the features", 0, HELD),
+        Field("was_held", "The observer held this card at its last decision"),
     ),
 )
 

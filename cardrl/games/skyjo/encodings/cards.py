@@ -24,15 +24,15 @@ SCHEMA = Schema(
         card_field("top", "The top discard"),
         Field("discards", "Cards of each value in the discard pile, -2 to 12", 0, 15, size=KINDS),
         *CLOCK_FIELDS,
-        Field("tie_doubles", "The option of that name"),
+        Field("tie_doubles", "The option `tie_doubles`"),
         Field("flips_every_round", "`opening_flips` is `every_round`"),
     ),
     player=(
         *STANDING_FIELDS,
         Field("ender", "This seat ended the round"),
-        Field("last_ender", "It ended the round before, and so starts this one"),
+        Field("last_ender", "This seat ended the previous round"),
     ),
-    slot=(card_field("card", "What lies there: a card, a face-down one, or none once cleared"),),
+    slot=(card_field("card", "The card in the slot"),),
     slots_per_seat=SLOTS,
     dtype=np.int8,
 )
