@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Efg:
     """`mini` as EFG text. Its information sets come from the seats' views, not from the solver."""
 
     def __init__(self) -> None:
-        self.options: Any = as_solved(GAME.options.parse({"preset": "mini"}))
+        self.options = cast("Any", as_solved(GAME.options.parse({"preset": "mini"})))
         self.lines = ['EFG 2 R "mini" { "starter" "other" }']
         self.tables: list[dict[tuple[Any, ...], tuple[int, Table]]] = [{}, {}]
         """By seat and memory: the number of that information set, and a table in it."""

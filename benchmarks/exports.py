@@ -48,7 +48,7 @@ def onnx(positions: int = 10_000) -> str:
                 exported("champion", game, 2, False)
             )
             cardrl.evaluate(game, "champion", "expert", 600, replays=folder)
-            data, agents = cardrl.dataset(folder), [file, "champion"]
+            data, agents = cardrl.dataset(folder), [str(file), "champion"]
             chosen = np.flatnonzero(data.action_mask.sum(axis=1) > 1)[:positions]
             seen = data.observation[chosen], data.action_mask[chosen]
             ours, theirs = (cardrl.load_agent(agent, game).act(*seen) for agent in agents)

@@ -86,17 +86,7 @@ def test_the_recurrent_network_trains_and_plays(example):
 
 @pytest.mark.slow
 def test_a_clone_of_master_learns(example):
-    output = example(
-        "clone_master",
-        "language_model",
-        "recurrent_network",
-        "--lessons",
-        12,
-        "--steps",
-        100,
-        "--games",
-        40,
-    )
+    output = example("clone_master", "--lessons", 12, "--steps", 100, "--games", 40)
     assert percent_won(output, "random") >= 90
 
 

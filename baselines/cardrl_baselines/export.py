@@ -139,7 +139,7 @@ def _check(source: Player, copy: Player, options: Options) -> None:
 
     both = Both()
     vars(both).update({key: options.as_dict()[key] for key in options.SHORTCUTS})
-    rules = options.as_arguments() | {"rounds": 2, "target": 100}
+    rules: dict[str, Any] = options.as_arguments() | {"rounds": 2, "target": 100}
     cardrl.evaluate(source.game.id, both, "random", CHECKED_GAMES, **rules)
     if not (gap := np.max(gaps)) <= TOLERANCE:
         raise CardrlError(f"the export's probabilities differ from {source.name}'s by {gap:.2g}")

@@ -60,8 +60,8 @@ class Dataset:
 
     def save(self, path: PathLike) -> None:
         """Write a `.npz` file that `numpy.load` opens without pickles. `about` is JSON text."""
-        arrays = vars(self) | {"next_observation": self.next_observation, "_next": None}
-        arrays = {name: array for name, array in arrays.items() if array is not None}
+        fields = vars(self) | {"next_observation": self.next_observation, "_next": None}
+        arrays: dict[str, Any] = {name: each for name, each in fields.items() if each is not None}
         arrays["about"] = json.dumps(self.about)
         with replacing(path) as file:
             np.savez_compressed(file, **arrays)

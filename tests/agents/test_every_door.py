@@ -25,7 +25,7 @@ from cardrl_baselines.sb3 import SeatVecEnv
 from tests.helpers import KABOO_PASS, ROOT, decisions, is_over, started
 
 pytestmark = pytest.mark.slow
-RULES = {"rounds": 2, "turn_limit": 3}
+RULES = {"rounds": 4, "turn_limit": 3}
 MLP, GRU = f"{ROOT}/examples/own_network.py:Mlp", f"{ROOT}/examples/recurrent_network.py:Gru"
 REMEMBERER = f"{ROOT}/examples/memory_agent.py:Rememberer"
 HELD = {}

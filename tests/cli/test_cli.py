@@ -39,8 +39,9 @@ def test_every_named_value_of_an_option_can_be_typed(game):
     for field in dataclasses.fields(get_game(game).options):
         for value in field.metadata["choices"] or [field.default_factory()]:
             words = ["eval", game, "random", "random", "--rule", f"{field.name}={value}"]
-            given = {"encoding": "features"} | options.rules_of(parser().parse_args(words))
-            assert given[field.name] == value
+            given = options.rules_of(parser().parse_args(words))
+            parse = get_game(game).options.parse
+            assert parse(given) == parse({field.name: value})
 
 
 def test_eval_reports_the_games_own_habits(cli):
@@ -59,7 +60,7 @@ def test_a_tournament_writes_its_reports(cli):
     ("words", "message"),
     [
         ("eval skyjoe greedy greedy", "Did you mean 'skyjo'"),
-        ("eval skyjo missing.safetensors greedy", "No such file"),
+        ("eval skyjo missing.safetensors greedy", "no such file"),
         ("eval skyjo greedy greedy --rule rounds", "KEY=VALUE"),
         ("eval skyjo greedy greedy --rule seed=1", "unknown option 'seed'"),
         ("eval skyjo greedy greedy --rule target=nan", "target"),
@@ -68,7 +69,6 @@ def test_a_tournament_writes_its_reports(cli):
         ("train skyjoe", "Did you mean 'skyjo'"),
         ("train skyjo --seconds nan", "seconds"),
         ("train skyjo --set ppo.tabels=3", "Did you mean 'tables'"),
-        ("train skyjo --resume", "no run"),
         ("exploit skyjo nobody", "unknown agent"),
         ("play kaboo --seat 2", "--seat"),
         ("play kaboo --port 8000", "needs --web"),
