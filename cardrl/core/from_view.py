@@ -69,6 +69,9 @@ def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options
 
 
 def _same(given: object, implied: object) -> bool:
-    if isinstance(given, Mapping):
-        given = {str(key): value for key, value in given.items()}
+    if isinstance(given, Mapping) and isinstance(implied, Mapping):
+        given, implied = (
+            {str(card).casefold(): value for card, value in each.items()}
+            for each in (given, implied)
+        )
     return bool(np.array_equal(np.asarray(given, object), np.asarray(implied, object)))
