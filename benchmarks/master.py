@@ -1,29 +1,38 @@
-"""The figures on the masters' pages. Run `python -m benchmarks.master GAME [PART ...]`."""
+"""The masters' figures on the results page. Run `python -m benchmarks.master GAME [PART ...]`."""
 
 import argparse
-import tempfile
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 import cardrl
 from benchmarks.strength import SEED, wins
+from cardrl.agents.loading import load_player
 from cardrl.checks import one_of
 from cardrl.core.registry import get_game
+from cardrl.core.tables import Tables, repeated
 from cardrl.engine.jit import Array
-from cardrl_baselines import load_config, train
+from cardrl.engine.rng import spread
+from cardrl.evaluation.intervals import mean_interval
+from cardrl.games.kaboo.master import best_response, inference
 
-GAMES, DEEP_GAMES, SMALL_GAMES = 20_000, 5_000, 2_000
-QUIET = {"evaluations": 0}
-QUICK = {
-    "skyjo": [("skyjo-td", 600_000, GAMES), ("skyjo", 1_500_000, SMALL_GAMES)],
-    "kaboo": [("kaboo", 1_500_000, GAMES // 2)],
+GAMES, DEEP_GAMES, HOUSE_GAMES, SEARCHED_GAMES = 20_000, 5_000, 4_000, 120
+SEATS = {"skyjo": (2, 4, 8), "kaboo": (2, 3, 4, 6)}
+HOUSE_RULES: dict[str, list[dict[str, Any]]] = {
+    "skyjo": [{"turn_limit": 6}, {"columns": 3}, {"columns": 2, "turn_limit": 9, "target": 60}],
+    "kaboo": [
+        {"call_penalty": 30},
+        {"call_bonus": 0, "call_penalty": 10, "points": {"JOKER": 0, "KR": -1}, "target": 100},
+        {"hand_size": 6, "snap_penalty": 1, "call_penalty": 20, "rounds": 3},
+        {"scoring": "tens", "take_discard": False, "call_bonus": 15, "call_penalty": 15},
+        {"snapping": False, "points": {"KB": 30, "J": 0}, "peeks": 1, "rounds": 6},
+        {"hand_size": 3, "turn_limit": 8, "call_bonus": 10, "call_penalty": 25, "target": 50},
+    ],
 }
-"""Each config with its steps, and the games that it then plays."""
-OPTIONS: dict[str, list[dict[str, Any]]] = {
-    "skyjo": [{"rounds": 1}, {"opening_flips": "first_round"}, {"turn_limit": 6}],
-    "kaboo": [{"scoring": "tens"}, {"points": {"JOKER": 0}}, {"rounds": None}],
-}
+"""None of these was used for tuning, but for each game's first."""
 
 
 class Timed:
@@ -50,56 +59,79 @@ def against_champion(game: str, agent: Any, games: int, num_players: int = 2) ->
 
 
 def strength(game: str) -> Iterator[str]:
-    for num_players in (2, 4, 8) if game == "skyjo" else (2, 4):
+    for num_players in SEATS[game]:
         yield against_champion(game, "master", GAMES, num_players)
 
 
-def other_sizes(game: str) -> Iterator[str]:
-    for num_players in (3, 5, 6):
-        yield against_champion(game, "master", 3_000, num_players)
+def house(game: str) -> Iterator[str]:
+    for rules in HOUSE_RULES[game]:
+        for opponent in ("greedy", "expert") if game == "skyjo" else ("expert",):
+            result = cardrl.evaluate(game, "master", opponent, HOUSE_GAMES, seed=SEED, **rules)
+            yield f"{rules}, against {opponent}: {wins(result)}"
+
+
+def calibration(game: str, games: int = 2 * HOUSE_GAMES) -> Iterator[str]:
+    """The value of each move played in self-play beside the mover's wins, in ten bins of value."""
+    for rules in HOUSE_RULES[game]:
+        options = get_game(game).options.parse(rules)
+        master = cardrl.load_agent("master", game, **rules)
+        tables = Tables.seeded(get_game(game), options, spread(SEED, games))
+        tables.start(rows := np.arange(games))
+        counts, predicted = np.zeros((games, 2, 10)), np.zeros(10)
+        while len(rows):
+            seats = tables.actors(rows)
+            seen, masks = tables.observe(rows, seats, "tracked")
+            actions = (values := master.action_values(seen, masks)).argmax(axis=1)
+            bins = (10 * values.max(axis=1)).astype(int).clip(max=9)
+            counts[rows, seats, bins] += 1
+            predicted += np.bincount(bins, values.max(axis=1), 10)
+            tables.move(rows, actions)
+            rows = rows[~tables.records["over"][rows]]
+        won = (counts * tables.records["shares"][:, :2, None]).sum(axis=(0, 1))
+        errors = 100 * (predicted - won) / counts.sum(axis=(0, 1))
+        yield f"{rules}: at most {np.abs(errors).max():.1f} points off, in {errors.round(1)}"
 
 
 def deep(game: str) -> Iterator[str]:
-    yield against_champion(game, "master:deep", DEEP_GAMES)
+    if game == "skyjo":
+        yield against_champion(game, "master:deep", DEEP_GAMES)
+        return
+    gains, won, seconds = zip(*map(_searched_game, range(SEARCHED_GAMES)), strict=True)
+    for name, each in {"gain over master": gains, "won": won}.items():
+        low, high = np.multiply(mean_interval(np.array(each)) or (), 100)
+        yield f"{name}: {np.mean(each):.1%} ({low:.1f} to {high:.1f}) in {len(each)} games"
+    times = np.concatenate(seconds)
+    yield f"{times.mean():.2f} s a decision, and at most {times.max():.2f} s"
 
 
-def sampled(game: str) -> Iterator[str]:
-    yield against_champion(game, cardrl.load_agent("master", game, temperature=1.0), GAMES // 2)
+def _searched_game(number: int) -> tuple[float, float, list[float]]:
+    """Kaboo's `master:deep` against `champion`: its gain over `master`, its result and its times.
+
+    By the performance difference lemma, the gain is the sum of its moves' advantages over those
+    of `master`. Where the two differ, both are rolled out from the true cards, with fresh draws.
+    """
+    env, rng, gain, seconds = cardrl.env("kaboo"), np.random.default_rng(number), 0.0, []
+    env.reset(seed=int(spread(SEED, number + 1)[number // 2]))
+    table, seat = env.table, number % 2
+    rival = load_player("champion", table.game, table.options)
+    referee: Any = best_response(rival).under(table.options)
+    while not table.records["over"][0]:
+        if table.actor != seat:
+            env.step(cardrl.choose(rival, env))
+            continue
+        usual, started = cardrl.choose("master", env), time.process_time()
+        action = cardrl.choose("master:deep", env)
+        seconds.append(time.process_time() - started)
+        if action != usual:
+            inference.shuffle_unseen(worlds := repeated(table.records, 256), rng)
+            ended = referee.roll_out(table, worlds, np.array([usual, action]), rival)
+            gain += np.diff(referee.chances_after(ended)[:, seat].reshape(2, -1).mean(axis=1))[0]
+        env.step(action)
+    print(number, gain, table.records["shares"][0, seat], sum(seconds), file=sys.stderr, flush=True)
+    return gain, table.records["shares"][0, seat], seconds
 
 
-def turn_limit(game: str) -> Iterator[str]:
-    for n in (2, 4, max(get_game(game).table_sizes)):
-        result = cardrl.evaluate(
-            game, "master", "master", SMALL_GAMES // n, seed=SEED, num_players=n
-        )
-        rounds = round(result.games * result.rounds_per_game)
-        wrong = f"; {result.habits['wrong_snaps']:.3f} wrong snaps each" if game == "kaboo" else ""
-        yield f"{n} seats: {result.turn_limit_rate:.2%} of {rounds:,} rounds{wrong}"
-
-
-def options(game: str) -> Iterator[str]:
-    for rules in OPTIONS[game]:
-        result = cardrl.evaluate(game, "master", "champion", DEEP_GAMES, seed=SEED, **rules)
-        yield f"{rules}: {wins(result)}"
-
-
-def quick(game: str) -> Iterator[str]:
-    """The configs that train in a minute or less, on three training seeds."""
-    for name, steps, games in QUICK[game]:
-        with tempfile.TemporaryDirectory() as folder:
-            train(load_config(name, QUIET | {"steps": 1}), f"{folder}/compiling")
-            for seed in (1, 2, 3):
-                config = load_config(name, QUIET | {"seed": seed, "steps": steps})
-                started = time.process_time()
-                policy = train(config, f"{folder}/{seed}")
-                took = f"{name}, seed {seed}, {time.process_time() - started:.0f} s"
-                yield f"{took}, {against_champion(game, policy, games)}"
-
-
-PARTS = {
-    part.__name__: part
-    for part in (strength, other_sizes, deep, sampled, turn_limit, options, quick)
-}
+PARTS = {part.__name__: part for part in (strength, house, calibration, deep)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.master", description=__doc__)

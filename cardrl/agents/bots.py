@@ -25,6 +25,8 @@ class GameAgent:
     encoding: str = "features"
     temperature: float = 0.0
     """The temperature at which it samples its moves unless told otherwise: 1 for a mixed policy."""
+    unknown_rule: str | None = None
+    """A rule in force that it was not trained for. It plays, but its values may be wrong."""
 
     def __init__(self, game: Game, name: str) -> None:
         self.game, self.name = game, name

@@ -76,6 +76,14 @@ class Player(Stochastic):
             raise AttributeError(name)
         return getattr(self.agent, name)
 
+    def require_known_rules(self) -> None:
+        """Raise if the agent's values may be wrong, because it was not trained for these rules."""
+        if isinstance(self.agent, GameAgent) and (rule := self.agent.unknown_rule):
+            raise CardrlError(
+                f"{self.name} was not trained with {rule}, so it can play but cannot judge, "
+                "review or hint under these rules"
+            )
+
     def reseed(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
         if isinstance(self.agent, Stochastic):

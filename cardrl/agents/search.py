@@ -10,6 +10,7 @@ from cardrl.agents.protocol import Seat, Seats, Stochastic
 from cardrl.checks import whole
 from cardrl.core.game import Game
 from cardrl.core.options import Options
+from cardrl.core.tables import repeated
 from cardrl.engine.bot_kernels import SCRATCH, bot_kernels_for
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
@@ -85,7 +86,7 @@ class SearchAgent(GameAgent, Stochastic):
         deals, num_actions = rollouts // len(actions), len(seat.action_mask)
         me, num_players = int(world["actor"][0]), int(world["num_players"][0])
         seeds = self.rng.integers(2**64, size=deals, dtype=np.uint64)
-        tables = np.tile(world.view(np.uint8), deals * len(actions)).view(world.dtype)
+        tables = repeated(world, deals * len(actions))
         bot_kernels_for(self.game).roll_out(
             tables,
             me,

@@ -44,6 +44,7 @@ def run(given: argparse.Namespace) -> None:
         player = load_player(given.agent, table.game, table.options, 0, given.trust_code)
         if player.is_recurrent:
             raise CardrlError(f"{player.name} plays from its memory of a game, which a view lacks")
+        player.require_known_rules()
         best = choose(player, env)
         seen = table.as_tables().observe_under(player.options, np.array([0]), np.array([seat]))
         rate, unit = player.rate_actions, player.unit or "value"

@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
@@ -30,7 +30,10 @@ ENV_VERSION = 0
 """The number in the envs' ids and in replays. It stands for the rules and the observations."""
 
 LOGISTIC_PER_NORMAL = 1.7
-_NEVER_COMPILED = ("agent", "from_view", "guide", "judging", "options", "scene", "solving", "text")
+_NEVER_COMPILED = (
+    *("agent", "from_view", "guide", "house_rules", "inference", "judging", "networks"),
+    *("options", "scene", "search", "solving", "text"),
+)
 
 
 class Rules(Protocol):
@@ -148,24 +151,47 @@ class Bots:
     """`adapted(weights, options)` is what `rate` reads, if observations do not show all rules."""
 
 
+Ranges: TypeAlias = Mapping[str, Container[Any]]
+"""Options with the values that they may have. For a table, such as `points`, it is the length."""
+
+
 @dataclass(frozen=True)
 class Master:
     """A game's strongest agent, which values each move as a chance to win and needs no PyTorch."""
 
     package: str
-    """The package with its weights, and with `shipped(deep)`, `from_file(policy)` and
-    `compile_kernels()`. It is imported on first use."""
+    """The package with its weights, and with `shipped(deep)`, `from_file(policy)`,
+    `compile_kernels()` and perhaps `best_response(player)`. It is imported on first use."""
     policy_kind: str
     """The `kind` of the policy files that `from_file` plays."""
+    usual_rules: Ranges
+    """The rules that its usual networks play under, beside the defaults."""
+    house_rules: Ranges
+    """Those that its networks for all other rules were trained on."""
 
     @property
     def code(self) -> ModuleType:
         return importlib.import_module(self.package)
 
-    def weights(self, num_players: int) -> Path:
-        """The shipped policy file for a table size."""
-        name = "master" if num_players == 2 else "crowd"
-        return Path(self.code.__path__[0], f"{name}.safetensors")
+    def weights(self, num_players: int, house: bool = False) -> Path:
+        """The shipped policy file for a table size, under the usual rules or under house rules."""
+        names = ("house", "house-crowd") if house else ("master", "crowd")
+        return Path(self.code.__path__[0], f"{names[num_players > 2]}.safetensors")
+
+    def is_usual(self, options: Options) -> bool:
+        return _rule_outside(options, self.usual_rules) is None
+
+    def unknown_rule(self, options: Options) -> str | None:
+        """A rule that none of its networks was trained on, such as `"target=500"`."""
+        return _rule_outside(options, self.house_rules)
+
+
+def _rule_outside(options: Options, ranges: Ranges) -> str | None:
+    for name, value in options.changed_rules().items():
+        measure = len(value) if isinstance(value, dict) else value
+        if name not in ("num_players", *options.SHORTCUTS) and measure not in ranges.get(name, ()):
+            return f"{name}={brief(value)}"
+    return None
 
 
 class _Lacking:

@@ -34,7 +34,12 @@ def require_room(game: Game, options: Options, count: int, observations: int) ->
 def blank_tables(game: Game, options: Options, count: int) -> Array:
     table = np.zeros(1, game.dtype)
     options.configure(table[0])
-    return np.tile(table.view(np.uint8), count).view(game.dtype)
+    return repeated(table, count)
+
+
+def repeated(tables: Array, times: int) -> Array:
+    """Copies of all the tables, and then again."""
+    return np.tile(tables.view(np.uint8), times).view(tables.dtype)
 
 
 def copy_of(tables: Array) -> Array:

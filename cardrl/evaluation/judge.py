@@ -32,6 +32,7 @@ class Judge:
                 f"{fault if player.rate_actions else 'it has no action_values'}. A judge's "
                 'action_values are chances to win the game, and it says so with value_unit = "win"'
             )
+        player.require_known_rules()
         self._rate_actions = player.rate_actions
 
     def action_values(self, tables: Tables, rows: Array) -> Array:

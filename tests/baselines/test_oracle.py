@@ -7,44 +7,62 @@ import torch
 import cardrl
 from cardrl import CardrlError
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.games.kaboo import MASTER
+from cardrl.games.kaboo import GAME, MASTER
+from cardrl.games.kaboo.house_rules import draw_rules
 from cardrl.games.kaboo.master import afterstates, networks
-from cardrl_baselines import load_config, load_weights, train
+from cardrl_baselines import load_config, train
 from cardrl_baselines.algorithms.kaboo_oracle.algorithm import Step, retrace
 from cardrl_baselines.algorithms.kaboo_oracle.network import OracleNetworks
 
 WEIGHTS = MASTER.weights(2)
+RULES = {"call_penalty": 20, "points": {"KB": 25}, "target": 50}
 TINY = {"steps": 200, "table_sizes": [2, 3], "oracle.tables": 8, "oracle.horizon": 2}
 
 
-def tables_in_play(num_players):
-    play = cardrl.SelfPlay("kaboo", 200, seed=0, num_players=num_players)
+def tables_in_play(num_players, **rules):
+    play = cardrl.SelfPlay("kaboo", 200, seed=0, num_players=num_players, **rules)
     step, bot = play.reset(), cardrl.load_agent("expert", "kaboo", temperature=3.0)
     for _ in range(60):
         step = play.step(bot.act(step.observation, step.action_mask))
     return play.tables.records
 
 
+@pytest.mark.parametrize("house", [False, True])
 @pytest.mark.parametrize("num_players", [2, 5])
-def test_numpy_plays_the_networks_that_pytorch_trained(num_players):
-    settings = load_config("kaboo-master" if num_players == 2 else "kaboo-crowd").oracle
-    weights = (saved := SavedPolicy.read(MASTER.weights(num_players))).weights
-    twins = OracleNetworks(settings.player_width, settings.critic_width, settings.blocks)
-    load_weights(twins, saved, "oracle")
-    tables = tables_in_play(num_players)
-    known, truth = (
-        afterstates.as_known(tables, np.ones(len(tables), bool)),
-        afterstates.as_dealt(tables),
-    )
+def test_numpy_plays_the_networks_that_pytorch_trained(num_players, house):
+    settings = load_config("kaboo-house" if house else "kaboo-master").oracle
+    weights = (saved := SavedPolicy.read(MASTER.weights(num_players, house))).weights
+    twins = OracleNetworks(settings.player_width, settings.critic_width, settings.blocks, house)
+    twins.start_from(saved)
+    tables = tables_in_play(num_players, **RULES if house else {})
+    known, truth = afterstates.as_known(tables), afterstates.as_dealt(tables)
     with torch.no_grad():
-        trained = [*twins.player(*known), twins.critic(truth)]
+        trained = [twins.player(*known)[0], twins.critic(truth)]
     played = [
-        *networks.Player(weights, "player")(*known),
+        networks.Player(weights, "player")(*known[:2]),
         networks.Critic(weights, "critic")(truth),
     ]
     for one, other in zip(trained, played, strict=True):
         np.testing.assert_allclose(one, other, atol=1e-3)
-    assert sum(MASTER.weights(n).stat().st_size for n in (2, 3)) < 5e6
+    assert sum(file.stat().st_size for file in WEIGHTS.parent.glob("*.safetensors")) < 5e6
+
+
+def test_networks_that_are_newly_told_the_rules_start_as_they_were():
+    tables, outputs = tables_in_play(3, **RULES), []
+    for told in (False, True):
+        (twins := OracleNetworks(128, 128, 2, told)).start_from(SavedPolicy.read(WEIGHTS))
+        outputs.append(twins.player(*afterstates.as_known(tables))[0].detach())
+    assert torch.allclose(*outputs, atol=1e-4)
+
+
+def test_the_rules_that_the_master_admits_are_those_that_its_training_draws():
+    rng = np.random.default_rng(0)
+    drawn = [GAME.options.parse(draw_rules(rng, True, {})) for _ in range(1000)]
+    assert {MASTER.unknown_rule(options) for options in drawn} == {None}
+    for name, values in MASTER.house_rules.items():
+        seen = [getattr(options, name) for options in drawn]
+        seen = map(len, seen) if name == "points" else seen
+        assert max(filter(None, seen)) == max(filter(None, values))
 
 
 def test_retrace_by_hand():

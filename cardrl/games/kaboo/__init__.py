@@ -13,6 +13,7 @@ from cardrl.games.kaboo import (
     from_view,
     greedy,
     guide,
+    house_rules,
     judging,
     options,
     rules,
@@ -41,7 +42,7 @@ def _slot_points(tables: Array) -> Array:
     return points.reshape(len(tables), -1, state.SLOTS)
 
 
-MASTER = Master(f"{__name__}.master", policy_kind="oracle")
+MASTER = Master(f"{__name__}.master", "oracle", {"rounds": range(5)}, house_rules.RANGES)
 GAME = Game(
     name="kaboo",
     sources=sources_of("kaboo-v0", Path(__file__).parent),

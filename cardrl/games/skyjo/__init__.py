@@ -7,6 +7,7 @@ import numpy as np
 from cardrl.core.game import Bots, Game, Master, Observer, sources_of
 from cardrl.core.registry import register
 from cardrl.engine.jit import Array
+from cardrl.engine.records import MAX_TURN_LIMIT
 from cardrl.games.skyjo import (
     expert,
     from_view,
@@ -40,7 +41,12 @@ def _slot_points(tables: Array) -> Array:
     return np.where(kinds == state.CLEARED, 0, kinds + state.LOWEST)
 
 
-MASTER = Master(f"{__name__}.master", policy_kind="afterstates")
+_EITHER = {"tie_doubles": (True, False), "opening_flips": ("every_round", "first_round")}
+_USUAL = {"rounds": range(4), "target": range(101), "turn_limit": range(24, MAX_TURN_LIMIT + 1)}
+_HOUSE = {"rounds": range(11), "target": range(301), "turn_limit": range(MAX_TURN_LIMIT + 1)}
+MASTER = Master(
+    f"{__name__}.master", "afterstates", _EITHER | _USUAL, _EITHER | _HOUSE | {"columns": range(5)}
+)
 GAME = Game(
     name="skyjo",
     sources=sources_of("skyjo-v0", Path(__file__).parent),

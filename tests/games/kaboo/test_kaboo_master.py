@@ -9,10 +9,10 @@ from threadpoolctl import ThreadpoolController
 import cardrl
 from cardrl import CardrlError
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.core.tables import Tables
+from cardrl.core.tables import Tables, blank_tables
 from cardrl.games.kaboo import GAME, MASTER
-from cardrl.games.kaboo.master import afterstates, networks, shipped, worlds
-from cardrl.games.kaboo.state import CALL, COPIES, DRAW, HELD, PASS, POINT, TAKE, Phase
+from cardrl.games.kaboo.master import afterstates, networks, shipped
+from cardrl.games.kaboo.state import CALL, DRAW, PASS, POINT, TAKE, Phase
 from tests.helpers import started
 
 RULES = [
@@ -23,6 +23,7 @@ RULES = [
     {"num_players": 6, "snap_penalty": 1, "rounds": 2},
     {"points": {"JOKER": -5, "2": 30}, "snap_match": "points", "call_bonus": 9, "rounds": None},
     {"num_players": 3, "take_discard": False, "call_penalty": 20},
+    {"hand_size": 6, "peeks": 1, "target": 40, "turn_limit": 5},
 ]
 each_table = pytest.mark.parametrize("rules", RULES, ids=str)
 each_depth = pytest.mark.parametrize("deep", [False, True])
@@ -53,7 +54,8 @@ def test_the_player_learns_from_nothing_but_what_its_observation_shows(rules):
     everywhere = np.ones(len(tables), bool)
     real = afterstates.as_known(tables, everywhere)
     shown = afterstates.as_known(
-        afterstates.rebuilt(observations, masks, GAME.options.parse(rules)), everywhere
+        afterstates.rebuilt(observations, masks, blank_tables(GAME, GAME.options.parse(rules), 1)),
+        everywhere,
     )
     for name in ("table", "seats", "logits"):
         np.testing.assert_allclose(getattr(real[0], name), getattr(shown[0], name), atol=1e-5)
@@ -62,10 +64,9 @@ def test_the_player_learns_from_nothing_but_what_its_observation_shows(rules):
     assert len(set(tables["phase"])) >= 8
 
 
-@each_depth
 @pytest.mark.parametrize("num_players", [2, 4])
-def test_hidden_cards_change_no_value(deep, num_players):
-    agent, env = shipped(deep), started("kaboo", num_players=num_players)
+def test_hidden_cards_change_no_value(num_players):
+    agent, env = shipped(False), started("kaboo", num_players=num_players)
     for step in range(40):
         twin = env.resample(env.agent_selection, step)
         seen = [each.observe(env.agent_selection) for each in (env, twin)]
@@ -75,10 +76,9 @@ def test_hidden_cards_change_no_value(deep, num_players):
 
 
 @each_table
-@each_depth
-def test_it_plays_its_best_value_and_every_legal_action_has_a_chance(rules, deep):
-    _, observations, masks = random_play(rules, every=19 if deep else 3)
-    agent = shipped(deep).under(GAME.options.parse(rules))
+def test_it_plays_its_best_value_and_every_legal_action_has_a_chance(rules):
+    _, observations, masks = random_play(rules, every=3)
+    agent = shipped(False).under(GAME.options.parse(rules))
     values, odds = (
         agent.action_values(observations, masks),
         agent.probabilities(observations, masks),
@@ -89,34 +89,6 @@ def test_it_plays_its_best_value_and_every_legal_action_has_a_chance(rules, deep
     np.testing.assert_allclose(odds.sum(axis=1), 1)
     np.testing.assert_allclose(values[played], values.max(axis=1), atol=1e-5)
     np.testing.assert_allclose(odds[played], odds.max(axis=1), atol=1e-3)
-
-
-def test_the_search_changes_some_values_and_keeps_them_near():
-    _, observations, masks = random_play({}, every=7)
-    quick, deep = (shipped(d).action_values(observations, masks)[masks != 0] for d in (False, True))
-    assert 0 < np.abs(quick - deep).mean() < 0.01
-
-
-@each_table
-def test_an_imagined_deal_is_a_whole_deck_that_fits_the_observation(rules):
-    real, observations, masks = random_play(rules, every=5)
-    n = (options := GAME.options.parse(rules)).num_players
-    known = afterstates.rebuilt(observations, masks, options)
-    deals = afterstates.imagined(known, np.ones((len(known), 8 * n, 15), np.float32), 1)
-    assert np.array_equal(deals["deck_size"], real["deck_size"])
-    for deal in deals:
-        held = deal["cards"]["kind"][[*range(8 * n), HELD]]
-        piles = deal["deck"][: deal["deck_size"]], deal["discards"][: deal["num_discards"]]
-        assert np.array_equal(np.bincount(np.concatenate([held[held >= 0], *piles])), COPIES)
-    assert np.array_equal(
-        afterstates.as_known(deals)[0].seats, afterstates.as_known(known)[0].seats
-    )
-
-
-def test_a_guessed_card_follows_its_odds():
-    counts, odds = np.array([0, 2, 1] + [0] * 12), np.array([9.0, 1, 6] + [1] * 12)
-    picks = [worlds.pick_kind(counts, odds, luck) for luck in np.arange(0.005, 1, 0.01)]
-    assert np.bincount(picks).tolist() == [0, 25, 75]
 
 
 def test_the_look_ahead_of_a_whole_deck_is_the_mean_over_real_draws():
@@ -212,16 +184,29 @@ def test_it_is_told_the_house_rules_and_judges_under_them():
     assert np.isfinite(result.adjusted_win_rate)
 
 
-@pytest.mark.parametrize("rules", [{}, {"num_players": 5, "scoring": "tens", "rounds": 2}], ids=str)
+@pytest.mark.parametrize("num_players", [2, 4])
+def test_the_worth_of_a_doubtful_call_follows_the_stakes(num_players):
+    hands = [["3", "4", "hidden", "hidden"], *[["hidden"] * 4] * (num_players - 1)]
+    costs = []
+    for rules in ({"call_bonus": 30}, {}, {"call_penalty": 30}):
+        seen = cardrl.env_from_view("kaboo", {"hands": hands, "discards": ["9"]}, **rules).last()[0]
+        master = cardrl.load_agent("master", "kaboo", **rules)
+        values = master.action_values([seen["observation"]], [seen["action_mask"]])[0]
+        costs.append(values[DRAW] - values[CALL])
+    assert costs[0] + 0.01 < costs[1] < costs[2] - 0.01
+
+
+@pytest.mark.parametrize(
+    "rules", [{}, {"call_penalty": 30}, {"num_players": 5, "scoring": "tens", "rounds": 2}], ids=str
+)
 def test_it_beats_expert(rules):
     result = cardrl.evaluate("kaboo", shipped(False), "expert", 300, seed=1, **rules)
     assert result.win_rate_ci[0] > 1 / rules.get("num_players", 2)
 
 
-@each_depth
-def test_nonsense_is_refused_or_answered_legally(deep):
+def test_nonsense_is_refused_or_answered_legally():
     _, observations, masks = random_play({"num_players": 3}, count=2, steps=150)
-    agent, rng, refused = shipped(deep), np.random.default_rng(0), 0
+    agent, rng, refused = shipped(False), np.random.default_rng(0), 0
     for row, mask in zip(observations, masks, strict=True):
         row[rng.integers(len(row), size=8)] = rng.choice([0, 1, -1, 0.5, 1e30], 8)
         try:

@@ -168,3 +168,7 @@ def test_weights_that_do_not_fit_are_refused(lost):
     cut = dataclasses.replace(saved, weights=saved.weights | {lost: saved.weights[lost][:3]})
     with pytest.raises(cardrl.CardrlError, match="do not fit"):
         cut.agent()
+
+
+def test_it_beats_greedy_in_short_rounds():
+    assert cardrl.evaluate("skyjo", "master", "greedy", 600, turn_limit=6).win_rate_ci[0] > 0.5

@@ -19,7 +19,7 @@ from torch.nn import functional
 from cardrl.games.kaboo.master import afterstates, networks
 from cardrl.games.kaboo.master import inputs as features
 from cardrl.games.kaboo.master.afterstates import Positions, Queries
-from cardrl_baselines import Algorithm, LearningSettings, Run, load_weights, setting
+from cardrl_baselines import Algorithm, LearningSettings, Run, setting
 from cardrl_baselines.algorithms.kaboo_oracle.network import OracleNetworks
 from cardrl_baselines.algorithms.kaboo_oracle.tables import OracleTables
 
@@ -34,7 +34,10 @@ MAX_CORRECTION = 2.0
 """The most that an action's weight times its importance can be."""
 WARM_UP = 0.15
 """The share of the run over which the correction grows from zero: early on it is only noise."""
+BETWEEN_ROUNDS = 4
+"""The weight of the rare positions between two rounds, on whose values all of a round's rest."""
 BELIEF = 0.01
+"""The weight of an auxiliary task: to guess the hidden cards that a rival has seen."""
 GUESSING = 0.25
 """The share of decisions at which the player also guesses the hidden cards."""
 
@@ -55,7 +58,12 @@ class OracleSettings(LearningSettings):
     epsilon: float = setting(0.02, "The share of uniformly random moves", between=(0.0, 1.0))
     draws: int = setting(54, "Cards that the look-ahead tries for a draw", between=(1, 54))
     variety: float = setting(
-        0.0, "The share of tables with other scoring, rounds and snap rules", between=(0.0, 1.0)
+        0.0,
+        "The share of tables that draw their scoring, rounds and snap rules",
+        between=(0.0, 1.0),
+    )
+    house_rules: bool = setting(
+        False, "Whether the networks read all house rules, and `variety` draws them all"
     )
     player_width: int = setting(128, "Width of the network that plays", between=(8, 1024))
     critic_width: int = setting(128, "Width of the network that sees all cards", between=(8, 1024))
@@ -107,10 +115,10 @@ class Oracle(Algorithm):
         sizes = [OracleTables(run, options) for options in run.config.tables()]
         self.sizes = deque((tables, deque[Step]()) for tables in sizes)
         self.network: OracleNetworks = OracleNetworks(
-            settings.player_width, settings.critic_width, settings.blocks
+            settings.player_width, settings.critic_width, settings.blocks, settings.house_rules
         ).to(run.device)
         if run.start_from is not None:
-            load_weights(self.network, run.start_from, "oracle")
+            self.network.start_from(run.start_from)
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
         self.tensor = self.network.player.tensor
 
@@ -212,6 +220,7 @@ class Oracle(Algorithm):
         chances = log_chances.detach().exp()
         self.run.log(critic_error=(chances - targets).square().mean().sqrt())
         weights = emphasis(1 - chances.square().sum(0).cpu().numpy(), scale)
+        weights[len(step.truth.table) :] *= BETWEEN_ROUNDS
         return -(targets * log_chances).sum(0) @ self.tensor(weights) / self.settings.tables
 
     def policy_facts(self) -> dict[str, Any]:

@@ -1,30 +1,50 @@
 """The networks of `oracle`. `cardrl.games.kaboo.master.networks` plays them without PyTorch."""
 
+import dataclasses
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cardrl.agents.policy_files import SavedPolicy
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.master.afterstates import ACTION_OUTPUTS, Positions, Queries, width
-from cardrl.games.kaboo.master.inputs import QUERY, SEAT, TABLE
+from cardrl.games.kaboo.master.inputs import QUERY, SEAT, TABLE, TOLD_QUERY, TOLD_SEAT, TOLD_TABLE
+from cardrl.games.kaboo.master.networks import in_output_units, prior_log_odds
+from cardrl_baselines import load_weights
 
-OUTPUT_LAYERS = ("out", "value", "belief")
+OUTPUT_LAYERS = ("out", "value", "belief", "sharpness")
+RULES_WIDTH = 48
+
+
+class Inputs(nn.Linear):
+    """A layer on rows whose last inputs, those named in `rules`, are read only if it is `told`."""
+
+    def __init__(
+        self, inputs: int, outputs: int, rules: str, told: bool, bias: bool = True
+    ) -> None:
+        super().__init__(inputs - (0 if told else len(rules.split())), outputs, bias)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return super().forward(rows[:, : self.in_features])
 
 
 class Trunk(nn.Module):
     """Embeds each seat with shared weights. Sums up the first two, the last and a pool."""
 
-    def __init__(self, summary: int, blocks: int) -> None:
+    def __init__(self, summary: int, blocks: int, told: bool) -> None:
         super().__init__()
         seat = summary // 2
-        self.seat = nn.Linear(width(SEAT), seat)
-        self.table = nn.Linear(2 * seat + width(TABLE), summary)
+        self.seat = Inputs(width(SEAT), seat, TOLD_SEAT, told)
+        self.table = Inputs(2 * seat + width(TABLE), summary, TOLD_TABLE, told)
         self.rest = nn.Linear(seat, summary, bias=False)
         self.previous = nn.Linear(seat, summary, bias=False)
         self.blocks = nn.ModuleList(nn.Linear(summary, summary) for _ in range(blocks))
         self.from_table = nn.Linear(summary, seat)
         self.from_seat = nn.Linear(seat, seat, bias=False)
         self.again = nn.Linear(seat, seat)
+        self.rules = nn.Linear(width(TABLE), RULES_WIDTH) if told else None
+        self.sharpness = nn.Linear(width(TABLE) + RULES_WIDTH, 1, bias=False) if told else None
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.seat.weight.device, non_blocking=True)
@@ -46,23 +66,32 @@ class Trunk(nn.Module):
         hidden = inputs.relu()
         return hidden.add(self.again(hidden).relu_())
 
+    def sharpness_at(self, positions: Positions) -> Tensor:
+        table = self.tensor(positions.table)
+        if not (self.rules and self.sharpness):
+            return table.new_ones(len(table), 1)
+        logs: Tensor = self.sharpness(torch.cat([table, self.rules(table).relu_()], 1))
+        return logs.clamp(-3, 3).exp()
+
 
 class Critic(Trunk):
-    def __init__(self, summary: int, blocks: int) -> None:
-        super().__init__(summary, blocks)
+    def __init__(self, summary: int, blocks: int, told: bool) -> None:
+        super().__init__(summary, blocks, told)
         self.out = nn.Linear(summary // 2, 1)
 
     def forward(self, positions: Positions) -> Tensor:
         """A correction to each seat's prior."""
-        corrections: Tensor = self.out(self.head(self.trunk(positions)[1]))
-        return corrections.view(positions.seats.shape[:2])
+        outputs: Tensor = self.out(self.head(self.trunk(positions)[1]))
+        sharpness = self.sharpness_at(positions)
+        prior = self.tensor(in_output_units(positions, positions.logits))
+        return sharpness * outputs.view(prior.shape) + (sharpness - 1) * prior
 
 
 class Player(Trunk):
-    def __init__(self, summary: int, blocks: int) -> None:
-        super().__init__(summary, blocks)
+    def __init__(self, summary: int, blocks: int, told: bool) -> None:
+        super().__init__(summary, blocks, told)
         head = summary // 2
-        self.query = nn.Linear(width(QUERY), head, bias=False)
+        self.query = Inputs(width(QUERY), head, TOLD_QUERY, told, bias=False)
         self.out = nn.Linear(head, ACTION_OUTPUTS)
         self.value = nn.Linear(summary, 1)
         self.belief = nn.Linear(head, len(GAME.cards))
@@ -78,22 +107,40 @@ class Player(Trunk):
             return self.head(around + self.query(self.tensor(queries.features)))
 
         advantages = self.out(answer(actions)).gather(1, self.tensor(actions.output)[:, None])
-        values = self.value(summary).index_select(0, self.tensor(actions.position))
-        return (values + advantages)[:, 0], self.belief(answer(guesses))
+        at, sharpness = self.tensor(actions.position), self.sharpness_at(positions)
+        prior = self.tensor(prior_log_odds(positions) / positions.read("scale"))[:, None]
+        values = sharpness * self.value(summary) + (sharpness - 1) * prior
+        # The sharpness is to fit the chances, and not the gaps between actions.
+        outputs = values.index_select(0, at) + sharpness.detach().index_select(0, at) * advantages
+        return outputs[:, 0], self.belief(answer(guesses))
 
 
 class OracleNetworks(nn.Module):
-    def __init__(self, player_width: int, critic_width: int, blocks: int) -> None:
+    def __init__(self, player_width: int, critic_width: int, blocks: int, told: bool) -> None:
         super().__init__()
-        self.player, self.critic = Player(player_width, blocks), Critic(critic_width, blocks)
+        self.player = Player(player_width, blocks, told)
+        self.critic = Critic(critic_width, blocks, told)
         for is_output, layer in self._layers():
             nn.init.normal_(layer.weight, std=(0.05 if is_output else 1) / layer.in_features**0.5)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
 
+    def start_from(self, policy: SavedPolicy) -> None:
+        """If `policy` was not told the house rules, their inputs start without effect."""
+        weights = dict(policy.weights)
+        if self.player.sharpness and "player.sharpness.weight" not in weights:
+            rules = {"seat": TOLD_SEAT, "table": TOLD_TABLE, "query": TOLD_QUERY}
+            for name, weight in policy.weights.items():
+                if name.endswith("weight") and (layer := name.split(".")[1]) in rules:
+                    weights[name] = np.pad(weight, ((0, 0), (0, len(rules[layer].split()))))
+            for name, weight in self.state_dict().items():
+                if (layer := name.split(".")[1]) in ("rules", "sharpness"):
+                    weights[name] = weight.cpu().numpy() * (layer == "rules")
+        load_weights(self, dataclasses.replace(policy, weights=weights), "oracle")
+
     def hidden_matrices(self) -> list[Tensor]:
         return [layer.weight for is_output, layer in self._layers() if not is_output]
 
     def _layers(self) -> list[tuple[bool, nn.Linear]]:
-        named = self.named_modules()
-        return [(n.endswith(OUTPUT_LAYERS), each) for n, each in named if type(each) is nn.Linear]
+        named = ((n, each) for n, each in self.named_modules() if isinstance(each, nn.Linear))
+        return [(name.endswith(OUTPUT_LAYERS), each) for name, each in named]

@@ -5,23 +5,17 @@ from typing import Any
 import numpy as np
 
 from cardrl import CardrlError
+from cardrl.core.options import merged_rules
 from cardrl.games.kaboo import GAME
+from cardrl.games.kaboo.house_rules import draw_rules
 from cardrl.games.kaboo.master import afterstates
 from cardrl.games.kaboo.master.afterstates import Positions, Queries
 from cardrl.games.kaboo.master.inputs import TABLE
-from cardrl.games.kaboo.state import POINT, SLOTS
+from cardrl.games.kaboo.state import POINT, SLOTS, USUAL_HIGH_SCORE
 from cardrl_baselines import Run
 
 POLLS = 0.02
 """The share of polls that are played though the seat knows of no match. In the rest it passes."""
-VARIANTS = {
-    "scoring": ("uk", "tens", "tens"),
-    "rounds": (1, 2, 4, 4, 4, 8),
-    "snapping": (True,) * 7 + (False,),
-    "snap_penalty": (2, 2, 2, 1),
-    "snap_match": ("rank", "rank", "rank", "points"),
-}
-"""What each option is drawn from, at the tables that play under other rules."""
 BYTES_A_SEAT, BYTES_A_STEP = 13_000, 700
 
 
@@ -36,9 +30,9 @@ class OracleTables:
         run.require_memory(count * each, f"{count:,} tables")
         self._tables, self._seats = run.lookahead_tables(options, count), options.num_players
         self.records = self._tables.records
-        for row in range(int(count * run.config.oracle.variety)):
-            drawn = {name: each[run.rng.integers(len(each))] for name, each in VARIANTS.items()}
-            options.parse(options.as_dict() | drawn).configure(self.records[row])
+        self._options, self._varied = options, int(count * run.config.oracle.variety)
+        for row in range(self._varied):
+            self._vary(row, {})
         self._tables.deal()
         self._pass_idle_polls()
 
@@ -48,6 +42,10 @@ class OracleTables:
         self._tables.move(actions)
         self._pass_idle_polls()
         ended = self.records["rounds_scored"] != scored
+        # A table keeps its games' length, or the longest games would come to fill all tables.
+        for row in np.flatnonzero(self.records["over"][: self._varied]).tolist():
+            rounds, target = self.records[["rounds", "target_total"]][row].tolist()
+            self._vary(row, {"rounds": rounds or None, "target": target})
         self._tables.deal()
         self._pass_idle_polls(ended)
         return np.asarray(ended)
@@ -59,9 +57,20 @@ class OracleTables:
         unseen = 4 * known.table.view(TABLE)["unseen"][at, 0] + 2
         return unseen, self.records["cards"]["kind"][at, place].astype(np.int64)
 
+    def _vary(self, row: int, length: dict[str, Any]) -> None:
+        drawn = draw_rules(self._run.rng, self._run.config.oracle.house_rules, length)
+        rules = merged_rules(self._options.as_dict(), drawn)
+        GAME.options.parse(rules).configure(self.records[row])
+
     def _pass_idle_polls(self, among: np.ndarray | bool = True) -> None:
         """A guess may be a seat's last hope, so the polls that end a game are all played."""
         records = self.records
-        last_hope = (records["caller"] >= 0) & (records["round"] == records["rounds"])
+        highest = records["totals"][:, : self._seats].max(axis=1)
+        near_target = (records["rounds"] == 0) & (
+            highest >= records["target_total"] - USUAL_HIGH_SCORE
+        )
+        last_hope = (records["caller"] >= 0) & (
+            (records["round"] == records["rounds"]) | near_target
+        )
         skipped = (self._run.rng.random(len(records)) >= POLLS) & ~last_hope & among
         afterstates.pass_idle_polls(records, skipped)

@@ -37,6 +37,10 @@ class TdSettings(LearningSettings):
     sparsity: float = setting(
         2e-4, "A penalty on activations, since zeros cost no time in play", between=(0.0, 1.0)
     )
+    house_rules: bool = setting(
+        False,
+        "Whether the network is told `turn_limit` and `columns`, for when `variants` vary them",
+    )
     variants: tuple[dict[str, Any], ...] = setting(
         (), "More tables to train on, each given as changes to `rules`", table=True, listed=True
     )
@@ -87,7 +91,8 @@ class Td(Algorithm):
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.td)
         self.groups = AfterstateTables.of(run)
-        self.network = AfterstateNetwork(run.config.network, run.start_from).to(run.device)
+        network = AfterstateNetwork(run.config.network, run.start_from, settings.house_rules)
+        self.network = network.to(run.device)
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
 
     def exploration(self, num_actions: int, rng: np.random.Generator) -> np.ndarray:

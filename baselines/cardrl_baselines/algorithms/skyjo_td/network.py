@@ -1,5 +1,6 @@
 """The network that `td` fits. `cardrl.games.skyjo.master.network` is its compiled twin."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 
 from cardrl import CardrlError
 from cardrl.games.skyjo.master.agent import KIND
-from cardrl.games.skyjo.master.inputs import CONTEXT_SIZE, INPUTS, MOVE_SIZE
+from cardrl.games.skyjo.master.inputs import CONTEXT_SIZE, INPUTS, MOVE_SIZE, TOLD
 from cardrl.games.skyjo.master.network import (
     COLUMN_FEATURES,
     CORRECTION_UNIT,
@@ -27,13 +28,14 @@ ABSENT = -1e4
 class AfterstateNetwork(nn.Module):
     """Each seat's logit of winning the game, as a correction to what the points suggest.
 
-    Of `settings` it reads `slot_width` for a column's embedding, `width` and `blocks`.
+    Of `settings` it reads `slot_width` for a column's embedding, `width` and `blocks`. If `told`,
+    it also reads the turn limit and the grid's size.
     """
 
     kind = KIND
     column_features: Tensor
 
-    def __init__(self, settings: Any, start_from: Any = None) -> None:
+    def __init__(self, settings: Any, start_from: Any = None, told: bool = False) -> None:
         super().__init__()
         column_width, width, depth = settings.slot_width, settings.width, settings.blocks
         if width > MAX_WIDTH or depth > MAX_DEPTH:
@@ -48,17 +50,25 @@ class AfterstateNetwork(nn.Module):
             nn.Linear(column_width, column_width),
             nn.ReLU(),
         )
-        self.hidden = nn.Linear(MOVE_SIZE + CONTEXT_SIZE + 2 * column_width, width)
+        self._context_size = context_size = CONTEXT_SIZE - (0 if told else TOLD)
+        self.hidden = nn.Linear(MOVE_SIZE + context_size + 2 * column_width, width)
         self.features = nn.Linear(width, LANES)
         self.residual = nn.ModuleList(nn.Linear(LANES, LANES) for _ in range(depth))
         self.outputs = nn.Linear(LANES, OUTPUTS)
         with torch.no_grad():
             # An input that stays zero in training, such as an option's, then has no effect later.
-            self.hidden.weight[:, MOVE_SIZE : MOVE_SIZE + CONTEXT_SIZE] = 0
+            self.hidden.weight[:, MOVE_SIZE : MOVE_SIZE + context_size] = 0
             self.outputs.weight.zero_()
             self.outputs.bias.zero_()
         if start_from is not None:
-            load_weights(self, start_from, KIND)
+            weights = dict(start_from.weights)
+            if (
+                start_from.kind == KIND
+                and weights["hidden.weight"].shape[1] == self.hidden.in_features - TOLD
+            ):
+                unread = [MOVE_SIZE + CONTEXT_SIZE - TOLD] * TOLD
+                weights["hidden.weight"] = np.insert(weights["hidden.weight"], unread, 0, axis=1)
+            load_weights(self, dataclasses.replace(start_from, weights=weights), KIND)
 
     def hidden_matrices(self) -> list[Tensor]:
         layers = (each for each in self.modules() if each is not self.outputs)
@@ -79,7 +89,7 @@ class AfterstateNetwork(nn.Module):
         kinds = field("columns", torch.int16).long().view(2 * len(inputs), -1)
         columns = self.column(self.column_features).index_select(0, kinds.flatten())
         grids = columns.view(*kinds.shape, -1).sum(1).view(len(inputs), -1)
-        numbers = field("move")[:, :MOVE_SIZE], field("context")[:, :CONTEXT_SIZE]
+        numbers = field("move")[:, :MOVE_SIZE], field("context")[:, : self._context_size]
         hidden = self.hidden(torch.cat([*numbers, grids], 1)).relu_()
         features = self.features(hidden).relu_()
         for layer in self.residual:

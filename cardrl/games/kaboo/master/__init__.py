@@ -1,20 +1,38 @@
 """Kaboo's master: a player that knows what its seat knows, taught by a critic that sees all."""
 
+from typing import Any
+
+from cardrl.agents.player import Player
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import MASTER
 from cardrl.games.kaboo.master.afterstates import compile_kernels as compile_kernels
 from cardrl.games.kaboo.master.agent import KabooMaster
+from cardrl.games.kaboo.master.search import KabooSearch
 
 
 def shipped(deep: bool) -> KabooMaster:
-    duel, crowd = (SavedPolicy.read(MASTER.weights(n)).weights for n in (2, 3))
-    return KabooMaster("master:deep" if deep else "master", duel, crowd, deep=deep)
+    usual, house = (
+        [SavedPolicy.read(MASTER.weights(n, house)).weights for n in (2, 3)]
+        for house in (False, True)
+    )
+    return KabooSearch("master:deep", usual, house) if deep else KabooMaster("master", usual, house)
+
+
+def best_response(rival: Player) -> KabooMaster:
+    """`master:deep`, told whom it plays.
+
+    An agent with `decide` cannot be asked about imagined deals, so `master` stands in for it.
+    """
+    search: Any = shipped(deep=True)
+    search.name, search.rival = "search", None if rival.reads_seats else rival
+    search.for_points = rival.options.reward == "score"
+    return search
 
 
 def from_file(policy: SavedPolicy) -> KabooMaster:
     """The agent of a policy that `oracle` trained."""
-    agent = KabooMaster(policy.name, policy.weights)
+    agent = KabooMaster(policy.name, [policy.weights])
     try:
         agent.try_networks()
     except (KeyError, ValueError, IndexError) as error:

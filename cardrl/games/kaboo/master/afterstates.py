@@ -5,18 +5,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cardrl.core.options import Options
-from cardrl.core.tables import blank_tables
+from cardrl.core.tables import repeated
 from cardrl.engine.bot_kernels import GIVEN_MASKS, GIVEN_ROWS
 from cardrl.engine.intrinsics import lowest_bit, record_at, signed
 from cardrl.engine.jit import Array, Record, Sources, compiled, kernel
-from cardrl.engine.kernels import FLAGS, INT, INTS, ROW, ROWS, reseed
+from cardrl.engine.kernels import FLAGS, INT, INTS, ROW, ROWS
 from cardrl.engine.lanes import records_of
 from cardrl.engine.records import KINDS, NOWHERE
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import GAME
-from cardrl.games.kaboo.hands import pointed_at
-from cardrl.games.kaboo.master import worlds
+from cardrl.games.kaboo.hands import knows, pointed_at
+from cardrl.games.kaboo.master import from_observation
 from cardrl.games.kaboo.master.inputs import (
     ALL_CARDS,
     PRIOR,
@@ -122,10 +121,13 @@ def as_known(tables: Array, guessing: Array | None = None) -> tuple[Positions, Q
     return positions, queries.at(slice(actions)), queries.at(slice(actions, count))
 
 
-def as_dealt(tables: Array, settled: bool = False) -> Positions:
-    """The tables with all cards seen: if `settled`, after the polls in which all will pass."""
+def as_dealt(tables: Array, settled: bool = False, dealt: bool = True) -> Positions:
+    """The tables with all cards seen: if `settled`, after the polls in which all will pass.
+
+    Unless `dealt`, they have just begun a round, and are taken as they stood before its deal.
+    """
     positions = Positions.empty(len(tables), _size(tables))
-    _kernel(_as_dealt)(tables, settled, np.empty(1, tables.dtype), _survey(), *positions)
+    _kernel(_as_dealt)(tables, settled, dealt, np.empty(1, tables.dtype), _survey(), *positions)
     return positions
 
 
@@ -144,22 +146,15 @@ def pass_idle_polls(tables: Array, chosen: Array) -> None:
     _kernel(_pass_idle_polls)(tables, chosen)
 
 
-def rebuilt(observations: Array, masks: Array, options: Options) -> Array:
+def rebuilt(observations: Array, masks: Array, blank: Array) -> Array:
     """A table for each observation, which holds only what the observer knows.
 
-    `options` give the table's size, and the house rules that an observation does not show.
+    The `blank` table gives the size, and the house rules that an observation does not show.
     """
-    tables = blank_tables(GAME, options, len(masks))
+    tables = repeated(blank, len(masks))
     if _kernel(_rebuilt)(observations, masks, tables):
         raise CardrlError("an observation and its mask show no decision that Kaboo can ask for")
     return tables
-
-
-def imagined(tables: Array, odds: Array, count: int) -> Array:
-    """`count` deals of each rebuilt table. `odds` is `(tables, places, kinds)`."""
-    deals = np.empty(len(tables) * count, tables.dtype)
-    _kernel(_imagined)(tables, odds, deals)
-    return deals
 
 
 def _size(tables: Array) -> int:
@@ -177,6 +172,15 @@ def settle(table: Record) -> bool:
         if move(table, PASS):
             return True
     return False
+
+
+@compiled
+def is_guessed(table: Record, seat: int, place: int) -> bool:
+    """Whether the card is hidden from `seat`, but others' play may have given it away."""
+    seen = False
+    for other in range(table.num_players):
+        seen |= knows(table, other, place)
+    return seen and not knows(table, seat, place)
 
 
 @compiled
@@ -234,7 +238,7 @@ def _as_known(
             index[3, query] = action if action < POINT else POINT + table.phase
             query += 1
         for action in range(POINT, POINT + n * SLOTS * guessing[i]):
-            if worlds.is_guessed(table, signed(table.actor), pointed_at(table, action)):
+            if is_guessed(table, signed(table.actor), pointed_at(table, action)):
                 describe_query(table, action, seen, features[guess])
                 index[0, guess], index[1, guess] = i, i * n + (action - POINT) // SLOTS
                 index[2, guess], index[3, guess] = action, 0
@@ -245,6 +249,7 @@ def _as_known(
 def _as_dealt(
     tables: Array,
     settled: bool,
+    dealt: bool,
     spare: Array,
     survey: Array,
     rows: Array,
@@ -257,7 +262,7 @@ def _as_dealt(
         for seat in range(table.num_players):  # Deciding a claim would use the table's chance.
             claimed |= table.claims[seat] != NOWHERE
         ended = settled and not claimed and settle(table)
-        describe_truth(table, not ended, survey, rows[i], seats[i], priors[i])
+        describe_truth(table, dealt and not ended, survey, rows[i], seats[i], priors[i])
 
 
 def _look_ahead(
@@ -302,27 +307,18 @@ def _pass_idle_polls(tables: Array, chosen: Array) -> None:
 def _rebuilt(observations: Array, masks: Array, tables: Array) -> int:
     impossible = 0
     for i in range(len(tables)):
-        impossible += not worlds.rebuild(observations[i], masks[i], tables[i])
+        impossible += not from_observation.rebuild(observations[i], masks[i], tables[i])
     return impossible
-
-
-def _imagined(tables: Array, odds: Array, deals: Array) -> None:
-    count = len(deals) // len(tables)
-    for i in range(len(deals)):
-        deals[i] = tables[i // count]
-        reseed(deals[i], np.uint64(i % count))
-        worlds.imagine(deals[i], odds[i // count])
 
 
 _TABLES, _CUBE = records_of(GAME.dtype), ROWS.copy(ndim=3)
 _POSITIONS = ROW, ROWS, _CUBE, ROWS
 _ARGUMENTS: dict[Any, tuple[Any, ...]] = {
     _as_known: (_TABLES, FLAGS, INT, *_POSITIONS, ROWS, INTS.copy(ndim=2)),
-    _as_dealt: (_TABLES, FLAGS.dtype, _TABLES, *_POSITIONS),
+    _as_dealt: (_TABLES, FLAGS.dtype, FLAGS.dtype, _TABLES, *_POSITIONS),
     _look_ahead: (_TABLES, INT, _TABLES, *_POSITIONS, ROW, INTS),
     _pass_idle_polls: (_TABLES, FLAGS),
     _rebuilt: (GIVEN_ROWS, GIVEN_MASKS, _TABLES),
-    _imagined: (_TABLES, _CUBE, _TABLES),
 }
 
 

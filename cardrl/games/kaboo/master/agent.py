@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,68 +10,63 @@ from scipy.special import softmax
 
 from cardrl.agents.bots import GameAgent
 from cardrl.core.options import Options
-from cardrl.core.tables import Tables
+from cardrl.core.tables import Tables, blank_tables
 from cardrl.engine.jit import Array
-from cardrl.engine.records import KINDS
-from cardrl.games.kaboo import GAME
+from cardrl.games.kaboo import GAME, MASTER
 from cardrl.games.kaboo.master import afterstates, networks
 from cardrl.games.kaboo.state import PASS, POINT, Phase
 
-AT_ONCE, SEARCHED_AT_ONCE = 1024, 64
-"""Tables in one pass of a network, and of the search."""
-DEALS, DRAWS = 48, 2
-"""The search's deals of the hidden cards, and the cards that it draws in each."""
-WINDOW = 0.15
-"""The search tries the actions whose outputs are this close to the best: about a point."""
-TRUST = 0.5
-"""The search's share in those actions' values. The rest is the player's network's."""
-LEAST_SLOPE = 0.02
-"""Of the chance to win in its log-odds. In a game that is all but decided, the search is noise."""
+Weights = Mapping[str, Array]
+
+AT_ONCE = 1024
+"""Tables in one pass of a network."""
 TEMPERATURE = 0.02
 """Of `probabilities`, in log-odds: about that of the last moves in training."""
 DOUBT = 1e-3
 """The least that an unconsidered snap is rated below passing, in the networks' unit."""
-UNSHOWN_RULES = ("scoring", "points", "call_bonus", "call_penalty", "hand_size", "deck")
+UNSHOWN_RULES = (
+    *("scoring", "points", "call_bonus", "call_penalty", "take_discard"),
+    *("rounds", "target", "turn_limit", "hand_size", "peeks", "deck"),
+)
 """The options that change a value, and that an observation does not show in full."""
 
 
 @functools.lru_cache(256)
-def _options(num_players: int, *unshown: Any) -> Options:
-    """An observation shows whether there is snapping. Without it, a small deck is allowed."""
+def _blank(num_players: int, *unshown: Any) -> Array:
+    """A blank table. An observation shows if there is snapping; without it any deck is allowed."""
     rules = dict(zip(UNSHOWN_RULES, unshown, strict=False))
-    return GAME.options.parse(rules | {"num_players": num_players, "snapping": False})
+    options = GAME.options.parse(rules | {"num_players": num_players, "snapping": False})
+    return blank_tables(GAME, options, 1)
 
 
 class KabooMaster(GameAgent):
     """Plays the action with the best chance to win the game. It reads observations alone.
 
-    With `deep`, it tries its close actions in many deals of the hidden cards. With a second set of
-    `weights`, that one plays at three seats or more.
+    Each of `usual` and `house` lists the weights for two seats and, if they differ, those for more.
+    The `house` weights, which the shipped master has, play under all but the usual rules.
     """
 
     value_unit = "win"
 
-    def __init__(self, name: str, *weights: Mapping[str, Array], deep: bool = False) -> None:
+    def __init__(self, name: str, usual: Sequence[Weights], house: Sequence[Weights] = ()) -> None:
         super().__init__(GAME, name)
-        players = [networks.Player(each, "player") for each in weights]
-        critics = [networks.Critic(each, "critic") for each in weights]
-        self._players = {n: players[0 if n == 2 else -1] for n in GAME.table_sizes}
-        self._critics = {n: critics[0 if n == 2 else -1] for n in GAME.table_sizes}
-        self._deep = deep
+        self._usual, self._house = (
+            [(networks.Player(each, "player"), networks.Critic(each, "critic")) for each in weights]
+            for weights in (usual, house)
+        )
+        self._networks = self._usual
         self._unshown: tuple[Any, ...] = ()
 
     def under(self, options: Options) -> Self:
         told = copy.copy(self)
         told._unshown = tuple(getattr(options, name) for name in UNSHOWN_RULES)
+        if self._house:
+            told._networks = self._usual if MASTER.is_usual(options) else self._house
+            told.unknown_rule = MASTER.unknown_rule(options)
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
-        rows, masks, num_players = self.checked(observations, action_masks)
-        masks = self._considered(rows, masks, num_players)
-        actions: Array = masks.argmax(axis=1)
-        if (free := np.count_nonzero(masks, axis=1) > 1).any():  # Most polls leave no choice.
-            actions[free] = self._log_odds(rows[free], masks[free], num_players).argmax(axis=1)
-        return actions
+        return np.argmax(self.considered_log_odds(*self.checked(observations, action_masks)), 1)
 
     def action_values(self, observations: Any, action_masks: Any) -> Array:
         """The chance to win the game after each action, and `-inf` where it is illegal."""
@@ -81,9 +76,16 @@ class KabooMaster(GameAgent):
 
     def probabilities(self, observations: Any, action_masks: Any) -> Array:
         """A softmax of the actions' log-odds of winning, over those that it considers."""
-        rows, masks, num_players = self.checked(observations, action_masks)
-        log_odds = self._log_odds(rows, self._considered(rows, masks, num_players), num_players)
+        log_odds = self.considered_log_odds(*self.checked(observations, action_masks))
         return np.asarray(softmax(log_odds / TEMPERATURE, axis=1))
+
+    def considered_log_odds(self, rows: Array, masks: Array, num_players: int) -> Array:
+        """The log-odds of winning after each action that it considers, or 0 for the only one."""
+        masks = self._considered(rows, masks, num_players)
+        log_odds = np.where(masks, 0.0, -np.inf)
+        if (free := np.count_nonzero(masks, axis=1) > 1).any():  # Most polls leave no choice.
+            log_odds[free] = self._log_odds(rows[free], masks[free], num_players)
+        return log_odds
 
     def win_probabilities(self, tables: Array) -> Array:
         """Each absolute seat's chance at some tables of one size, with every table card seen."""
@@ -91,15 +93,31 @@ class KabooMaster(GameAgent):
         chances = [self._appraise(afterstates.as_dealt(part, settled=True)) for part in parts]
         return np.concatenate(chances, dtype=np.float64)
 
+    def chances_after(self, tables: Array) -> Array:
+        """The same where a round has just ended, without the luck of the next deal."""
+        return self._appraise(afterstates.as_dealt(tables, dealt=False))
+
+    def rate(self, tables: Array) -> tuple[afterstates.Positions, Array]:
+        """What each table's actor knows, and from that the player's output for each action."""
+        known, actions, _ = afterstates.as_known(tables)
+        player, _ = self._networks_for(num_players := known.seats.shape[1])
+        outputs = np.full((len(tables), GAME.num_actions(num_players)), -np.inf)
+        outputs[actions.position, actions.action] = player(known, actions)
+        return known, outputs
+
     def try_networks(self) -> None:
         """Run every layer once, so that a missing or misshapen one raises now."""
         table = Tables.seeded(GAME, GAME.options.parse({"num_players": 3}), np.zeros(1, np.uint64))
         table.start(np.arange(1))
-        self._players[3](*afterstates.as_known(table.records))
+        self.rate(table.records)
         self.win_probabilities(table.records)
 
+    def _networks_for(self, num_players: int) -> tuple[networks.Player, networks.Critic]:
+        return self._networks[0 if num_players == 2 else -1]
+
     def _appraise(self, truth: afterstates.Positions) -> Array:
-        critic, firsts = self._critics[truth.seats.shape[1]], range(0, len(truth.table), AT_ONCE)
+        _, critic = self._networks_for(truth.seats.shape[1])
+        firsts = range(0, len(truth.table), AT_ONCE)
         corrections = [critic(truth.at(slice(first, first + AT_ONCE))) for first in firsts]
         return networks.win_probabilities(truth, np.concatenate(corrections))
 
@@ -114,38 +132,16 @@ class KabooMaster(GameAgent):
         return considered
 
     def _log_odds(self, rows: Array, masks: Array, num_players: int) -> Array:
-        log_odds, step = np.empty(masks.shape), SEARCHED_AT_ONCE if self._deep else AT_ONCE
-        for part in (slice(first, first + step) for first in range(0, len(rows), step)):
-            log_odds[part] = self._rate(rows[part], masks[part], num_players)
+        log_odds = np.empty(masks.shape)
+        for part in (slice(first, first + AT_ONCE) for first in range(0, len(rows), AT_ONCE)):
+            log_odds[part] = self._some_log_odds(rows[part], masks[part], num_players)
         return log_odds
 
-    def _rate(self, rows: Array, masks: Array, num_players: int) -> Array:
-        player = self._players[num_players]
-        tables = afterstates.rebuilt(rows, masks, _options(num_players, *self._unshown))
-        known, actions, guesses = afterstates.as_known(tables, np.full(len(rows), self._deep))
-        outputs = np.full(masks.shape, -np.inf)
-        outputs[actions.position, actions.action], beliefs = player(known, actions, guesses)
+    def _some_log_odds(self, rows: Array, masks: Array, num_players: int) -> Array:
+        known, outputs = self.rate(
+            afterstates.rebuilt(rows, masks, _blank(num_players, *self._unshown))
+        )
         considered = self._considered(rows, masks, num_players) != 0
         outputs = np.where(considered, outputs, np.minimum(outputs, outputs[:, [PASS]] - DOUBT))
-        log_odds = networks.prior_log_odds(known)[:, None] + known.read("scale")[:, None] * outputs
-        if self._deep:
-            odds = np.ones((len(rows), masks.shape[1] - POINT, KINDS), np.float32)
-            odds[guesses.position, guesses.action - POINT] = np.exp(beliefs.clip(-20, 20))
-            close = considered & (outputs >= outputs.max(axis=1, keepdims=True) - WINDOW)
-            if (some := close.sum(axis=1) > 1).any():
-                log_odds[some] += self._search(
-                    tables[some], odds[some], close[some], log_odds[some]
-                )
-        return np.asarray(log_odds)
-
-    def _search(self, tables: Array, odds: Array, close: Array, log_odds: Array) -> Array:
-        """Changes to the `close` actions' log-odds, towards the critic's. They sum to zero."""
-        tables["legal"] = close @ (1 << np.arange(close.shape[1]))
-        outcomes = afterstates.look_ahead(afterstates.imagined(tables, odds, DEALS), DRAWS)
-        found = np.zeros((len(tables), DEALS, close.shape[1]))
-        tried = np.broadcast_to(close[:, None], found.shape)
-        found[tried] = outcomes.expected(self._appraise(outcomes.positions))[:, 0]
-        chances = found.mean(axis=1)
-        level = chances.mean(axis=1, where=close, keepdims=True)
-        gaps = chances / np.maximum(level * (1 - level), LEAST_SLOPE) - np.where(close, log_odds, 0)
-        return np.asarray(TRUST * close * (gaps - gaps.mean(axis=1, where=close, keepdims=True)))
+        prior = networks.prior_log_odds(known)[:, None]
+        return np.asarray(prior + known.read("scale")[:, None] * outputs)

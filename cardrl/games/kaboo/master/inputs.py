@@ -16,12 +16,14 @@ from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import hand_size, knows, rounds_left
 from cardrl.games.kaboo.state import (
+    CALL_STAKE,
     HELD,
     HIGHEST_POINTS,
     LOWEST_POINTS,
     MAX_PLAYERS,
     NEVER,
     POINT,
+    POINTS,
     SLOTS,
     Phase,
 )
@@ -38,6 +40,17 @@ CLASSES = HIGHEST_POINTS - LOWEST_POINTS + 1
 """Of matching cards, at most: there is one for each rank, or for each number of points."""
 
 
+_USUAL_POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.int8)
+
+TOLD_TABLE = (
+    "bonus root_bonus penalty root_penalty no_taking dealt unpeeked short_rounds last_turns "
+    "plays_to_target to_target deck_mean deck_spread offer_repriced repriced_seven_to_ten "
+    "repriced_ace repriced_jack repriced_queen repriced_red repriced_black repriced_joker"
+)
+TOLD_SEAT, TOLD_QUERY = "repriced near_target call_worth", "repriced"
+"""The inputs about house rules. They end their rows, and only some networks read that far."""
+
+
 def _floats(names: str, **arrays: Any) -> np.dtype[Any]:
     fields = [(name, np.float32, shape) for name, shape in arrays.items()]
     return np.dtype([*fields, *((name, np.float32, ()) for name in names.split())], align=True)
@@ -45,7 +58,7 @@ def _floats(names: str, **arrays: Any) -> np.dtype[Any]:
 
 TABLE = _floats(
     "offer_points unseen_mean deck_size turns first_turn early near_limit closing last_round "
-    "urgency odd_rounds crowd duel tens no_snapping mild_penalty matches_points",
+    "urgency odd_rounds crowd duel tens no_snapping mild_penalty matches_points " + TOLD_TABLE,
     phase=len(Phase),
     offer=KINDS,
     unseen=KINDS,
@@ -54,12 +67,13 @@ SEAT = _floats(
     "cards empty unknown hidden points believed worst best draw_gain chosen replaced has_rejected "
     "rejected spied lowest_spied pairs own_outs own_out_points rival_outs own_match "
     "own_match_points rival_match exposed target target_points target_known claim acts moves "
-    "moves_next wait plays_again caller next_wait gap lowest standing lead ahead ahead_if_calls",
+    "moves_next wait plays_again caller next_wait gap lowest standing lead ahead ahead_if_calls "
+    + TOLD_SEAT,
     kinds=(4, KINDS + 1),  # by whether the owner, and whether a rival, has seen the card
 )
 QUERY = _floats(
     "own points above_offer above_target seen_by_owner seen_by_rival chosen replaced "
-    "matches_offer own_twins rival_twins copies_unseen worst best",
+    "matches_offer own_twins rival_twins copies_unseen worst best " + TOLD_QUERY,
     action=POINT,
     phase=len(Phase),
     kind=KINDS + 1,
@@ -136,6 +150,13 @@ def points_at(table: Record, seen: Record, place: int) -> Any:
 
 
 @inlined
+def repriced(table: Record, kind: int) -> float:
+    """What `points` adds to a card's usual worth."""
+    usual = _USUAL_POINTS[int(table.tens)]
+    return 0.0 if kind == HIDDEN else (table.points[kind] - usual[kind]) / CARD
+
+
+@inlined
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
@@ -174,6 +195,29 @@ def describe_rules(table: Record, out: Record) -> None:
     out.crowd, out.duel = (table.num_players - 2) / 2, table.num_players == 2
     out.tens, out.no_snapping = table.tens, not table.snapping
     out.mild_penalty, out.matches_points = table.snap_penalty == 1, table.matches_points
+    out.bonus, out.penalty = table.call_bonus / 20 - 0.25, table.call_penalty / 20 - 0.25
+    out.root_bonus = (math.sqrt(table.call_bonus) - math.sqrt(CALL_STAKE)) / 2.5
+    out.root_penalty = (math.sqrt(table.call_penalty) - math.sqrt(CALL_STAKE)) / 2.5
+    out.no_taking, out.dealt = not table.take_discard, table.dealt / 2 - 2
+    out.unpeeked = (table.dealt - table.peeks) / 2 - 1
+    out.short_rounds = max(math.log(16 / table.turn_limit), 0) / 1.5
+    if not table.rounds:
+        out.plays_to_target, out.to_target = 1, math.sqrt(left) / 3
+    cards = points = squares = 0.0
+    for kind in range(KINDS):
+        copies, worth = table.copies[kind], float(table.points[kind])
+        cards, points, squares = (
+            cards + copies,
+            points + copies * worth,
+            squares + copies * worth**2,
+        )
+    out.deck_mean = (points / cards - CARD) / 2
+    out.deck_spread = math.log(squares / cards - (points / cards) ** 2 + 1) - 2.8
+    for kind in range(6, 10):
+        out.repriced_seven_to_ten += repriced(table, kind) / 2
+    out.repriced_ace, out.repriced_jack = repriced(table, 0) / 2, repriced(table, 10) / 2
+    out.repriced_queen, out.repriced_red = repriced(table, 11) / 2, repriced(table, 12) / 2
+    out.repriced_black, out.repriced_joker = repriced(table, 13) / 2, repriced(table, 14) / 2
 
 
 @compiled
@@ -183,9 +227,10 @@ def describe_round(table: Record, seen: Record, out: Record) -> None:
     out.unseen_mean, out.deck_size = (seen.mean - CARD) / 2, table.deck_size / 32 - 1
     turns = table.turns / table.num_players
     out.turns, out.first_turn, out.early = min(turns, 16) / 6, turns < 1, 2 / (1 + turns)
-    out.closing = table.caller != NOBODY
+    out.closing, out.offer_repriced = table.caller != NOBODY, repriced(table, seen.offer)
     if table.caller == NOBODY:
-        out.near_limit = max(1 - (table.last_turn - table.turns) / table.num_players / 8, 0)
+        left = (table.last_turn - table.turns) / table.num_players
+        out.near_limit, out.last_turns = max(1 - left / 8, 0), max(2 - left, 0)
 
 
 @compiled
@@ -199,6 +244,7 @@ def describe_hand(table: Record, seat: int, seen: Record, out: Record) -> None:
         out.kinds[known + 2 * spied, kind] += 0.5 if kind == HIDDEN else 1
         out.unknown += (1 - known) / 2
         out.hidden += (kind == HIDDEN) / 2
+        out.repriced += repriced(table, kind)
         seems = points if known else seen.mean
         total, believed = total + points, believed + seems
         worst, best = max(worst, seems), min(best, points)
@@ -297,6 +343,13 @@ def describe_standings(
             out.ahead = clip(lead / 2, 1)
             if table.caller == NOBODY:
                 out.ahead_if_calls = clip((lead - call_stake(table, gap)) / 4, 1)
+        if not table.rounds:
+            spare = table.target_total - table.totals[first] - seen.finals[seat]
+            out.near_target = min(max(1 - spare / 30, 0), 1.5)
+        if seat == table.caller or (table.caller == NOBODY and table.filled[seat]):
+            safe = 1 / (1 + math.exp(clip(1 - gap / 3, 20)))  # about the chance to be lowest
+            bonus, penalty = table.call_bonus - CALL_STAKE, table.call_penalty - CALL_STAKE
+            out.call_worth = (safe * bonus - (1 - safe) * penalty) / 20
         behind = table.totals[seat] - table.totals[first] + HAND_WEIGHT * seen.hands[seat]
         prior.logits[k] = -behind / spread
 
@@ -305,6 +358,7 @@ def describe_standings(
 def describe_card(table: Record, place: int, seen: Record, out: Record) -> None:
     owner, kind, points = place // SLOTS, seen.kinds[place], points_at(table, seen, place)
     out.kind[kind], out.own, out.points = 1, owner == table.actor, points / CARD - 1
+    out.repriced = repriced(table, kind)
     out.above_offer = (points - table.points[seen.offer]) / CARD
     if table.phase == Phase.SWAP_OWN:
         out.above_target = (points - points_at(table, seen, table.target)) / CARD

@@ -30,6 +30,12 @@ def prior_log_odds(positions: Positions) -> Array:
     return np.asarray(positions.logits[:, 0] - np.logaddexp.reduce(positions.logits[:, 1:], axis=1))
 
 
+def in_output_units(positions: Positions, logits: Array) -> Array:
+    """Rows of the prior's logits, as the outputs that would give them. A finished game has none."""
+    scale = positions.read("scale")[:, None]
+    return np.asarray(np.divide(logits, scale, out=np.zeros_like(logits), where=scale > 0))
+
+
 class Network:
     def __init__(self, weights: Mapping[str, Array], name: str) -> None:
         self._weights = {
@@ -40,7 +46,8 @@ class Network:
         self._blocks = sum(key.startswith("blocks.") for key in self._weights) // 2
 
     def layer(self, name: str, inputs: Array) -> Array:
-        outputs = inputs @ self._weights[f"{name}.weight"]
+        weight = self._weights[f"{name}.weight"]
+        outputs = inputs[:, : len(weight)] @ weight
         if (bias := self._weights.get(f"{name}.bias")) is not None:
             outputs += bias
         return outputs
@@ -65,28 +72,32 @@ class Network:
         hidden = relu(inputs)
         return np.asarray(hidden + relu(self.layer("again", hidden)))
 
+    def sharpness(self, positions: Positions) -> Array:
+        """A factor on the logits, since house rules change what a point is worth."""
+        if "sharpness.weight" not in self._weights:
+            return np.ones((len(positions.table), 1), np.float32)
+        features = np.hstack([positions.table, relu(self.layer("rules", positions.table))])
+        return np.asarray(np.exp(self.layer("sharpness", features).clip(-3, 3)))
+
 
 class Critic(Network):
     @_BLAS.wrap(limits=1)
     def __call__(self, positions: Positions) -> Array:
         """A correction to each seat's prior."""
         hidden = self.head(self.trunk(positions)[1])
-        return self.layer("out", hidden).reshape(positions.seats.shape[:2])
+        outputs = self.layer("out", hidden).reshape(positions.seats.shape[:2])
+        sharpness, prior = self.sharpness(positions), in_output_units(positions, positions.logits)
+        return np.asarray(sharpness * outputs + (sharpness - 1) * prior)
 
 
 class Player(Network):
     @_BLAS.wrap(limits=1)
-    def __call__(
-        self, positions: Positions, actions: Queries, guesses: Queries
-    ) -> tuple[Array, Array]:
-        """Each action's correction to the prior, and each guessed card's log-odds of each kind."""
+    def __call__(self, positions: Positions, actions: Queries) -> Array:
+        """Each action's correction to the prior."""
         summary, by_seat = self.trunk(positions)
-
-        def answer(queries: Queries) -> Array:
-            return self.head(by_seat[queries.seat] + self.layer("query", queries.features))
-
-        advantages = self.layer("out", answer(actions))[
-            np.arange(len(actions.seat)), actions.output
-        ]
+        hidden = self.head(by_seat[actions.seat] + self.layer("query", actions.features))
+        advantages = self.layer("out", hidden)[np.arange(len(hidden)), actions.output]
         values = self.layer("value", summary)[actions.position, 0]
-        return values + advantages, self.layer("belief", answer(guesses))
+        sharpness = self.sharpness(positions)[actions.position, 0]
+        prior = (prior_log_odds(positions) / positions.read("scale"))[actions.position]
+        return np.asarray(sharpness * (values + advantages) + (sharpness - 1) * prior)

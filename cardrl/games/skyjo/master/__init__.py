@@ -3,8 +3,6 @@
 Read `afterstates`, `inputs`, `network` and `lookahead` in that order. `backups` is for training.
 """
 
-import dataclasses
-
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.games.skyjo import MASTER
 from cardrl.games.skyjo.master import kernels
@@ -17,11 +15,11 @@ def compile_kernels() -> None:
 
 
 def shipped(deep: bool) -> LookaheadAgent:
-    duel, crowd = (SavedPolicy.read(MASTER.weights(n)) for n in (2, 3))
-    name = "master:deep" if deep else "master"
-    return LookaheadAgent(dataclasses.replace(duel, name=name), deep, crowd)
+    usual = [SavedPolicy.read(MASTER.weights(n)) for n in (2, 3)]
+    house = [SavedPolicy.read(MASTER.weights(2, house=True))]
+    return LookaheadAgent("master:deep" if deep else "master", usual, house, deep)
 
 
 def from_file(policy: SavedPolicy) -> LookaheadAgent:
     """The agent of a policy that `td` trained."""
-    return LookaheadAgent(policy)
+    return LookaheadAgent(policy.name, [policy])

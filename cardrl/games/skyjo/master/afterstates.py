@@ -54,6 +54,7 @@ POSITION = np.dtype(
         ("target", np.int32),
         ("rounds_left", np.int32),  # after this one, if they are fixed
         ("turns_left", np.int32),
+        ("turn_limit", np.int32),  # as at the table: `read` leaves this and `undealt`
         ("deck_size", np.int32),
         ("unseen_count", np.int32),
         ("down_weight", np.float32),  # the sum of `unseen * down_share`
@@ -71,7 +72,7 @@ POSITION = np.dtype(
         ("held", np.uint8),
         ("top", np.uint8),
         ("pending", np.int64),
-        ("undealt", np.int8),  # as at the table: no observation shows it, so `read` leaves it
+        ("undealt", np.int8),
         ("reshuffled", np.bool_),
         ("plays_to_target", np.bool_),
         ("target_reached", np.bool_),

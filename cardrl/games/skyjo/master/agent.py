@@ -1,6 +1,7 @@
 """The agent that plays by an afterstate network."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,10 @@ from scipy.special import softmax
 
 from cardrl.agents.bots import GameAgent
 from cardrl.agents.policy_files import SavedPolicy
+from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.skyjo import GAME
+from cardrl.games.skyjo import GAME, MASTER
 from cardrl.games.skyjo.master.kernels import estimate_tables, rate_rows
 from cardrl.games.skyjo.master.network import FRAME, aligned, pack
 from cardrl.games.skyjo.state import COLUMNS, ROWS
@@ -26,39 +28,43 @@ TEMPERATURE = 0.01
 class LookaheadAgent(GameAgent):
     """Plays the move whose afterstate gives it the best chance to win the game.
 
-    With a `crowd` policy, that one plays at three seats or more.
+    Each of `usual` and `house` lists the policy for two seats and, if they differ, that for more.
+    The `house` policies, which the shipped master has, play under all but the usual rules.
     """
 
     value_unit = "win"
-    columns = COLUMNS
 
     def __init__(
-        self, saved: SavedPolicy, deep: bool = False, crowd: SavedPolicy | None = None
+        self,
+        name: str,
+        usual: Sequence[SavedPolicy],
+        house: Sequence[SavedPolicy] = (),
+        deep: bool = False,
     ) -> None:
-        super().__init__(GAME, saved.name)
-        self._saved, self._deep, self._crowd = saved, deep, crowd
-        if saved.game is not GAME:
-            raise CardrlError(f"{saved.name} is a td policy, but not for {GAME.id}")
+        super().__init__(GAME, name)
+        self._usual, self._house, self._deep = usual, house, deep
+        self._is_usual = True
+        self._options: Any = GAME.options.parse({})
+        self._packed: dict[int, Array] = {}
+        """By a policy's `id`."""
+        if usual[0].game is not GAME:
+            raise CardrlError(f"{name} is a td policy, but not for {GAME.id}")
         try:
-            self._networks = [pack(each.weights) for each in (saved, crowd) if each]
+            self._network(2)
         except (KeyError, ValueError, IndexError, TypeError) as error:
             raise CardrlError(
-                f"the weights of {saved.name} do not fit the afterstate network: {error}"
+                f"the weights of {name} do not fit the afterstate network: {error}"
             ) from None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """The packed network is many times the size of its weights."""
-        return (
-            type(self),
-            (self._saved, self._deep, self._crowd),
-            {"name": self.name, "columns": self.columns},
-        )
+    def __getstate__(self) -> dict[str, Any]:
+        """A packed network is many times the size of its weights."""
+        return vars(self) | {"_packed": {}}
 
-    def under(self, options: Any) -> Self:
-        if options.columns == self.columns:
-            return self
+    def under(self, options: Options) -> Self:
         told = copy.copy(self)
-        told.columns = options.columns
+        told._options, told._packed = options, self._packed
+        told.unknown_rule = MASTER.unknown_rule(options) if self._house else None
+        told._is_usual = not self._house or MASTER.is_usual(options)
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
@@ -69,7 +75,8 @@ class LookaheadAgent(GameAgent):
         rows, masks, num_players = self.checked(observations, action_masks)
         values, margin = np.empty(masks.shape), DEEP_MARGIN * self._deep
         frames = aligned(2, FRAME)
-        frames["position"]["undealt"] = ROWS * (COLUMNS - self.columns)
+        frames["position"]["turn_limit"] = self._options.turn_limit
+        frames["position"]["undealt"] = ROWS * (COLUMNS - self._options.columns)
         rate_rows()(self._network(num_players), frames, rows, masks, margin, values)
         return values
 
@@ -92,4 +99,7 @@ class LookaheadAgent(GameAgent):
         return chances
 
     def _network(self, num_players: int) -> Array:
-        return self._networks[0 if num_players == 2 else -1]
+        policy = (self._usual if self._is_usual else self._house)[0 if num_players == 2 else -1]
+        if id(policy) not in self._packed:
+            self._packed[id(policy)] = pack(policy.weights)
+        return self._packed[id(policy)]

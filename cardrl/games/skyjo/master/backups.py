@@ -51,7 +51,7 @@ def _add_by_seat(total: Array, chances: Array, weight: float, table: Record) -> 
 @compiled
 def read_table(table: Record, learner: int, row: Array, position: Record) -> None:
     observation.observe(table, table.actor, row)
-    position.undealt = table.undealt
+    position.undealt, position.turn_limit = table.undealt, table.turn_limit
     read(row, position)
     if learner != NOBODY:
         position.learner = (learner - table.actor) % table.num_players

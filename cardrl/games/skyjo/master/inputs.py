@@ -86,6 +86,8 @@ CONTEXT = _floats(
     "draws_above",  # the mean of the draws to come, minus that of the face-down cards
     "threat",  # at three seats or more: grows as a rival that is lowest nears its end
     "rivals_face_down",  # there too: their mean
+    "short_rounds",  # this and the next are the `TOLD` inputs
+    "undealt",
     fewest_face_down=SLOTS + 1,  # of the rivals
     learner=MAX_PLAYERS - 1,  # which rival is the learner, if the mover is a fixed opponent
     seats_behind=MAX_PLAYERS - 1,  # from here on, each rival's, at tables of three or more
@@ -96,6 +98,8 @@ CONTEXT = _floats(
 )
 
 MOVE_SIZE, CONTEXT_SIZE = MOVE.itemsize // 4, CONTEXT.itemsize // 4
+TOLD = 2
+"""The context's last inputs are about the rules of later rounds. Not all networks read them."""
 CONTEXT_BLOCKS = -(-CONTEXT_SIZE // LANES)
 
 INPUTS = np.dtype(
@@ -254,6 +258,8 @@ def _describe_game(position: Record, notes: Record, inputs: Record) -> None:
     context.fixed_rounds = not position.plays_to_target
     context.spares_ties = not position.tie_doubles
     context.skips_flips = not position.flips_every_round
+    context.short_rounds = max(np.log(_LONG_ROUND / max(position.turn_limit, 1)), 0)
+    context.undealt = position.undealt / 4
 
 
 @inlined

@@ -24,6 +24,7 @@ from cardrl.games.skyjo.master.inputs import (
     INPUTS,
     MOVE_SIZE,
     NOTES,
+    TOLD,
     describe_context,
     describe_move,
 )
@@ -124,10 +125,12 @@ def pack(weights: Mapping[str, Array], into: Array | None = None) -> Array:
         embedded = np.maximum(embedded @ weights[f"{name}.weight"].T + weights[f"{name}.bias"], 0)
     by_input = _in_blocks(weights["hidden.weight"]).swapaxes(1, 2)
     blocks = network["blocks"] = len(by_input)
-    move, context, columns = np.split(by_input, [MOVE_SIZE, MOVE_SIZE + CONTEXT_SIZE], axis=1)
+    move, context, columns = np.split(by_input, [MOVE_SIZE, -2 * embedded.shape[1]], axis=1)
+    if (read := context.shape[1]) not in (CONTEXT_SIZE, CONTEXT_SIZE - TOLD):
+        raise ValueError(f"the hidden layer reads {read} inputs of context")
     np.matmul(embedded, columns.reshape(blocks, 2, -1, LANES), out=network["columns"][:blocks])
     network["move"][:blocks, :MOVE_SIZE] = move
-    network["context"].reshape(_BLOCKS, -1, LANES)[:blocks, :CONTEXT_SIZE] = context
+    network["context"].reshape(_BLOCKS, -1, LANES)[:blocks, :read] = context
     network["hidden_bias"][:blocks] = _in_blocks(weights["hidden.bias"])
     network["features"][:blocks] = _in_blocks(weights["features.weight"].T)
     network["features_bias"] = weights["features.bias"]

@@ -1,4 +1,4 @@
-"""Tables made from observations: what a seat knows, and the hidden cards as it might find them."""
+"""A table made from an observation, which holds only what that seat knows."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from cardrl.core.layout import CARD_UNIT, FAR, ROUND_UNIT, TOTAL_UNIT, TURN_UNIT
 from cardrl.engine import piles
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.records import KINDS, MAX_ROUNDS, NO_CARD, NOBODY, NOWHERE
-from cardrl.engine.rng import Purpose, below, key_for
 from cardrl.games.kaboo import rules, snapping
 from cardrl.games.kaboo.encodings.features import (
     COPY_UNIT,
@@ -20,7 +19,6 @@ from cardrl.games.kaboo.state import HELD, NEVER, POINTS, RANKS, SLOTS, Phase
 
 _POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.int8)
 _RANKS = np.array(RANKS, np.int8)
-_GRAIN = 2**24
 
 
 @inlined
@@ -71,7 +69,9 @@ def rebuild_round(row: Array, table: Record) -> None:
     for phase in range(Phase.OVER.value):
         if shown.phase[phase]:
             table.phase = phase
-    table.round, table.rounds = 1, 1 + whole(shown.rounds_left, ROUND_UNIT, 0, MAX_ROUNDS)
+    table.round, table.target_reached = 1, shown.rounds_left == 0
+    if table.rounds:
+        table.rounds = 1 + whole(shown.rounds_left, ROUND_UNIT, 0, MAX_ROUNDS)
     table.turns = whole(shown.turns_played, TURN_UNIT * n, 0, FAR)
     table.last_turn = table.turns + whole(shown.turns_left, TURN_UNIT * n, 0, FAR)
     table.caller, table.target, table.claims[:] = NOBODY, NOWHERE, NOWHERE
@@ -134,50 +134,3 @@ def rebuild_piles(row: Array, table: Record) -> bool:
     holds = table.phase == Phase.DRAWN or table.phase == Phase.TAKEN
     has_offer = table.cards[HELD].kind != NO_CARD if holds else top != NO_CARD
     return table.deck_size >= 0 and has_offer and piles.top_discard(table) == top
-
-
-@compiled
-def imagine(table: Record, odds: Array) -> None:
-    """Deal what seat 0 does not know, by the table's key.
-
-    A card that another seat has seen is of each unseen kind in proportion to `odds[place, kind]`.
-    """
-    key = key_for(table, Purpose.RESAMPLE, 1)
-    piles.tally_off_pile(table, table.copies)
-    for index in range(table.num_players * SLOTS + 1):
-        place = rules.in_play(table, index)
-        if knows(table, 0, place):
-            table.tally[table.cards[place].kind] -= 1
-    for place in range(table.num_players * SLOTS):
-        if is_guessed(table, 0, place):
-            kind = pick_kind(table.tally, odds[place], below(key, place, _GRAIN) / _GRAIN)
-            table.cards[place].kind = kind
-            table.tally[kind] -= 1
-    piles.shuffle_tally(table, key_for(table, Purpose.RESAMPLE, 2))
-    for place in range(table.num_players * SLOTS):
-        unseen = not knows(table, 0, place) and not is_guessed(table, 0, place)
-        if table.cards[place].kind != NO_CARD and unseen:
-            table.cards[place].kind = piles.deal_card(table)
-    if table.phase == Phase.SNAP:
-        snapping.reseal_claims(table, 0)
-
-
-@compiled
-def is_guessed(table: Record, seat: int, place: int) -> bool:
-    """Whether the card is hidden from `seat`, but others' play may have given it away."""
-    seen = False
-    for other in range(table.num_players):
-        seen |= knows(table, other, place)
-    return seen and not knows(table, seat, place)
-
-
-@compiled
-def pick_kind(counts: Array, odds: Array, luck: float) -> int:
-    total, picked = 0.0, 0
-    for kind in range(KINDS):
-        total += counts[kind] * odds[kind]
-    left = luck * total
-    for kind in range(KINDS):
-        if counts[kind] and left >= 0:
-            picked, left = kind, left - counts[kind] * odds[kind]
-    return picked
