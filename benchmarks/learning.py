@@ -13,7 +13,7 @@ from benchmarks.timing import table
 from cardrl_baselines import load_config, train
 
 GAMES_A_MATCH, SEEDS = 4000, (1, 2, 3)
-CONFIGS = ("kaboo", "skyjo", "kaboo-q", "skyjo-q", "kaboo-nfsp", "kaboo-cards", "skyjo-cards")
+CONFIGS = ("kaboo", "skyjo", "kaboo-q", "skyjo-q", "kaboo-nfsp")
 STEPS = {**dict.fromkeys(CONFIGS, 1_500_000), "skyjo-td": 600_000}
 OPPONENTS = ("expert", "champion")
 

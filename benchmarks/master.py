@@ -32,7 +32,7 @@ HOUSE_RULES: dict[str, list[dict[str, Any]]] = {
         {"hand_size": 3, "turn_limit": 8, "call_bonus": 10, "call_penalty": 25, "target": 50},
     ],
 }
-"""None of these was used for tuning, but for each game's first."""
+"""No network was fitted to these."""
 
 
 class Timed:
