@@ -1,12 +1,12 @@
 """The networks of `oracle`. `cardrl.games.kaboo.master.networks` plays them without PyTorch."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cardrl.agents.policy_files import SavedPolicy
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.master.afterstates import ACTION_OUTPUTS, Positions, Queries, width
 from cardrl.games.kaboo.master.inputs import QUERY, SEAT, TABLE, TOLD_QUERY, TOLD_SEAT, TOLD_TABLE
@@ -125,7 +125,7 @@ class OracleNetworks(nn.Module):
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
 
-    def start_from(self, policy: SavedPolicy) -> None:
+    def start_from(self, policy: Any) -> None:
         """If `policy` was not told the house rules, their inputs start without effect."""
         weights = dict(policy.weights)
         if self.player.sharpness and "player.sharpness.weight" not in weights:

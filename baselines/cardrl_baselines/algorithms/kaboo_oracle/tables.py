@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from cardrl import CardrlError
-from cardrl.core.options import merged_rules
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.house_rules import draw_rules
 from cardrl.games.kaboo.master import afterstates
@@ -59,8 +58,8 @@ class OracleTables:
 
     def _vary(self, row: int, length: dict[str, Any]) -> None:
         drawn = draw_rules(self._run.rng, self._run.config.oracle.house_rules, length)
-        rules = merged_rules(self._options.as_dict(), drawn)
-        GAME.options.parse(rules).configure(self.records[row])
+        rules = {name: value for name, value in self._options.as_dict().items() if name != "target"}
+        GAME.options.parse(rules | drawn).configure(self.records[row])
 
     def _pass_idle_polls(self, among: np.ndarray | bool = True) -> None:
         """A guess may be a seat's last hope, so the polls that end a game are all played."""
