@@ -4,7 +4,6 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from tests.web.driving import LAPTOP
 
@@ -18,8 +17,9 @@ def browser():
     path = next(filter(None, map(shutil.which, NAMES)), None)
     if not path and not os.environ.get("CARDRL_REQUIRE_BROWSER"):
         pytest.skip("no browser: install chromium, or set CARDRL_CHROMIUM")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
+    api = pytest.importorskip("playwright.sync_api")  # The server's tests run without it.
+    api.expect.set_options(timeout=PATIENCE_MS)
+    with api.sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=path, args=OFFLINE)
         yield chromium
         chromium.close()
