@@ -4,6 +4,7 @@ import argparse
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,17 @@ from benchmarks.strength import SEED, wins
 from cardrl.agents.loading import load_player
 from cardrl.checks import one_of
 from cardrl.core.registry import get_game
-from cardrl.core.tables import Tables, repeated
+from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.rng import spread
 from cardrl.evaluation.intervals import mean_interval
 from cardrl.games.kaboo.master import best_response, inference
+from cardrl.games.kaboo.master.search import odds_of
 
-GAMES, DEEP_GAMES, HOUSE_GAMES, SEARCHED_GAMES = 20_000, 5_000, 4_000, 120
+GAMES, DEEP_GAMES, HOUSE_GAMES = 20_000, 5_000, 4_000
+SEARCHED_GAMES, RESPONSE_GAMES = 300, 80
+REFEREED = 384
+"""Deals and rollouts that value each move in which a search differs from `master`."""
 SEATS = {"skyjo": (2, 4, 8), "kaboo": (2, 3, 4, 6)}
 HOUSE_RULES: dict[str, list[dict[str, Any]]] = {
     "skyjo": [{"turn_limit": 6}, {"columns": 3}, {"columns": 2, "turn_limit": 9, "target": 60}],
@@ -30,9 +35,12 @@ HOUSE_RULES: dict[str, list[dict[str, Any]]] = {
         {"scoring": "tens", "take_discard": False, "call_bonus": 15, "call_penalty": 15},
         {"snapping": False, "points": {"KB": 30, "J": 0}, "peeks": 1, "rounds": 6},
         {"hand_size": 3, "turn_limit": 8, "call_bonus": 10, "call_penalty": 25, "target": 50},
+        {"call_bonus": 12, "call_penalty": 7, "points": {"A": 0, "Q": 20}, "rounds": 5},
+        {"hand_size": 5, "peeks": 3, "snap_match": "points", "call_penalty": 35, "target": 80},
+        {"num_players": 4, "call_bonus": 0, "call_penalty": 15, "points": {"KR": -2}},
     ],
 }
-"""No network was fitted to these."""
+"""No network was fitted to these, and Kaboo's last three had no part in any choice."""
 
 
 class Timed:
@@ -77,7 +85,7 @@ def calibration(game: str, games: int = 2 * HOUSE_GAMES) -> Iterator[str]:
         master = cardrl.load_agent("master", game, **rules)
         tables = Tables.seeded(get_game(game), options, spread(SEED, games))
         tables.start(rows := np.arange(games))
-        counts, predicted = np.zeros((games, 2, 10)), np.zeros(10)
+        counts, predicted = np.zeros((games, options.num_players, 10)), np.zeros(10)
         while len(rows):
             seats = tables.actors(rows)
             seen, masks = tables.observe(rows, seats, "tracked")
@@ -87,7 +95,7 @@ def calibration(game: str, games: int = 2 * HOUSE_GAMES) -> Iterator[str]:
             predicted += np.bincount(bins, values.max(axis=1), 10)
             tables.move(rows, actions)
             rows = rows[~tables.records["over"][rows]]
-        won = (counts * tables.records["shares"][:, :2, None]).sum(axis=(0, 1))
+        won = (counts * tables.records["shares"][:, : options.num_players, None]).sum(axis=(0, 1))
         errors = 100 * (predicted - won) / counts.sum(axis=(0, 1))
         yield f"{rules}: at most {np.abs(errors).max():.1f} points off, in {errors.round(1)}"
 
@@ -95,43 +103,60 @@ def calibration(game: str, games: int = 2 * HOUSE_GAMES) -> Iterator[str]:
 def deep(game: str) -> Iterator[str]:
     if game == "skyjo":
         yield against_champion(game, "master:deep", DEEP_GAMES)
-        return
-    gains, won, seconds = zip(*map(_searched_game, range(SEARCHED_GAMES)), strict=True)
+    else:
+        yield from _searched("master:deep", "champion", SEARCHED_GAMES)
+
+
+def responses(game: str) -> Iterator[str]:
+    """Kaboo's `cardrl exploit AGENT --algorithm search`."""
+    for name in ("master", "champion") if game == "kaboo" else ():
+        rival = load_player(name, get_game(game), get_game(game).options.parse({}))
+        for line in _searched(best_response(rival), name, RESPONSE_GAMES):
+            yield f"to {name}, {line}"
+
+
+def _searched(agent: Any, rival: str, games: int) -> Iterator[str]:
+    played = (_searched_game(agent, rival, number) for number in range(games))
+    gains, won, seconds = zip(*played, strict=True)
     for name, each in {"gain over master": gains, "won": won}.items():
         low, high = np.multiply(mean_interval(np.array(each)) or (), 100)
-        yield f"{name}: {np.mean(each):.1%} ({low:.1f} to {high:.1f}) in {len(each)} games"
+        yield f"{name}: {np.mean(each):.1%} ({low:.1f} to {high:.1f}) in {games} games"
     times = np.concatenate(seconds)
     yield f"{times.mean():.2f} s a decision, and at most {times.max():.2f} s"
 
 
-def _searched_game(number: int) -> tuple[float, float, list[float]]:
-    """Kaboo's `master:deep` against `champion`: its gain over `master`, its result and its times.
+def _searched_game(agent: Any, rival: str, number: int) -> tuple[float, float, list[float]]:
+    """A Kaboo agent's gain over `master` in one game, its result, and its decisions' times.
 
     By the performance difference lemma, the gain is the sum of its moves' advantages over those
-    of `master`. Where the two differ, both are rolled out from the true cards, with fresh draws.
+    of `master`. Where the two differ, both are rolled out against the real rival, with fresh draws.
     """
     env, rng, gain, seconds = cardrl.env("kaboo"), np.random.default_rng(number), 0.0, []
     env.reset(seed=int(spread(SEED, number + 1)[number // 2]))
     table, seat = env.table, number % 2
-    rival = load_player("champion", table.game, table.options)
-    referee: Any = best_response(rival).under(table.options)
+    model = load_player(rival, table.game, table.options)
+    referee = best_response(model).under(table.options)
     while not table.records["over"][0]:
         if table.actor != seat:
             env.step(cardrl.choose(rival, env))
             continue
         usual, started = cardrl.choose("master", env), time.process_time()
-        action = cardrl.choose("master:deep", env)
+        action = cardrl.choose(agent, env)
         seconds.append(time.process_time() - started)
         if action != usual:
-            inference.shuffle_unseen(worlds := repeated(table.records, 256), rng)
-            ended = referee.roll_out(table, worlds, np.array([usual, action]), rival)
-            gain += np.diff(referee.chances_after(ended)[:, seat].reshape(2, -1).mean(axis=1))[0]
+            # The true deal, and any other in which the rival plays the same, are equally likely.
+            deals = inference.deal(table, REFEREED, rng)
+            deals.records[0] = table.records[0]
+            weights = inference.weigh(table, deals, partial(odds_of, model), mistakes=1e-9)
+            worlds = deals.copies(rng.choice(REFEREED, REFEREED, p=weights))
+            inference.shuffle_unseen(worlds, rng)
+            gain += np.diff(referee.roll_out(table, worlds, np.array([usual, action])).mean(1))[0]
         env.step(action)
     print(number, gain, table.records["shares"][0, seat], sum(seconds), file=sys.stderr, flush=True)
     return gain, table.records["shares"][0, seat], seconds
 
 
-PARTS = {part.__name__: part for part in (strength, house, calibration, deep)}
+PARTS = {part.__name__: part for part in (strength, house, calibration, deep, responses)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.master", description=__doc__)

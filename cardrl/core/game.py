@@ -164,29 +164,24 @@ class Master:
     `compile_kernels()` and perhaps `best_response(player)`. It is imported on first use."""
     policy_kind: str
     """The `kind` of the policy files that `from_file` plays."""
-    usual_rules: Ranges
-    """The rules that its usual networks play under, beside the defaults."""
     house_rules: Ranges
-    """Those that its networks for all other rules were trained on."""
+    """The rules that it was trained on, beside the defaults."""
 
     @property
     def code(self) -> ModuleType:
         return importlib.import_module(self.package)
 
-    def weights(self, num_players: int, house: bool = False) -> Path:
-        """The shipped policy file for a table size, under the usual rules or under house rules."""
-        names = ("house", "house-crowd") if house else ("master", "crowd")
-        return Path(self.code.__path__[0], f"{names[num_players > 2]}.safetensors")
-
-    def is_usual(self, options: Options) -> bool:
-        return _rule_outside(options, self.usual_rules) is None
+    def weights(self, num_players: int) -> Path:
+        """The shipped policy file for a table size."""
+        name = "master" if num_players == 2 else "crowd"
+        return Path(self.code.__path__[0], f"{name}.safetensors")
 
     def unknown_rule(self, options: Options) -> str | None:
-        """A rule that none of its networks was trained on, such as `"target=500"`."""
-        return _rule_outside(options, self.house_rules)
+        """A rule that it was not trained on, such as `"target=500"`."""
+        return rule_outside(options, self.house_rules)
 
 
-def _rule_outside(options: Options, ranges: Ranges) -> str | None:
+def rule_outside(options: Options, ranges: Ranges) -> str | None:
     for name, value in options.changed_rules().items():
         measure = len(value) if isinstance(value, dict) else value
         if name not in ("num_players", *options.SHORTCUTS) and measure not in ranges.get(name, ()):

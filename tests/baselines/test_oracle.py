@@ -1,5 +1,7 @@
 """The algorithm `oracle`, and the PyTorch twins of the networks of Kaboo's master."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ import torch
 import cardrl
 from cardrl import CardrlError
 from cardrl.agents.policy_files import SavedPolicy
+from cardrl.core.tables import Tables
 from cardrl.games.kaboo import GAME, MASTER
 from cardrl.games.kaboo.house_rules import draw_rules
 from cardrl.games.kaboo.master import afterstates, networks
@@ -27,14 +30,13 @@ def tables_in_play(num_players, **rules):
     return play.tables.records
 
 
-@pytest.mark.parametrize("house", [False, True])
+@pytest.mark.parametrize("told", [False, True])
 @pytest.mark.parametrize("num_players", [2, 5])
-def test_numpy_plays_the_networks_that_pytorch_trained(num_players, house):
-    settings = load_config("kaboo-house" if house else "kaboo-master").oracle
-    weights = (saved := SavedPolicy.read(MASTER.weights(num_players, house))).weights
-    twins = OracleNetworks(settings.player_width, settings.critic_width, settings.blocks, house)
-    twins.start_from(saved)
-    tables = tables_in_play(num_players, **RULES if house else {})
+def test_numpy_plays_the_networks_that_pytorch_trained(num_players, told):
+    twins = OracleNetworks(128, 128, 2, told)
+    twins.start_from(SavedPolicy.read(MASTER.weights(num_players)))
+    weights = {name: weight.numpy() for name, weight in twins.state_dict().items()}
+    tables = tables_in_play(num_players, **RULES)
     known, truth = afterstates.as_known(tables), afterstates.as_dealt(tables)
     with torch.no_grad():
         trained = [twins.player(*known)[0], twins.critic(truth)]
@@ -48,11 +50,23 @@ def test_numpy_plays_the_networks_that_pytorch_trained(num_players, house):
 
 
 def test_networks_that_are_newly_told_the_rules_start_as_they_were():
-    tables, outputs = tables_in_play(3, **RULES), []
+    known, outputs = afterstates.as_known(tables_in_play(3, **RULES)), []
+    policy = SavedPolicy.read(WEIGHTS)
     for told in (False, True):
-        (twins := OracleNetworks(128, 128, 2, told)).start_from(SavedPolicy.read(WEIGHTS))
-        outputs.append(twins.player(*afterstates.as_known(tables))[0].detach())
+        (twins := OracleNetworks(128, 128, 2, told)).start_from(policy)
+        outputs.append(twins.player(*known)[0].detach())
+        weights = {name: weight.numpy() for name, weight in twins.state_dict().items()}
+        policy = dataclasses.replace(policy, weights=weights)
     assert torch.allclose(*outputs, atol=1e-4)
+
+
+def test_networks_that_are_not_told_the_rules_start_as_the_master_plays_under_the_usual_ones():
+    config = load_config("kaboo-master", TINY | {"start_from": "master", "oracle.learning_rate": 0})
+    tables = Tables(GAME, GAME.options.parse({}), tables_in_play(2))
+    seen = tables.observe(rows := np.arange(len(tables)), tables.actors(rows), "tracked")
+    one, other = (cardrl.load_agent(each, "kaboo") for each in (train(config, "run"), "master"))
+    played = other.action_values(*seen)[rows, one.act(*seen)]
+    assert (other.action_values(*seen).max(axis=1) - played).mean() < 1e-4
 
 
 def test_the_rules_that_the_master_admits_are_those_that_its_training_draws():
@@ -94,7 +108,7 @@ def test_oracle_learns_to_beat_greedy():
 
 
 def test_an_oracle_run_repeats_resumes_and_starts_from_the_master():
-    config = load_config("kaboo-master", TINY | {"start_from": str(WEIGHTS)})
+    config = load_config("kaboo-master-5", TINY | {"start_from": str(WEIGHTS)})
     first, second = (SavedPolicy.read(train(config, name)).weights for name in "ab")
     assert all(np.array_equal(first[name], second[name]) for name in first)
     later = SavedPolicy.read(train(config.changed({"steps": 400}), "a", resume=True)).weights

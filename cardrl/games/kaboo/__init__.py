@@ -42,7 +42,7 @@ def _slot_points(tables: Array) -> Array:
     return points.reshape(len(tables), -1, state.SLOTS)
 
 
-MASTER = Master(f"{__name__}.master", "oracle", {"rounds": range(5)}, house_rules.RANGES)
+MASTER = Master(f"{__name__}.master", "oracle", house_rules.RANGES)
 GAME = Game(
     name="kaboo",
     sources=sources_of("kaboo-v0", Path(__file__).parent),

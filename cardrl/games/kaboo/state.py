@@ -19,6 +19,8 @@ USUAL_HIGH_SCORE = 5
 NAMES = ("A", *map(str, range(2, 11)), "J", "Q", "KR", "KB", "JOKER")
 COPIES = np.array([4] * 12 + [2, 2, 2], np.int8)
 POINTS = {"uk": (*range(1, 13), 0, 13, -1), "tens": (*range(1, 11), 10, 10, -1, 10, -1)}
+USUAL_POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.int8)
+"""The same for compiled code, by a table's `tens`."""
 RANKS = (*range(12), 12, 12, 13)
 
 # A card on the table lies in a place: `seat * SLOTS + slot`, or one of these two.

@@ -44,9 +44,9 @@ def _slot_points(tables: Array) -> Array:
 _EITHER = {"tie_doubles": (True, False), "opening_flips": ("every_round", "first_round")}
 _USUAL = {"rounds": range(4), "target": range(101), "turn_limit": range(24, MAX_TURN_LIMIT + 1)}
 _HOUSE = {"rounds": range(11), "target": range(301), "turn_limit": range(MAX_TURN_LIMIT + 1)}
-MASTER = Master(
-    f"{__name__}.master", "afterstates", _EITHER | _USUAL, _EITHER | _HOUSE | {"columns": range(5)}
-)
+USUAL_RULES = _EITHER | _USUAL
+"""Beyond these, the master plays by its network for house rules."""
+MASTER = Master(f"{__name__}.master", "afterstates", _EITHER | _HOUSE | {"columns": range(5)})
 GAME = Game(
     name="skyjo",
     sources=sources_of("skyjo-v0", Path(__file__).parent),

@@ -82,7 +82,8 @@ def test_deals_follow_bayes_rule_for_a_rival_that_keeps_only_low_cards():
         keeps = (tables.records["points"][0, kind] < 6) | (tables.records["phase"] == Phase.TURN)
         return np.broadcast_to(keeps[:, None], (len(tables), tables.num_actions))
 
-    deals, weights = inference.weighed_deals(env.table, odds, 4000, np.random.default_rng(0))
+    deals = inference.deal(env.table, 4000, np.random.default_rng(0))
+    weights = inference.weigh(env.table, deals, odds)
     is_low = deals.records["points"][0, deals.records["cards"]["kind"][:, SLOTS + 2]] < 6
     prior, slip = 22 / 50, inference.MISTAKES / 5
     kept = prior * (1 - inference.MISTAKES + slip)

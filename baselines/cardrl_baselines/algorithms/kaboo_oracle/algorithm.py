@@ -59,7 +59,7 @@ class OracleSettings(LearningSettings):
     draws: int = setting(54, "Cards that the look-ahead tries for a draw", between=(1, 54))
     variety: float = setting(
         0.0,
-        "The share of tables that draw their scoring, rounds and snap rules",
+        "The share of tables that draw their scoring, rounds and snap rules in place of `rules`",
         between=(0.0, 1.0),
     )
     house_rules: bool = setting(

@@ -126,16 +126,17 @@ class OracleNetworks(nn.Module):
                 nn.init.zeros_(layer.bias)
 
     def start_from(self, policy: Any) -> None:
-        """If `policy` was not told the house rules, their inputs start without effect."""
-        weights = dict(policy.weights)
-        if self.player.sharpness and "player.sharpness.weight" not in weights:
-            rules = {"seat": TOLD_SEAT, "table": TOLD_TABLE, "query": TOLD_QUERY}
-            for name, weight in policy.weights.items():
-                if name.endswith("weight") and (layer := name.split(".")[1]) in rules:
-                    weights[name] = np.pad(weight, ((0, 0), (0, len(rules[layer].split()))))
-            for name, weight in self.state_dict().items():
-                if (layer := name.split(".")[1]) in ("rules", "sharpness"):
+        """Inputs about house rules start without effect if they are new, and are cut if unread."""
+        weights, own = dict(policy.weights), self.state_dict()
+        if ("player.rules.bias" in own) != ("player.rules.bias" in weights):
+            weights = {name: weights[name] for name in own.keys() & weights.keys()}
+            for name, weight in own.items():
+                layer = name.split(".")[1]
+                if layer in ("rules", "sharpness"):
                     weights[name] = weight.cpu().numpy() * (layer == "rules")
+                elif layer in ("seat", "table", "query") and weight.ndim == 2 and name in weights:
+                    kept = weights[name][:, : weight.shape[1]]
+                    weights[name] = np.pad(kept, ((0, 0), (0, weight.shape[1] - kept.shape[1])))
         load_weights(self, dataclasses.replace(policy, weights=weights), "oracle")
 
     def hidden_matrices(self) -> list[Tensor]:

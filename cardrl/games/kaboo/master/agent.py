@@ -42,27 +42,24 @@ def _blank(num_players: int, *unshown: Any) -> Array:
 class KabooMaster(GameAgent):
     """Plays the action with the best chance to win the game. It reads observations alone.
 
-    Each of `usual` and `house` lists the weights for two seats and, if they differ, those for more.
-    The `house` weights, which the shipped master has, play under all but the usual rules.
+    `weights` lists those for two seats and, if they differ, those for more. Only of the `shipped`
+    ones is it known which rules they were trained on.
     """
 
     value_unit = "win"
 
-    def __init__(self, name: str, usual: Sequence[Weights], house: Sequence[Weights] = ()) -> None:
+    def __init__(self, name: str, weights: Sequence[Weights], shipped: bool = False) -> None:
         super().__init__(GAME, name)
-        self._usual, self._house = (
-            [(networks.Player(each, "player"), networks.Critic(each, "critic")) for each in weights]
-            for weights in (usual, house)
-        )
-        self._networks = self._usual
+        self._networks = [
+            (networks.Player(each, "player"), networks.Critic(each, "critic")) for each in weights
+        ]
+        self._shipped = shipped
         self._unshown: tuple[Any, ...] = ()
 
     def under(self, options: Options) -> Self:
         told = copy.copy(self)
         told._unshown = tuple(getattr(options, name) for name in UNSHOWN_RULES)
-        if self._house:
-            told._networks = self._usual if MASTER.is_usual(options) else self._house
-            told.unknown_rule = MASTER.unknown_rule(options)
+        told.unknown_rule = MASTER.unknown_rule(options) if self._shipped else None
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:

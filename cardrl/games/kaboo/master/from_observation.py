@@ -15,9 +15,8 @@ from cardrl.games.kaboo.encodings.features import (
     table_part,
 )
 from cardrl.games.kaboo.hands import knows, put, remove, show_to, show_to_all
-from cardrl.games.kaboo.state import HELD, NEVER, POINTS, RANKS, SLOTS, Phase
+from cardrl.games.kaboo.state import HELD, NEVER, RANKS, SLOTS, USUAL_POINTS, Phase
 
-_POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.int8)
 _RANKS = np.array(RANKS, np.int8)
 
 
@@ -63,7 +62,7 @@ def rebuild_round(row: Array, table: Record) -> None:
     table.snapping, table.snap_penalty = shown.no_snapping == 0, 1 if shown.mild_penalty else 2
     for kind in range(KINDS):
         if untold:
-            table.points[kind] = _POINTS[int(table.tens), kind]
+            table.points[kind] = USUAL_POINTS[int(table.tens), kind]
         table.match[kind] = table.points[kind] if table.matches_points else _RANKS[kind]
     table.phase = Phase.OVER
     for phase in range(Phase.OVER.value):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 import numpy as np
+from scipy.special import softmax
 
 from cardrl.core.table import Table
 from cardrl.core.tables import Tables, repeated
@@ -27,25 +28,26 @@ _TRIES = 10_000
 """For the order in which a poll's claims were taken. It has at least one chance in 720."""
 
 
-def weighed_deals(
-    table: Table, odds: Callable[[Tables], Array], count: int, rng: np.random.Generator
-) -> tuple[Tables, Array]:
-    """`count` deals of what the actor does not know, and the probability of each.
-
-    `odds` gives each action's probability at tables where a rival is to act.
-    """
+def deal(table: Table, count: int, rng: np.random.Generator) -> Tables:
+    """`count` uniform deals of what the actor does not know."""
     deals, resample = repeated(table.records, count), kernels_for(GAME).resample
     for row, seed in enumerate(rng.integers(2**63, size=count, dtype=np.uint64)):
         resample(deals[row : row + 1], table.actor, seed)
-    cards, log_weights = _cards(deals), np.zeros(count)
+    return Tables(GAME, table.options, deals)
+
+
+def weigh(
+    table: Table, deals: Tables, odds: Callable[[Tables], Array], mistakes: float = MISTAKES
+) -> Array:
+    """The probability of each deal. `odds` gives each action's at tables where a rival acts."""
+    cards, log_weights = _cards(deals.records), np.zeros(len(deals))
     for before, sources, action in rivals_moves(table):
-        imagined = repeated(before, count)
+        imagined = repeated(before, len(deals))
         _lay(imagined, cards[:, sources])
         likely = odds(Tables(GAME, table.options, imagined))[:, action]
         choices = np.bitwise_count(before["legal"][0])
-        log_weights += np.log((1 - MISTAKES) * likely + MISTAKES / choices)
-    weights = np.exp(log_weights - log_weights.max())
-    return Tables(GAME, table.options, deals), weights / weights.sum()
+        log_weights += np.log((1 - mistakes) * likely + mistakes / choices)
+    return np.asarray(softmax(log_weights))
 
 
 def shuffle_unseen(deals: Array, rng: np.random.Generator) -> None:

@@ -23,8 +23,8 @@ from cardrl.games.kaboo.state import (
     MAX_PLAYERS,
     NEVER,
     POINT,
-    POINTS,
     SLOTS,
+    USUAL_POINTS,
     Phase,
 )
 
@@ -38,9 +38,6 @@ HAND_WEIGHT = 0.6
 """How much of a lead in the hands the prior expects to last."""
 CLASSES = HIGHEST_POINTS - LOWEST_POINTS + 1
 """Of matching cards, at most: there is one for each rank, or for each number of points."""
-
-
-_USUAL_POINTS = np.array([POINTS["uk"], POINTS["tens"]], np.int8)
 
 TOLD_TABLE = (
     "bonus root_bonus penalty root_penalty no_taking dealt unpeeked short_rounds last_turns "
@@ -152,7 +149,7 @@ def points_at(table: Record, seen: Record, place: int) -> Any:
 @inlined
 def repriced(table: Record, kind: int) -> float:
     """What `points` adds to a card's usual worth."""
-    usual = _USUAL_POINTS[int(table.tens)]
+    usual = USUAL_POINTS[int(table.tens)]
     return 0.0 if kind == HIDDEN else (table.points[kind] - usual[kind]) / CARD
 
 

@@ -16,7 +16,7 @@ def compile_kernels() -> None:
 
 def shipped(deep: bool) -> LookaheadAgent:
     usual = [SavedPolicy.read(MASTER.weights(n)) for n in (2, 3)]
-    house = [SavedPolicy.read(MASTER.weights(2, house=True))]
+    house = [SavedPolicy.read(MASTER.weights(2).with_stem("house"))]
     return LookaheadAgent("master:deep" if deep else "master", usual, house, deep)
 
 

@@ -9,10 +9,11 @@ from scipy.special import softmax
 
 from cardrl.agents.bots import GameAgent
 from cardrl.agents.policy_files import SavedPolicy
+from cardrl.core.game import rule_outside
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.skyjo import GAME, MASTER
+from cardrl.games.skyjo import GAME, MASTER, USUAL_RULES
 from cardrl.games.skyjo.master.kernels import estimate_tables, rate_rows
 from cardrl.games.skyjo.master.network import FRAME, aligned, pack
 from cardrl.games.skyjo.state import COLUMNS, ROWS
@@ -64,7 +65,7 @@ class LookaheadAgent(GameAgent):
         told = copy.copy(self)
         told._options, told._packed = options, self._packed
         told.unknown_rule = MASTER.unknown_rule(options) if self._house else None
-        told._is_usual = not self._house or MASTER.is_usual(options)
+        told._is_usual = not (self._house and rule_outside(options, USUAL_RULES))
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
