@@ -22,7 +22,7 @@ from cardrl.games.kaboo.master import best_response, inference
 from cardrl.games.kaboo.master.search import odds_of
 
 GAMES, DEEP_GAMES, HOUSE_GAMES = 20_000, 5_000, 4_000
-SEARCHED_GAMES, RESPONSE_GAMES = 300, 80
+JUDGED_GAMES, SEARCHED_GAMES, RESPONSE_GAMES = 2_000, 300, 80
 REFEREED = 384
 """Deals and rollouts that value each move in which a search differs from `master`."""
 SEATS = {"skyjo": (2, 4, 8), "kaboo": (2, 3, 4, 6)}
@@ -104,6 +104,7 @@ def deep(game: str) -> Iterator[str]:
     if game == "skyjo":
         yield against_champion(game, "master:deep", DEEP_GAMES)
     else:
+        yield _judged("master:deep", JUDGED_GAMES)
         yield from _searched("master:deep", "champion", SEARCHED_GAMES)
 
 
@@ -113,6 +114,13 @@ def responses(game: str) -> Iterator[str]:
         rival = load_player(name, get_game(game), get_game(game).options.parse({}))
         for line in _searched(best_response(rival), name, RESPONSE_GAMES):
             yield f"to {name}, {line}"
+
+
+def _judged(agent: str, games: int) -> str:
+    result = cardrl.evaluate("kaboo", agent, "champion", games, seed=SEED, judge="master")
+    low, high = np.multiply(result.adjusted_win_rate_ci or (), 100)
+    adjusted = f"{result.adjusted_win_rate:.1%} ({low:.1f} to {high:.1f})"
+    return f"{wins(result)} of {result.games:,} games, and without luck {adjusted}"
 
 
 def _searched(agent: Any, rival: str, games: int) -> Iterator[str]:

@@ -157,11 +157,6 @@ def test_on_its_last_turn_it_gives_up_the_card_that_the_scoring_makes_highest(sc
     assert cardrl.choose("master", env) == POINT + slot
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="it replaces an unknown card, which rollouts show to cost about a point",
-)
 @pytest.mark.parametrize("scoring", ["uk", "tens"])
 def test_on_its_first_turn_it_trades_its_highest_card_for_a_joker(scoring):
     env = stacked("A", "KB", "3", "4", "5", "6", "8", "7", "JOKER", scoring=scoring)
