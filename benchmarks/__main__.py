@@ -13,7 +13,7 @@ from benchmarks import (
     strength,
     trainers,
 )
-from cardrl.checks import one_of
+from cardrl.common.checks import one_of
 
 SPEED = {
     "peers": engines.against_peers,

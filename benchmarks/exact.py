@@ -13,8 +13,8 @@ import numpy as np
 import cardrl
 from benchmarks.timing import Race, table
 from cardrl.core.table import Table
-from cardrl.core.tree import as_solved, tree_of
 from cardrl.games.kaboo import GAME, solving
+from cardrl.solver.tree import as_solved, tree_of
 
 SEEDS, POINTS = (1, 2, 3), 5
 CURVES = {
@@ -59,7 +59,7 @@ class Efg:
         names = " ".join(f'"{i}"' for i in range(len(actions)))  # So OpenSpiel keeps the order.
         self.lines.append(f'p "" {seat + 1} {number} "<{seat}.{number}>" {{ {names} }} 0')
         for action in actions[:, None]:
-            (odds,) = solving.odds(at.records, row, action)
+            (odds,) = solving.chance_outcomes(at.records, row, action)
             if np.count_nonzero(odds) > 1:
                 self._chance(odds[odds > 0].tolist())
             later = [(seat, number, *action) if s == seat else memories[s] for s in range(2)]

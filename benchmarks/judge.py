@@ -12,6 +12,7 @@ import cardrl
 from benchmarks.strength import SEED, wins
 from benchmarks.timing import table
 from cardrl.agents.loading import AgentSpec
+from cardrl.common.progress import progress_bar
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.evaluation import review
@@ -19,7 +20,6 @@ from cardrl.evaluation.intervals import mean_interval
 from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.match import Match, players_for
 from cardrl.games.kaboo.state import HELD, SLOTS
-from cardrl.progress import progress_bar
 
 SHORT_MATCH = 200
 GAIN_MATCHES = (("champion", 2), ("champion", 4), ("expert", 2))

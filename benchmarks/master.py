@@ -12,7 +12,7 @@ import numpy as np
 import cardrl
 from benchmarks.strength import SEED, wins
 from cardrl.agents.loading import load_player
-from cardrl.checks import one_of
+from cardrl.common.checks import one_of
 from cardrl.core.registry import get_game
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array

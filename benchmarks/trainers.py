@@ -21,7 +21,7 @@ from benchmarks.timing import Race, Work, table
 from cardrl import GAMES, Layout
 from cardrl.core.registry import get_game
 from cardrl_baselines import Config, SlotNetwork, load_config
-from cardrl_baselines.networks.calling import using_threads
+from cardrl_baselines.networks.forward import using_threads
 from cardrl_baselines.runs.learner import Learner
 from cardrl_baselines.runs.optimiser import Optimiser
 from cardrl_baselines.runs.ranks import Ranks

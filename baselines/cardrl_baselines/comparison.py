@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.dotted import differences, flattened
+from cardrl.common.files import PathLike, as_path
+from cardrl.common.settings import differences, flattened
 from cardrl.errors import CardrlError
 from cardrl.evaluation.text import printable
-from cardrl.files import PathLike, as_path
 from cardrl_baselines.runs.folder import RunFolder
 from cardrl_baselines.runs.metrics import curve, new_figure, read_metrics, save_figure
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from cardrl.common.files import PathLike, as_path
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike, as_path
 from cardrl_baselines.runs.config import BUDGETS, Config, find_config, load_config, shipped_configs
 from cardrl_baselines.runs.folder import CONFIG_FILE, RunFolder, latest_run_path, new_run_path
 from cardrl_baselines.runs.ranks import Ranks
@@ -22,7 +22,7 @@ def run_path(out: PathLike | None, name: str, resume: bool = False) -> Iterator[
             known = as_path(out) if out else latest_run_path(name) if resume else None
             return known or stack.enter_context(new_run_path(name))
 
-        yield Ranks().led(choose)
+        yield Ranks().run_on_rank_zero(choose)
 
 
 class Experiment:
@@ -39,7 +39,7 @@ class Experiment:
     def train(self, out: Path, resume: bool) -> Config | None:
         """Returns the last run's config on the leading rank, if there was anything left to do."""
         ranks, trained = Ranks(), None
-        for folder, config, source in ranks.led(lambda: self._runs(out, resume)):
+        for folder, config, source in ranks.run_on_rank_zero(lambda: self._runs(out, resume)):
             if train_in(folder, config, resume, progress=True, source=source) and ranks.leads:
                 trained = folder.config()
         return trained

@@ -19,7 +19,7 @@ from cardrl.agents.protocol import Seats
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, import_extra
-from cardrl_baselines.networks.calling import ILLEGAL, call, each, is_recurrent
+from cardrl_baselines.networks.forward import ILLEGAL, call, each, is_recurrent
 
 TIE = 1e-5
 """Logits this close to the best are made equal to it, so that rounding does not choose the move."""

@@ -10,18 +10,18 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
-from cardrl import user_code
 from cardrl.agents.bots import GameAgent
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.agents.protocol import Seats
-from cardrl.checks import number
+from cardrl.common import user_code
+from cardrl.common.checks import number
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.calling import SeatStates, call, is_recurrent, using_threads
-from cardrl_baselines.networks.making import Maker, load_weights, network_maker
-from cardrl_baselines.networks.probing import agree, probe
+from cardrl_baselines.networks.factory import Maker, load_weights, network_maker
+from cardrl_baselines.networks.fingerprint import agree, probe
+from cardrl_baselines.networks.forward import SeatStates, call, is_recurrent, using_threads
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
 

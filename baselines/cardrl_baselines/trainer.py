@@ -12,14 +12,14 @@ from typing import Any
 import torch
 from torch import nn
 
-from cardrl import user_code
 from cardrl.agents.loading import saved_policy
-from cardrl.checks import brief
+from cardrl.common import user_code
+from cardrl.common.checks import brief
+from cardrl.common.files import PathLike, write_whole
+from cardrl.common.settings import differences
 from cardrl.core.registry import get_game
-from cardrl.dotted import differences
 from cardrl.errors import CardrlError, warn
-from cardrl.files import PathLike, write_whole
-from cardrl_baselines.networks.calling import using_threads
+from cardrl_baselines.networks.forward import using_threads
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.policy import network_settings
 from cardrl_baselines.runs.algorithm import Algorithm
@@ -72,7 +72,7 @@ def train(
     named = {key: user_code.address_of(code) for key, code in own.items() if code is not None}
     folder = RunFolder(out)
     train_in(folder, config.changed(named), resume, progress, callback=callback)
-    return Ranks().led(lambda: folder.policy)
+    return Ranks().run_on_rank_zero(lambda: folder.policy)
 
 
 def train_in(
@@ -86,7 +86,7 @@ def train_in(
     """Tells whether there was anything left to do. `source` is kept with the run."""
     user_code.require_not_loading("training")
     with contextlib.ExitStack() as stack:
-        if (plan := Ranks().led(lambda: _plan(folder, config, resume, stack))) is None:
+        if (plan := Ranks().run_on_rank_zero(lambda: _plan(folder, config, resume, stack))) is None:
             return False
         config, checkpoint = plan
         ranks = Ranks(config.device)
@@ -106,7 +106,7 @@ def train_in(
             stack.callback(reporter.close)
 
         try:
-            ranks.led(begin)
+            ranks.run_on_rank_zero(begin)
             with _held_signals() as caught:
                 _loop(learner, reporter, caught)
         except Exception as error:
@@ -142,9 +142,9 @@ def _loop(learner: Learner, reporter: Any, caught: list[int]) -> None:
         if due and ranks.count > 1:
             own["rank_drift"] = ranks.drift(learner.algorithm.network.parameters())
         if unchecked:  # Learning may have moved a tensor that no file would hold.
-            ranks.led(learner.check_round_trip)
+            ranks.run_on_rank_zero(learner.check_round_trip)
             unchecked = False
-        stopping |= ranks.led(lambda: reporter.report(logged, own, due))  # noqa: B023
+        stopping |= ranks.run_on_rank_zero(lambda: reporter.report(logged, own, due))  # noqa: B023
 
 
 @contextlib.contextmanager

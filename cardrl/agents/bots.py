@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardrl.agents.protocol import Stochastic
+from cardrl.agents.protocol import Seedable
 from cardrl.core.game import Game
 from cardrl.core.layout import Layout
 from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.bot_kernels import SCRATCH, bot_kernels_for
 from cardrl.engine.jit import Array
-from cardrl.engine.records import MAX_ACTIONS
+from cardrl.engine.state import MAX_ACTIONS
 from cardrl.errors import CardrlError
 
 
@@ -93,7 +93,7 @@ def as_masks(action_masks: Any) -> Array:
     return masks
 
 
-class RandomBot(Stochastic):
+class RandomBot(Seedable):
     """Plays a uniformly random legal action, whatever the memory."""
 
     name = "random"

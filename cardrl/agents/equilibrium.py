@@ -9,9 +9,9 @@ from cardrl.agents.bots import GameAgent
 from cardrl.agents.protocol import Seats
 from cardrl.core.game import Game
 from cardrl.core.options import Options
-from cardrl.core.tree import as_solved, hash_of, keys_of, legal_actions, tree_of
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
+from cardrl.solver.tree import as_solved, hash_of, keys_of, legal_actions, tree_of
 
 
 class Equilibrium(GameAgent):

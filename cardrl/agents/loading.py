@@ -5,22 +5,22 @@ import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cardrl import user_code
 from cardrl.agents.bots import ExpertBot, GreedyBot, RandomBot
 from cardrl.agents.equilibrium import Equilibrium
 from cardrl.agents.onnx_policies import onnx_agent
 from cardrl.agents.player import Player
 from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy, torch_policies
 from cardrl.agents.protocol import Agent, SeatAgent
-from cardrl.agents.sb3_models import MaskedModel
+from cardrl.agents.sb3_models import Sb3Agent
 from cardrl.agents.search import SearchAgent
-from cardrl.checks import brief, flag, one_of, seed_of
+from cardrl.common import user_code
+from cardrl.common.checks import brief, flag, one_of, seed_of
+from cardrl.common.files import as_path, read_bytes
+from cardrl.common.tensor_files import MAX_BYTES
 from cardrl.core.game import Game, Master
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, import_extra
-from cardrl.files import as_path, read_bytes
-from cardrl.tensor_files import MAX_BYTES
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
 """An agent, or what `load_agent` makes one from."""
@@ -80,7 +80,7 @@ def load_player(
         exists = os.path.exists(spec)  # noqa: PTH110 (never raises)
         agent = _find(os.fspath(Path(spec).absolute() if exists else spec), game, seed, trust_code)
     if _is_sb3_model(agent):
-        agent = MaskedModel(agent, game)
+        agent = Sb3Agent(agent, game)
     if not _is_agent(agent):
         raise CardrlError(
             f"{brief(spec)} is not an agent: give a name, a path, "

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardrl.agents.loading import AgentSpec, load_player
 from cardrl.agents.player import Player
-from cardrl.checks import number, sequence
+from cardrl.common.checks import number, sequence
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array

@@ -8,15 +8,15 @@ import numpy as np
 
 from cardrl.agents.bots import GameAgent, RandomBot
 from cardrl.agents.keys import KeyBlock
-from cardrl.agents.protocol import Seats, Stochastic
-from cardrl.checks import number
+from cardrl.agents.protocol import Seats, Seedable
+from cardrl.common.checks import number
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError, warn
 
 
-class Player(Stochastic):
+class Player(Seedable):
     """An agent under some rules. What the agent can do is looked up here, once, and nowhere else.
 
     A player is itself an agent. Above a `temperature` of zero it samples its moves, and any
@@ -86,7 +86,7 @@ class Player(Stochastic):
 
     def reseed(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
-        if isinstance(self.agent, Stochastic):
+        if isinstance(self.agent, Seedable):
             self.agent.reseed(seed)
 
     def keys_for(self, tables: int, seats: int) -> int:
@@ -98,7 +98,7 @@ class Player(Stochastic):
         """Add up some games' habits, and warn once if they show that it knows other rules."""
         self._habits.update({name: int(habits[name].sum()) for name in self.game.habits})
         self._rounds += int(rounds.sum())
-        if advice := self.options.misfit(self.agent, self._habits, self._rounds):
+        if advice := self.options.mismatch_warning(self.agent, self._habits, self._rounds):
             warn(f"{self.name} {advice}")
             self.is_watched = False
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardrl import tensor_files
+from cardrl.common import tensor_files
 from cardrl.core.game import ENV_VERSION, Game
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game

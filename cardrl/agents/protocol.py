@@ -31,7 +31,7 @@ class SeatAgent(Protocol):
         """One legal action for each of the seats."""
 
 
-class Stochastic:
+class Seedable:
     """One of cardrl's own agents that draws random numbers. A match restarts its generator."""
 
     def __init__(self, seed: int) -> None:

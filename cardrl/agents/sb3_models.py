@@ -12,7 +12,7 @@ from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 
 
-class MaskedModel:
+class Sb3Agent:
     """A model of sb3-contrib's, such as `MaskablePPO`, playing its most likely action."""
 
     def __init__(self, model: Any, game: Game) -> None:

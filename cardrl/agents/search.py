@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.agents.bots import ExpertBot, GameAgent
-from cardrl.agents.protocol import Seat, Seats, Stochastic
-from cardrl.checks import whole
+from cardrl.agents.protocol import Seat, Seats, Seedable
+from cardrl.common.checks import check_int
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.core.tables import repeated
@@ -24,7 +24,7 @@ CONFIDENCE = 1.0
 """A move must beat the expert's by this many standard errors to be played instead."""
 
 
-class SearchAgent(GameAgent, Stochastic):
+class SearchAgent(GameAgent, Seedable):
     """Tries the expert's best few moves in many deals of the unknown cards.
 
     `budget` is the most rollouts for one decision. Half are shared among the candidates, and the
@@ -34,9 +34,9 @@ class SearchAgent(GameAgent, Stochastic):
 
     def __init__(self, game: Game, seed: int, budget: int = DEFAULT_BUDGET) -> None:
         super().__init__(game, "search")
-        self.budget = whole("the search budget", budget, MIN_BUDGET, MAX_BUDGET)
+        self.budget = check_int("the search budget", budget, MIN_BUDGET, MAX_BUDGET)
         self._expert = ExpertBot(game)
-        Stochastic.__init__(self, seed)
+        Seedable.__init__(self, seed)
 
     def check_table(self, game: Game, options: Options) -> None:
         super().check_table(game, options)

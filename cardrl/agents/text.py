@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from cardrl.agents.protocol import Seats
-from cardrl.checks import brief
+from cardrl.common.checks import brief
 from cardrl.core.words import find_move
 from cardrl.errors import CardrlError
 

@@ -8,12 +8,12 @@ import numpy as np
 from cardrl.agents.loading import load_player
 from cardrl.cli import options
 from cardrl.cli.settings import assignments
+from cardrl.common.files import read_json
+from cardrl.common.settings import merged
 from cardrl.core.actions import legal_actions
-from cardrl.dotted import merged
 from cardrl.envs.choose import choose
 from cardrl.envs.from_view import env_from_view
 from cardrl.errors import CardrlError
-from cardrl.files import read_json
 
 SHOWN = 5
 MAX_BYTES = 1 << 20

@@ -5,9 +5,9 @@ import json
 import sys
 
 from cardrl.cli import options
+from cardrl.common.files import as_path, write_whole
 from cardrl.errors import CardrlError, import_extra
 from cardrl.evaluation import compare
-from cardrl.files import as_path, write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

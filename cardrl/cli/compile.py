@@ -3,7 +3,7 @@
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 
-from cardrl.checks import whole
+from cardrl.common.checks import check_int
 from cardrl.core.registry import GAMES, get_game
 from cardrl.engine import cache
 from cardrl.engine.bot_kernels import bot_kernels_for
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(given: argparse.Namespace) -> None:
     games = list(dict.fromkeys(map(get_game, given.games or GAMES)))
-    jobs = min(whole("--jobs", given.jobs, 1, 256), len(games))
+    jobs = min(check_int("--jobs", given.jobs, 1, 256), len(games))
     if not all(cache.claim(game.sources) for game in games):
         raise CardrlError("cannot write to the cache: set CARDRL_CACHE_DIR to a writable folder")
     names = [game.id for game in games]

@@ -4,9 +4,9 @@ import argparse
 
 from cardrl.agents.loading import files_of
 from cardrl.cli import options
+from cardrl.common.files import check_output
 from cardrl.evaluation.dataset import dataset
 from cardrl.evaluation.reviewing import replay_files
-from cardrl.files import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 
 from cardrl.agents.loading import files_of
 from cardrl.cli import options
+from cardrl.common.files import check_output, write_whole
 from cardrl.errors import CardrlError, import_extra
-from cardrl.files import check_output, write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 from cardrl.agents.loading import NAMES as AGENTS
 from cardrl.agents.loading import files_of
 from cardrl.cli.settings import assignments
+from cardrl.common.files import as_path, check_output
+from cardrl.common.settings import merged
 from cardrl.core.options import Options
 from cardrl.core.registry import GAMES, get_game
-from cardrl.dotted import merged
 from cardrl.errors import CardrlError
-from cardrl.files import as_path, check_output
 
 AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
 

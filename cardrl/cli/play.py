@@ -9,19 +9,19 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from cardrl import user_code
 from cardrl.agents.loading import NAMES
-from cardrl.checks import seed_of, whole
 from cardrl.cli import options
 from cardrl.cli.terminal import Terminal
-from cardrl.core.record import GameRecord
+from cardrl.common import user_code
+from cardrl.common.checks import check_int, seed_of
+from cardrl.common.files import as_path, check_output
 from cardrl.core.registry import get_game
+from cardrl.core.replay_file import GameRecord
 from cardrl.envs.aec import CardEnv
 from cardrl.envs.replay import load_replay
 from cardrl.errors import CardrlError, import_extra
-from cardrl.evaluation.human import HUMAN, HumanGame
-from cardrl.files import as_path, check_output
-from cardrl.web.session import Session
+from cardrl.play.human import HUMAN, HumanGame
+from cardrl.play.web.session import Session
 
 FOLDER = Path("runs")
 
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(given: argparse.Namespace) -> None:
     if given.port is not None and not given.web:
         raise CardrlError("--port needs --web")
-    port, name = whole("--port", given.port or 0, 0, 65535), get_game(given.game).name
+    port, name = check_int("--port", given.port or 0, 0, 65535), get_game(given.game).name
     source = given.resume
     if source is True:
         source = given.save or _latest_unfinished(name)
@@ -65,7 +65,7 @@ def run(given: argparse.Namespace) -> None:
     advice = "pass --resume to continue the game in it, or --save another file"
     with contextlib.ExitStack() as stack:
         if given.web:
-            server = import_extra("cardrl.web.server", "web", "Playing in a browser")
+            server = import_extra("cardrl.play.web.server", "web", "Playing in a browser")
             session = Session(game, given.remember)
             address = stack.enter_context(server.serving(session, port))
         check_output(path, force=is_source, advice=advice)
@@ -86,7 +86,7 @@ def _dealt(given: argparse.Namespace) -> GameRecord:
     env = CardEnv(given.game, **options.rules_of(given))
     env.reset(seed=seed_of(given.seed))
     n = len(env.agents)
-    seat = whole("--seat", given.seat or 0, 0, n - 1)
+    seat = check_int("--seat", given.seat or 0, 0, n - 1)
     return env.table.record().played_by(_seated(specs, seat, n))
 
 

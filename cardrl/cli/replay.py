@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Iterator
 
 from cardrl.agents.loading import files_of, load_player
-from cardrl.checks import number, whole
 from cardrl.cli import options
+from cardrl.common.checks import check_int, number
+from cardrl.common.files import check_output, write_whole
 from cardrl.core.table import Table
 from cardrl.envs.replay import Replay, load_replay
 from cardrl.errors import CardrlError, import_extra
 from cardrl.evaluation.probabilities import probabilities_in
-from cardrl.files import check_output, write_whole
 from cardrl.render import ansi
 from cardrl.render.page import replay_page
 from cardrl.render.story import Beat, retell
@@ -63,10 +63,10 @@ def _check(replay: Replay, given: argparse.Namespace) -> None:
     if given.fps is not None:
         number("--fps", given.fps, 0.1, 50)
     if given.seat is not None:
-        whole("--seat", given.seat, 0, replay.rules["num_players"] - 1)
+        check_int("--seat", given.seat, 0, replay.rules["num_players"] - 1)
     last_round = replay.play().table.view(0)["round"]
     if given.round is not None:
-        whole("--round", given.round, 1, last_round)
+        check_int("--round", given.round, 1, last_round)
     if given.gif and _count(replay, given) > MAX_FRAMES:
         raise CardrlError(f"a GIF holds at most {MAX_FRAMES:,} moves: choose a --round")
     if given.agent and not given.html:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from cardrl.agents.loading import files_of
 from cardrl.cli import options
+from cardrl.common.files import check_output, write_whole
 from cardrl.errors import CardrlError
 from cardrl.evaluation.reviewing import replay_files, review, review_page
-from cardrl.files import check_output, write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

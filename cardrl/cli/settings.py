@@ -6,7 +6,7 @@ import re
 import tomllib
 from typing import Any
 
-from cardrl.checks import brief
+from cardrl.common.checks import brief
 from cardrl.errors import CardrlError
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -7,7 +7,7 @@ from cardrl.cli import options, streams
 from cardrl.core import words
 from cardrl.core.game import player_name
 from cardrl.errors import CardrlError, IllegalActionError
-from cardrl.evaluation.human import JUDGE, HumanGame
+from cardrl.play.human import JUDGE, HumanGame
 from cardrl.render import ansi
 from cardrl.render.story import frame_of
 
@@ -75,7 +75,10 @@ class Terminal:
 
     def hint(self) -> str:
         try:
-            names, odds = self.game.moves(), list(self.game.odds().items())[:HINTED_MOVES]
+            names, odds = (
+                self.game.moves(),
+                list(self.game.win_probabilities().items())[:HINTED_MOVES],
+            )
         except CardrlError as error:  # It is no reason to end the game.
             return f"There is no hint: {error}"
         lines = [f"{chance:8.1%}  {names[action]}" for action, chance in odds]

@@ -5,9 +5,9 @@ import sys
 
 from cardrl.cli import options
 from cardrl.cli.evaluate import add_judge
+from cardrl.common.files import write_whole
 from cardrl.evaluation import tournament
 from cardrl.evaluation.standings import as_csv, as_html, as_json
-from cardrl.files import write_whole
 
 _FILES = {"json": as_json, "csv": as_csv, "html": as_html}
 

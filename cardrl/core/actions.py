@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cardrl.checks import brief, one_of
+from cardrl.common.checks import brief, one_of
 from cardrl.core.game import Game, player_name
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for

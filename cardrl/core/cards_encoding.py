@@ -5,7 +5,7 @@ import numpy as np
 from cardrl.core.layout import BASE, FAR, Field
 from cardrl.engine.intrinsics import either, quotient
 from cardrl.engine.jit import Array, Record, inlined
-from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
+from cardrl.engine.state import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 
 HIDDEN, NONE = KINDS, KINDS + 1
 """What stands for a card that the observer does not know, and where there is no card."""

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cardrl.checks import brief, keyed, sequence
+from cardrl.common.checks import brief, check_keys, sequence
 from cardrl.core.game import Game
-from cardrl.core.given_view import Position
 from cardrl.core.history import History
 from cardrl.core.options import Options, merged_rules
 from cardrl.core.table import Table
+from cardrl.core.view_parser import ViewParser
 from cardrl.engine.kernels import kernels_for
-from cardrl.engine.records import EVENT, LOG_SIZE
+from cardrl.engine.state import EVENT, LOG_SIZE
 from cardrl.errors import CardrlError
 
 FOLLOW_FROM_THE_REST = ("deck_size", "turns_left", "unseen", "card_points", "ender", "power")
@@ -23,9 +23,9 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
     """What the view's seat does not know is dealt by `seed`. `rules` replace the view's own."""
     usual = Table(game, game.options.parse({}))
     usual.start(0, 0)
-    given = keyed("view key", view, usual.public_view(0))
+    given = check_keys("view key", view, usual.public_view(0))
     options = _options(game, given, rules)
-    position, faults = Position(game, options, given), []
+    position, faults = ViewParser(game, options, given), []
     for guesses in game.positions.guesses(position):
         try:
             return _table_at(position.assuming(guesses), given, seed)
@@ -34,7 +34,7 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
     raise faults[0]  # The first guesses are the defaults that the user knows of.
 
 
-def _table_at(position: Position, given: dict[str, Any], seed: int) -> Table:
+def _table_at(position: ViewParser, given: dict[str, Any], seed: int) -> Table:
     game, options = position.game, position.options
     table = Table(game, options)
     table.start(seed, 0)
@@ -63,9 +63,9 @@ def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options
     key, names = game.positions.CARDS, [field.name for field in fields(game.options)]
     if view.get(key) is None:
         raise CardrlError(f"a view of {game.name} needs {key!r}: a list of cards for each seat")
-    own = {} if view.get("rules") is None else keyed("option", view["rules"], names)
+    own = {} if view.get("rules") is None else check_keys("option", view["rules"], names)
     seats = {"num_players": len(sequence(key, view[key]))}
-    return game.options.parse(merged_rules(seats | own, keyed("option", rules, names)))
+    return game.options.parse(merged_rules(seats | own, check_keys("option", rules, names)))
 
 
 def _same(given: object, implied: object) -> bool:

@@ -11,13 +11,13 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from cardrl.checks import brief, one_of
+from cardrl.common.checks import brief, one_of
 from cardrl.core.guide import Guide
 from cardrl.core.layout import Layout, Schema
 from cardrl.core.options import Options
 from cardrl.core.scene import Scene
 from cardrl.engine.jit import Array, Record, Sources
-from cardrl.engine.records import LOG_SIZE, UNTOLD
+from cardrl.engine.state import LOG_SIZE, UNTOLD
 from cardrl.errors import CardrlError
 
 View: TypeAlias = dict[str, Any]
@@ -68,7 +68,7 @@ class Text(Protocol):
 
 
 class Positions(Protocol):
-    """A table from a view, given as a `cardrl.core.given_view.Position`."""
+    """A table from a view, given as a `cardrl.core.view_parser.ViewParser`."""
 
     CARDS: str
     """The key of the view that lists each seat's cards."""
@@ -118,7 +118,7 @@ class Solving(Protocol):
     def deals(self, options: Any, starter: int, /) -> Iterator[tuple[Any, float]]:
         """The `Setup` and the probability of each deal, in the same order for either starter."""
 
-    def odds(self, tables: Array, rows: Array, actions: Array, /) -> Array:
+    def chance_outcomes(self, tables: Array, rows: Array, actions: Array, /) -> Array:
         """`(moves, outcomes)`: the probability of each of up to 16 outcomes of each move."""
 
     def play(self, tables: Any, rows: Array, actions: Array, outcomes: Array, /) -> None:

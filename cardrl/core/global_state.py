@@ -6,7 +6,7 @@ from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.core.tables import Tables, blank_tables
 from cardrl.engine.jit import Array
-from cardrl.engine.records import NO_CARD
+from cardrl.engine.state import NO_CARD
 
 UNIT = 16
 HIGHEST = 64

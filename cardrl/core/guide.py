@@ -16,7 +16,7 @@ def place_of(seat: int, slot: int) -> Place:
 
 
 @dataclass(frozen=True)
-class Aim:
+class ActionButton:
     """How an action is offered. Those that differ only in their place share a label."""
 
     label: str
@@ -51,9 +51,9 @@ class Guide(Protocol):
     def prompt(self, view: dict[str, Any], /) -> str:
         """What is wanted now."""
 
-    def aim(self, view: dict[str, Any], action: int, /) -> Aim: ...
+    def aim(self, view: dict[str, Any], action: int, /) -> ActionButton: ...
 
-    def flights(self, events: list[dict[str, Any]], /) -> list[tuple[Place, Place]]:
+    def card_moves(self, events: list[dict[str, Any]], /) -> list[tuple[Place, Place]]:
         """From where to where cards go. A card that is only looked at goes to its own place."""
 
     def tell(self, event: dict[str, Any], witness: Any, options: Any, /) -> str:

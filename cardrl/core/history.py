@@ -7,7 +7,7 @@ import numpy as np
 
 from cardrl.core.game import Game, View
 from cardrl.engine.jit import Record
-from cardrl.engine.records import EVENT, LOG_SIZE
+from cardrl.engine.state import EVENT, LOG_SIZE
 
 _PAGE = 32 * EVENT.itemsize
 

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cardrl.checks import one_of
+from cardrl.common.checks import one_of
 from cardrl.engine.intrinsics import one_if, record_at, scaled
 from cardrl.engine.jit import Array, Record, inlined
-from cardrl.engine.records import MAX_ROUNDS, MAX_TURN_LIMIT, seat_after
+from cardrl.engine.state import MAX_ROUNDS, MAX_TURN_LIMIT, seat_after
 from cardrl.errors import CardrlError
 
 Tensor = TypeVar("Tensor", bound=Any)

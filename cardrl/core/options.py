@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
-from cardrl.checks import Settings, keyed, one_of, setting
+from cardrl.common.checks import check_keys, one_of
+from cardrl.common.settings import Settings, setting
 from cardrl.core.layout import Layout
 from cardrl.engine.jit import Array, Record
 from cardrl.errors import CardrlError
@@ -47,7 +48,7 @@ class Options(Settings):
     @classmethod
     def expanded(cls, values: object, name: str = "option") -> dict[str, Any]:
         """The given options, with a `preset` replaced by those of its options that are not."""
-        given = keyed(name, values, (field.name for field in fields(cls)))
+        given = check_keys(name, values, (field.name for field in fields(cls)))
         preset = given.pop("preset", None)
         if preset is None or (isinstance(preset, str) and preset.lower() == "none"):
             return given
@@ -136,7 +137,9 @@ class Options(Settings):
         """Narrower rules, if `agent` declares that it knows no others. See `narrow`."""
         return None
 
-    def misfit(self, agent: object, habits: Mapping[str, float], rounds: int) -> str | None:
+    def mismatch_warning(
+        self, agent: object, habits: Mapping[str, float], rounds: int
+    ) -> str | None:
         """Advice, if the `habits` counted in some rounds show that `agent` needs to declare so."""
         return None
 

@@ -3,7 +3,7 @@
 import copyreg
 import re
 
-from cardrl.checks import one_of
+from cardrl.common.checks import one_of
 from cardrl.core.game import ENV_VERSION, Game
 from cardrl.errors import CardrlError
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardrl.checks import brief, keyed, sequence, whole
+from cardrl.common.checks import brief, check_int, check_keys, sequence
 from cardrl.core.game import Game, card_kind
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import Kernels
-from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS
+from cardrl.engine.state import MAX_POINTS, MAX_ROUNDS
 from cardrl.errors import CardrlError
 
 
@@ -25,7 +25,7 @@ class Setup:
 
     @classmethod
     def parse(cls, game: Game, options: Options, setup: object) -> Self:
-        num_players, given = options.num_players, keyed("set-up key", setup, game.setup_keys)
+        num_players, given = options.num_players, check_keys("set-up key", setup, game.setup_keys)
         given = {key: value for key, value in given.items() if value is not None}
         decks = sequence("decks", given.get("decks", []))
         if len(decks) > MAX_ROUNDS:
@@ -33,7 +33,7 @@ class Setup:
         return cls(
             tuple(_deck(game, options, f"decks[{i}]", cards) for i, cards in enumerate(decks)),
             _totals(num_players, given["totals"]) if "totals" in given else None,
-            whole("dealer", given["dealer"], 0, num_players - 1) if "dealer" in given else None,
+            check_int("dealer", given["dealer"], 0, num_players - 1) if "dealer" in given else None,
         )
 
     def arrange(self, kernels: Kernels, records: Array) -> None:
@@ -91,4 +91,4 @@ def _totals(num_players: int, totals: object) -> tuple[int, ...]:
         raise CardrlError(
             f"totals needs one entry for each of {num_players} seats: {brief(listed)}"
         )
-    return tuple(whole("each of totals", total, -MAX_POINTS, MAX_POINTS) for total in listed)
+    return tuple(check_int("each of totals", total, -MAX_POINTS, MAX_POINTS) for total in listed)

@@ -8,8 +8,8 @@ import numpy as np
 from cardrl.core.game import Game, View
 from cardrl.core.history import NO_HISTORY, History
 from cardrl.core.options import Options
-from cardrl.core.record import GameRecord, result_of
 from cardrl.core.registry import get_game
+from cardrl.core.replay_file import GameRecord, result_of
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup
 from cardrl.core.tables import Tables, blank_tables, copy_of, field_reader, for_users, view_of

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardrl.checks import require_memory
+from cardrl.common.memory import require_memory
 from cardrl.core.actions import refusal
 from cardrl.core.game import Game, View
 from cardrl.core.history import NO_HISTORY, History
@@ -15,7 +15,7 @@ from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for, observing_kernels_for
-from cardrl.engine.records import LOG_SIZE
+from cardrl.engine.state import LOG_SIZE
 
 MAX_TABLES = 2**21
 _SAVE_EVERY = LOG_SIZE // 4

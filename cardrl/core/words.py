@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from cardrl.checks import brief
+from cardrl.common.checks import brief
 from cardrl.core.game import Game, View, Witness, player_name
 from cardrl.core.scene import Card, Hand
 from cardrl.errors import IllegalActionError

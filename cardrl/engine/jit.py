@@ -12,7 +12,7 @@ The engine uses Numba through its documented names, with five exceptions. Each h
 3. `numba.config` is changed while our kernels compile. Numba documents these settings only as
    environment variables.
 4. `cache.CachedFiles` knows the names of Numba's cache files, in order to seal them.
-5. The `@intrinsic` functions in `intrinsics.py` and `lanes.py` use `numba.core.cgutils`, the
+5. The `@intrinsic` functions in `intrinsics.py` and `simd.py` use `numba.core.cgutils`, the
    target context, and the attributes of Numba's array and record types.
 """
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from cardrl.engine.intrinsics import prefetch, record_at
 from cardrl.engine.jit import Array, Record, Sources, inlined, kernel, unchecked
-from cardrl.engine.records import LOG_SIZE, MAX_ACTIONS
 from cardrl.engine.rng import Purpose, derive, game_key, pick_bit
+from cardrl.engine.state import LOG_SIZE, MAX_ACTIONS
 
 INT, KEY = numba.int64, numba.uint64
 INTS, KEYS, FLAGS = numba.int64[::1], numba.uint64[::1], numba.boolean[::1]

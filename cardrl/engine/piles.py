@@ -4,8 +4,8 @@ import numpy as np
 
 from cardrl.engine.intrinsics import either
 from cardrl.engine.jit import Array, Record, inlined
-from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, log
 from cardrl.engine.rng import Purpose, key_for, shuffle_in
+from cardrl.engine.state import KINDS, NO_CARD, NOBODY, NOWHERE, log
 
 RESHUFFLE = 0
 """Every game's `Event` gives this number to a reshuffle."""

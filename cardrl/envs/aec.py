@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from cardrl.checks import brief, one_of, seed_of
+from cardrl.common.checks import brief, one_of, seed_of
 from cardrl.core import actions, global_state, words
 from cardrl.core.game import Game, View, player_name
 from cardrl.core.options import Options

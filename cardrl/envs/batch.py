@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardrl.checks import MAX_SEED, flag, seed_of, sequence, whole
+from cardrl.common.checks import MAX_SEED, check_int, flag, seed_of, sequence
 from cardrl.core.actions import as_actions, refusal
 from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays, one_caller
@@ -43,7 +43,7 @@ def count_tables(num_envs: object, seed: object, default: int) -> int:
     if num_envs is None:
         listed = isinstance(seed, list | tuple | range | np.ndarray)
         num_envs = len(sequence("seed", seed)) if listed else default
-    return whole("num_envs", num_envs, 1, MAX_TABLES)
+    return check_int("num_envs", num_envs, 1, MAX_TABLES)
 
 
 def table_seeds(seed: object, count: int) -> Array:
@@ -53,7 +53,7 @@ def table_seeds(seed: object, count: int) -> Array:
     seeds = sequence("seed", seed)
     if len(seeds) != count:
         raise CardrlError(f"a list of seeds needs one for each of {count} tables, not {len(seeds)}")
-    return np.array([whole("each seed", each, 0, MAX_SEED) for each in seeds], np.uint64)
+    return np.array([check_int("each seed", each, 0, MAX_SEED) for each in seeds], np.uint64)
 
 
 class Batch(OwnsArrays):
@@ -91,7 +91,7 @@ class Batch(OwnsArrays):
         self.num_players = self._options.num_players
         self.num_actions = self._game.num_actions(self.num_players)
         self.layout = self._game.layout_under(self._options)
-        threads = min(whole("num_threads", num_threads, 1, MAX_THREADS), self.num_envs)
+        threads = min(check_int("num_threads", num_threads, 1, MAX_THREADS), self.num_envs)
         self._shares = list(
             itertools.pairwise(self.num_envs * i // threads for i in range(threads + 1))
         )

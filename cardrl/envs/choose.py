@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cardrl.agents.dispatcher import AgentDispatcher
 from cardrl.agents.loading import AgentSpec, load_player
-from cardrl.agents.seating import Seating
 from cardrl.core.table import Table
 from cardrl.envs.aec import CardEnv, env_at
 from cardrl.errors import CardrlError
@@ -54,7 +54,7 @@ class _Sitting:
     def __init__(self, spec: AgentSpec, table: Table, trust_code: bool) -> None:
         self._spec = spec  # It keeps the object alive whose id is this sitting's key.
         self._player = load_player(spec, table.game, table.options, 0, trust_code)
-        self._seating = Seating(table.as_tables(), [self._player], env_at)
+        self._dispatcher = AgentDispatcher(table.as_tables(), [self._player], env_at)
         self._last: dict[int, tuple[Table, int]] = {}
         """By seat: the table at the last decision that a recurrent policy saw, and its answer."""
 
@@ -63,17 +63,17 @@ class _Sitting:
             moment = np.random.SeedSequence([table.seed, table.game_number, len(table.actions)])
             self._player.reseed(int(moment.generate_state(1)[0]))
         if not self._player.is_recurrent:
-            return self._seating.choose_at(table)
+            return self._dispatcher.choose_at(table)
         seat = table.actor
         if seat in self._last:
             past, action = self._last[seat]
         else:  # A game that was resampled, or made from a view, has no earlier moves.
             past = table.clone() if table.setup is None else Table.dealt_as(table.record())
-            action = self._seating.choose_at(past) if past.actor == seat else -1
+            action = self._dispatcher.choose_at(past) if past.actor == seat else -1
         for played in table.actions[len(past.actions) :]:
             past.move(played)
             if past.actor == seat:
-                action = self._seating.choose_at(past)
+                action = self._dispatcher.choose_at(past)
         self._last[seat] = past, action
         return action
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cardrl.checks import seed_of
+from cardrl.common.checks import seed_of
 from cardrl.core.from_view import table_from_view
 from cardrl.core.registry import get_game
 from cardrl.envs.aec import CardEnv, env_at

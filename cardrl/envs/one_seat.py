@@ -7,14 +7,14 @@ import numpy as np
 from gymnasium import spaces
 
 from cardrl.agents.opponents import Opponents
-from cardrl.checks import one_of
+from cardrl.common.checks import one_of
 from cardrl.core.game import Game, View
 from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup, setup_for_reset
 from cardrl.engine.jit import Array
 from cardrl.envs.aec import observation_box
-from cardrl.envs.learner_tables import LearnerTables
+from cardrl.envs.tables_with_opponents import TablesWithOpponents
 from cardrl.errors import CardrlError, UnknownArgumentError
 from cardrl.render import Renderer
 
@@ -42,7 +42,7 @@ class OneSeatTables(OwnsArrays):
         self.observation_space = observation_box(self.game, options)
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(self.game.num_actions(n))
         self.renderer = Renderer(render_mode, render_seat, n)
-        self.learner = LearnerTables(
+        self.learner = TablesWithOpponents(
             self.game,
             options,
             count,

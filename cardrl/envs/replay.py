@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from cardrl.checks import brief, flag
-from cardrl.core.record import RESULT_KEYS, GameRecord, read_record, result_of
+from cardrl.common.checks import brief, flag
+from cardrl.common.files import PathLike
+from cardrl.core.replay_file import RESULT_KEYS, GameRecord, read_record, result_of
 from cardrl.core.table import Table
 from cardrl.envs.aec import CardEnv, env_at
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike
 from cardrl.render.notebook import framed
 from cardrl.render.page import MAX_MOVES, replay_page
 

@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from cardrl.checks import MAX_SEED, brief, seed_of
+from cardrl.common.checks import MAX_SEED, brief, seed_of
 from cardrl.errors import CardrlError
 
 

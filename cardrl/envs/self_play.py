@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardrl.agents.opponents import Opponents
-from cardrl.checks import flag
+from cardrl.common.checks import flag
 from cardrl.core.actions import as_actions
 from cardrl.core.global_state import global_state
 from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.engine.jit import Array
 from cardrl.envs.batch import count_tables, table_seeds
-from cardrl.envs.learner_tables import LearnerTables
-from cardrl.envs.transitions import OpenDecisions, Transitions
+from cardrl.envs.tables_with_opponents import TablesWithOpponents
+from cardrl.envs.transitions import TransitionBuilder, Transitions
 from cardrl.errors import CardrlError, IllegalActionError
 from cardrl.render.notebook import short_repr
 
@@ -79,7 +79,7 @@ class SelfPlay(OwnsArrays):
         self.num_actions = self._game.num_actions(self.num_players)
         self.layout = self._game.layout_under(options)
         transitions = flag("transitions", transitions)
-        self._learner = LearnerTables(
+        self._learner = TablesWithOpponents(
             self._game,
             options,
             self.num_envs,
@@ -90,7 +90,7 @@ class SelfPlay(OwnsArrays):
             observations=2 + transitions * (self.num_players + 6),
         )
         sizes = self.num_envs, self.num_players, self.layout, self.num_actions
-        self._open = OpenDecisions(*sizes) if transitions else None
+        self._open = TransitionBuilder(*sizes) if transitions else None
         self.tables, self._rows = self._learner.tables, self._learner.rows
         self._learner.seed(table_seeds(seed, self.num_envs))
         self._seats: Array | None = None

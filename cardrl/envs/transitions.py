@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardrl.checks import reuse_freed_memory
+from cardrl.common.memory import reuse_freed_memory
 from cardrl.core.layout import Layout
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array, Sources, inlined, kernel
 from cardrl.engine.kernels import INTS, MASKS
-from cardrl.engine.lanes import loader, store
+from cardrl.engine.simd import loader, store
 
 _SOURCES = Sources("transitions", Path(__file__))
 _load_16_bytes, _load_64_bytes = loader(4), loader(16)
@@ -33,7 +33,7 @@ class Transitions(NamedTuple):
     """The game ended, and `next_observation` is the seat's last sight of it."""
 
 
-class OpenDecisions(OwnsArrays):
+class TransitionBuilder(OwnsArrays):
     """Each seat's latest decision, until it decides again or its game ends."""
 
     def __init__(self, tables: int, seats: int, layout: Layout, num_actions: int) -> None:

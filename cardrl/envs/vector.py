@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from cardrl.agents.opponents import Opponents
-from cardrl.checks import MAX_SEED, brief, one_of, sequence, whole
+from cardrl.common.checks import MAX_SEED, brief, check_int, one_of, sequence
 from cardrl.core.actions import as_actions
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.engine.jit import Array
@@ -45,7 +45,7 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         ]
         self._step_limit = None
         if max_episode_steps not in (None, -1):  # To `gymnasium.make`, -1 is no limit too.
-            self._step_limit = whole("max_episode_steps", max_episode_steps, 1, 2**62)
+            self._step_limit = check_int("max_episode_steps", max_episode_steps, 1, 2**62)
         self.core = core = OneSeatTables(game, num_envs, _OBSERVATIONS_HELD, **options)
         """The tables, for cardrl's own modules. It is not part of the public API."""
         if core.renderer.mode == "human":
@@ -142,7 +142,7 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         if isinstance(seed, list | tuple | range | np.ndarray):
             apart, seed = self._checked_seeds(seed), None
         elif seed is not None and not everywhere:
-            apart = spread(whole("seed", seed, 0, MAX_SEED), self.num_envs).tolist()
+            apart = spread(check_int("seed", seed, 0, MAX_SEED), self.num_envs).tolist()
         if everywhere and apart and None not in apart:
             self.np_random = np.random.default_rng(apart)
         if everywhere and (seed := self._seed_for_reset(seed)) is not None:
@@ -156,7 +156,9 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
             raise CardrlError(
                 f"a list of seeds needs one for each of {self.num_envs} tables, not {len(seeds)}"
             )
-        return [None if each is None else whole("each seed", each, 0, MAX_SEED) for each in seeds]
+        return [
+            None if each is None else check_int("each seed", each, 0, MAX_SEED) for each in seeds
+        ]
 
     def _observe(self, illegal: Array) -> tuple[Array, dict[str, Any]]:
         observations, masks = self.core.observe(self.core.rows)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.loading import AgentSpec, identity_of, load_player
-from cardrl.checks import brief, seed_of, sequence
-from cardrl.core.record import json_seed
+from cardrl.common.checks import brief, seed_of, sequence
 from cardrl.core.registry import get_game
+from cardrl.core.replay_file import json_seed
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.evaluation.intervals import Interval, student

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.loading import AgentSpec
-from cardrl.checks import one_of, require_memory, text
+from cardrl.common.checks import one_of, text
+from cardrl.common.files import PathLike, replacing
+from cardrl.common.memory import require_memory
 from cardrl.core.game import player_name
-from cardrl.core.record import GameRecord
 from cardrl.core.registry import get_game
+from cardrl.core.replay_file import GameRecord
 from cardrl.core.setup import Setup
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
@@ -22,7 +24,6 @@ from cardrl.envs.replay import Replay, load_replay
 from cardrl.errors import CardrlError
 from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.reviewing import replay_files
-from cardrl.files import PathLike, replacing
 
 TABLES_AT_ONCE = 1024
 

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.bots import RandomBot
+from cardrl.agents.dispatcher import AgentDispatcher
 from cardrl.agents.equilibrium import Solution, solution_of
 from cardrl.agents.loading import AgentSpec, load_player
 from cardrl.agents.player import Player
-from cardrl.agents.protocol import Stochastic
-from cardrl.agents.seating import Seating
+from cardrl.agents.protocol import Seedable
+from cardrl.common.progress import progress_bar
 from cardrl.core.registry import get_game
-from cardrl.core.tree import AT_ONCE, Tree, as_solved, legal_actions, tree_of
 from cardrl.engine.jit import Array
 from cardrl.envs.aec import env_at
 from cardrl.errors import CardrlError
-from cardrl.progress import progress_bar
+from cardrl.solver.tree import AT_ONCE, Tree, as_solved, legal_actions, tree_of
 
 ASKINGS = 3
 """How often a user's agent is asked each question, to see that it always gives the same answer."""
@@ -77,7 +77,7 @@ def exploitability(
         return tree.form.exploitability([seat.uniform for seat in tree.form.seats])
     if isinstance(player.agent, Solution) and player.temperature == 1:
         return tree.form.exploitability(player.agent.policies)
-    if isinstance(player.agent, Stochastic):
+    if isinstance(player.agent, Seedable):
         raise _unknown_odds(player)
     # A view tells a seat its number, so an agent that reads views may play each seat differently.
     starters = (0, 1) if player.reads_seats else (0,)
@@ -126,16 +126,16 @@ def _odds(tree: Tree, player: _Asked, found: Array, starter: int) -> Array:
 
     A player that may remember is first taken through its earlier decisions in each game.
     """
-    seating, seat = None, found["seat"][0] ^ starter
+    dispatcher, seat = None, found["seat"][0] ^ starter
     odds = np.zeros((len(found), tree.game.num_actions(2)))
     player.keys_for(AT_ONCE, 2)
     for move, (tables, rows) in enumerate(tree.replay(found, starter)):
-        seating = seating or Seating(tables, [player], env_at)
+        dispatcher = dispatcher or AgentDispatcher(tables, [player], env_at)
         rows = rows[tables.actors(rows) == seat]
         if not player.reads_seats:
             rows = rows[found["length"][rows] == move]
         if len(rows):
-            actions = seating.choose(rows, tables.actors(rows))
+            actions = dispatcher.choose(rows, tables.actors(rows))
             odds[rows] = player.latest if player.temperature else np.eye(odds.shape[1])[actions]
     return odds
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.loading import AgentSpec, load_player
-from cardrl.checks import brief
+from cardrl.common.checks import brief
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.core.tables import Tables

@@ -13,7 +13,7 @@ import numpy as np
 from cardrl.core.game import Chance
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
-from cardrl.engine.records import KINDS, NOWHERE
+from cardrl.engine.state import KINDS, NOWHERE
 from cardrl.evaluation.judge import Judge
 
 MOVES_AT_ONCE = 256

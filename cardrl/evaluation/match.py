@@ -11,17 +11,20 @@ from typing import Any
 
 import numpy as np
 
+from cardrl.agents.dispatcher import AgentDispatcher
 from cardrl.agents.loading import AgentSpec, identity_of, load_player, name_of
 from cardrl.agents.opponents import as_list
 from cardrl.agents.player import Player
-from cardrl.agents.protocol import Stochastic
-from cardrl.agents.seating import Seating
-from cardrl.checks import flag, require_memory, seed_of, whole
+from cardrl.agents.protocol import Seedable
+from cardrl.common.checks import check_int, flag, seed_of
+from cardrl.common.files import PathLike, writable_folder
+from cardrl.common.memory import require_memory
+from cardrl.common.progress import progress_bar
 from cardrl.core.actions import IllegalActions
 from cardrl.core.game import Game
 from cardrl.core.options import Options
-from cardrl.core.record import GameRecord, result_of
 from cardrl.core.registry import get_game
+from cardrl.core.replay_file import GameRecord, result_of
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.rng import spread
@@ -30,8 +33,6 @@ from cardrl.errors import CardrlError
 from cardrl.evaluation.judge import Judge, has_choice
 from cardrl.evaluation.luck import luck_of
 from cardrl.evaluation.result import Result, Tally
-from cardrl.files import PathLike, writable_folder
-from cardrl.progress import progress_bar
 
 MAX_GAMES = 10_000_000
 TABLES_AT_ONCE = 1024
@@ -97,7 +98,7 @@ def players_for(
     names = dict(zip(named, unique([*named.values()]), strict=True))
     for spec, player in zip(specs, players, strict=True):
         player.name = names[identity_of(spec)]
-        player.own_seed = spec.seed if isinstance(spec, Stochastic) else None
+        player.own_seed = spec.seed if isinstance(spec, Seedable) else None
     return players
 
 
@@ -110,7 +111,7 @@ def unique(names: list[str]) -> list[str]:
 
 
 def count_deals(games: object, options: Options) -> int:
-    wanted = whole("games", games, 1, MAX_GAMES)
+    wanted = check_int("games", games, 1, MAX_GAMES)
     require_memory(wanted * BYTES_A_GAME, f"a match of {wanted:,} games")
     return -(-wanted // options.num_players)
 
@@ -138,13 +139,13 @@ class Match:
                 own = np.random.SeedSequence([player.own_seed, own]).generate_state(1)[0]
             player.reseed(int(own))
         blank = np.zeros(min(games, TABLES_AT_ONCE), np.uint64)
-        seating = Seating(Tables.seeded(self.game, self.options, blank), players, env_at)
+        dispatcher = AgentDispatcher(Tables.seeded(self.game, self.options, blank), players, env_at)
         tally = Tally(self.game, n, games, self.substitutes)
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(2,)))
         if self.substitutes:
-            seating.substitute = functools.partial(_substitute, seating, tally, rng)
+            dispatcher.substitute = functools.partial(_substitute, dispatcher, tally, rng)
         for numbers in self._waves(players):
-            self._play_out(numbers, seating, tally, rng, bar, folder)
+            self._play_out(numbers, dispatcher, tally, rng, bar, folder)
         tally.count()
         return tally
 
@@ -165,16 +166,16 @@ class Match:
     def _play_out(
         self,
         waiting: Array,
-        seating: Seating,
+        dispatcher: AgentDispatcher,
         tally: Tally,
         rng: np.random.Generator,
         bar: Any,
         folder: Path | None,
     ) -> None:
         """A table whose game is over takes the next one that is `waiting`."""
-        n, tables, records = self.options.num_players, seating.tables, seating.tables.records
+        n, tables, records = self.options.num_players, dispatcher.tables, dispatcher.tables.records
         seeds = spread(self.seed, self.deals)
-        lineup = np.arange(n).clip(max=len(seating.players) - 1)  # A lone opponent has the rest.
+        lineup = np.arange(n).clip(max=len(dispatcher.players) - 1)  # A lone opponent has the rest.
         playing = np.zeros(len(tables), np.int64)
         moves: list[list[int]] = [[] for _ in range(len(tables))]
         rows, free = np.arange(0), np.arange(len(tables))
@@ -182,9 +183,9 @@ class Match:
             if len(free := free[: len(waiting)]):
                 playing[free], waiting = waiting[: len(free)], waiting[len(free) :]
                 records["seed"][free], records["game"][free] = seeds[playing[free] // n], -1
-                seating.start(free, lineup[(np.arange(n) - playing[free, None]) % n])
+                dispatcher.start(free, lineup[(np.arange(n) - playing[free, None]) % n])
                 rows = np.union1d(rows, free)
-            actions = seating.choose(rows, tables.actors(rows))
+            actions = dispatcher.choose(rows, tables.actors(rows))
             before = self._copy(tables, rows) if self.judge else None
             _, scored = tables.move(rows, actions)
             if before is not None:
@@ -195,12 +196,12 @@ class Match:
                     moves[row].append(action)
                 for row in free.tolist():
                     deal, seat = divmod(playing[row], n)
-                    replay = _replay(seating, row, moves[row])
+                    replay = _replay(dispatcher, row, moves[row])
                     replay.save(folder / f"deal{deal:05}-seat{seat}.json")
                     moves[row] = []
             if len(free):
                 tally.add(playing[free], tables.copies(free))
-                seating.finish(free)
+                dispatcher.finish(free)
                 rows = np.setdiff1d(rows, free, assume_unique=True)
             bar.update(len(free))
 
@@ -229,7 +230,7 @@ class Match:
 
 
 def _substitute(
-    seating: Seating,
+    dispatcher: AgentDispatcher,
     tally: Tally,
     rng: np.random.Generator,
     player: Player,
@@ -237,10 +238,10 @@ def _substitute(
     actions: Array,
 ) -> Array:
     """The actions, with a random legal one for each that is not, even if it is no action at all."""
-    every = np.arange(seating.tables.num_actions)
-    masks = seating.tables.records["legal"][rows, None] >> every & 1
+    every = np.arange(dispatcher.tables.num_actions)
+    masks = dispatcher.tables.records["legal"][rows, None] >> every & 1
     illegal = ~(masks * (every == actions[:, None])).any(axis=1)
-    tally.answers[int(player is not seating.players[0])] += illegal.sum(), len(rows)
+    tally.answers[int(player is not dispatcher.players[0])] += illegal.sum(), len(rows)
     return np.where(illegal, (masks * (1 + rng.random(masks.shape))).argmax(axis=1), actions)
 
 
@@ -256,8 +257,8 @@ def _replay_folder(path: PathLike, games: int) -> Path:
     return folder
 
 
-def _replay(seating: Seating, row: int, actions: list[int]) -> GameRecord:
-    tables = seating.tables
+def _replay(dispatcher: AgentDispatcher, row: int, actions: list[int]) -> GameRecord:
+    tables = dispatcher.tables
     return GameRecord(
         game=tables.game.name,
         rules=tables.options.as_dict(),
@@ -266,5 +267,5 @@ def _replay(seating: Seating, row: int, actions: list[int]) -> GameRecord:
         setup={},
         actions=actions,
         result=result_of(tables.view(row, 0, "tracked")),
-        players=[seating.players[index].name for index in seating.owners[row]],
+        players=[dispatcher.players[index].name for index in dispatcher.owners[row]],
     )

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cardrl.agents.dispatcher import AgentDispatcher
 from cardrl.agents.player import Player
 from cardrl.agents.protocol import Seats
-from cardrl.agents.seating import Seating
 from cardrl.engine.jit import Array
 from cardrl.envs.aec import env_at
 from cardrl.envs.replay import Replay
@@ -30,10 +30,10 @@ def probabilities_in(replay: Replay, player: Player) -> dict[int, Array]:
             f"{player.name} has no probabilities: give a trained policy, such as champion"
         )
     listener = _Listener(player, player.name, player.game, player.options, 0)
-    listener.reads_seats, found, seating = True, {}, None
+    listener.reads_seats, found, dispatcher = True, {}, None
     for index, env in zip(range(len(replay.actions)), replay.steps(), strict=False):
-        seating = seating or Seating(env.table.as_tables(), [listener], env_at)
-        seating.choose_at(env.table)
+        dispatcher = dispatcher or AgentDispatcher(env.table.as_tables(), [listener], env_at)
+        dispatcher.choose_at(env.table)
         if listener.heard is not None:
             found[index], listener.heard = listener.heard, None
     return found

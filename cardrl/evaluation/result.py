@@ -8,8 +8,8 @@ import numpy as np
 
 from cardrl.core.game import Game
 from cardrl.core.options import Options
-from cardrl.core.record import json_seed
 from cardrl.core.registry import get_game
+from cardrl.core.replay_file import json_seed
 from cardrl.engine.jit import Array
 from cardrl.evaluation.intervals import (
     Interval,

@@ -13,9 +13,12 @@ from typing import Any
 import numpy as np
 
 from cardrl.agents.loading import AgentSpec
-from cardrl.checks import flag, require_memory, whole
+from cardrl.common.checks import check_int, flag
+from cardrl.common.files import PathLike, as_path
+from cardrl.common.memory import require_memory
+from cardrl.common.progress import progress_bar
 from cardrl.core.game import player_name
-from cardrl.core.record import GameRecord
+from cardrl.core.replay_file import GameRecord
 from cardrl.core.table import Table
 from cardrl.core.tables import Tables
 from cardrl.envs.replay import Replay, load_replay
@@ -23,8 +26,6 @@ from cardrl.errors import AgentError, CardrlError
 from cardrl.evaluation.judge import Judge, has_choice
 from cardrl.evaluation.mistakes import Errors, Move
 from cardrl.evaluation.text import columns, printable
-from cardrl.files import PathLike, as_path
-from cardrl.progress import progress_bar
 from cardrl.render import notebook
 from cardrl.render.page import replay_page
 
@@ -63,7 +64,7 @@ class Review:
 
         Each rests on what that seat knew, so in Kaboo the seats' chances need not sum to one.
         """
-        replay = self.replays[whole("game", game, 0, len(self.replays) - 1)]
+        replay = self.replays[check_int("game", game, 0, len(self.replays) - 1)]
         totals = replay.result["totals"]
         curves: dict[int, list[tuple[int, float]]] = {
             seat: [] for seat in range(len(totals)) if self.seat in (None, seat)
@@ -156,7 +157,7 @@ def review(
     files = [] if isinstance(replay, GameRecord) else replay_files(replay)
     replays = [Replay(**vars(replay))] if isinstance(replay, GameRecord) else _read(files)
     if seat is not None:
-        seat = whole("seat", seat, 0, min(each.rules["num_players"] for each in replays) - 1)
+        seat = check_int("seat", seat, 0, min(each.rules["num_players"] for each in replays) - 1)
     judges: dict[Any, Judge] = {}
     moves: list[Move] = []
     with progress_bar(len(replays), "games", flag("progress", progress)) as bar:

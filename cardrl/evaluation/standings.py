@@ -12,7 +12,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from cardrl.core.record import json_seed
+from cardrl.core.replay_file import json_seed
 from cardrl.evaluation.intervals import Interval
 from cardrl.evaluation.result import table_in_words
 from cardrl.evaluation.text import columns, printable

@@ -8,7 +8,9 @@ import numpy as np
 
 from cardrl.agents.bots import GreedyBot
 from cardrl.agents.loading import AgentSpec
-from cardrl.checks import flag, require_memory, seed_of, sequence
+from cardrl.common.checks import flag, seed_of, sequence
+from cardrl.common.memory import require_memory
+from cardrl.common.progress import progress_bar
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
@@ -18,7 +20,6 @@ from cardrl.evaluation.match import Match, count_deals, players_for, unique
 from cardrl.evaluation.ratings import RESAMPLES, CrossPlay
 from cardrl.evaluation.result import Result
 from cardrl.evaluation.standings import Standings
-from cardrl.progress import progress_bar
 
 MAX_AGENTS = 64
 MAX_GAMES_IN_ALL = 10_000_000_000

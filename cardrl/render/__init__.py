@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardrl.checks import one_of, whole
+from cardrl.common.checks import check_int, one_of
 from cardrl.core.game import Game, View
 from cardrl.core.table import Table
 from cardrl.engine.jit import Array
@@ -24,7 +24,7 @@ class Renderer:
         if isinstance(seat, str):
             seat = one_of("render_seat", seat, ["all"])
         elif seat is not None:
-            seat = whole("render_seat", seat, 0, num_players - 1)
+            seat = check_int("render_seat", seat, 0, num_players - 1)
         self._seat = seat
         self._window: Any = None
 

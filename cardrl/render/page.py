@@ -8,7 +8,7 @@ from string import Template
 from typing import Any, Protocol
 
 from cardrl.core.game import player_name
-from cardrl.core.record import GameRecord
+from cardrl.core.replay_file import GameRecord
 from cardrl.core.table import Table
 from cardrl.core.words import public_lines, spelt
 from cardrl.errors import CardrlError
@@ -136,7 +136,7 @@ class _View:
     def stop(self) -> None:
         """Make the last frame show the coming decision, which shares it with no other."""
         if self._stopped_at == len(self.frames):
-            self.frames.append(self.frames[-1] | {"flights": [], "deals": False})
+            self.frames.append(self.frames[-1] | {"card_moves": [], "deals": False})
         self.frames[-1] |= page_data.still(self._table, self._seat)
         self._stopped_at = len(self.frames)
 

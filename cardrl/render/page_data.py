@@ -56,12 +56,12 @@ def moving(beat: Beat, memory: str | None = None) -> Json:
     shown = [
         line
         for line, event in zip(lines, beat.events, strict=True)
-        if event["card"] and any(start == end for start, end in guide.flights([event]))
+        if event["card"] and any(start == end for start, end in guide.card_moves([event]))
     ]
     return _drawn(beat.frame(memory), beat.table) | {
         "lines": lines + beat.notices,
         "notices": shown + beat.notices,
-        "flights": guide.flights(beat.events),
+        "card_moves": guide.card_moves(beat.events),
         "deals": beat.deals,
         "reveals": bool(beat.scores),
     }

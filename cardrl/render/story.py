@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cardrl.core.game import View, Witness, player_name
-from cardrl.core.record import GameRecord
+from cardrl.core.replay_file import GameRecord
 from cardrl.core.table import Table
 from cardrl.render.frame import Frame, compose, outcome
 

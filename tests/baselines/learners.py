@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from cardrl.common.user_code import address_of
 from cardrl.envs.self_play import SelfPlayStep
-from cardrl.user_code import address_of
 from cardrl_baselines import Config, Run, load_config
 from cardrl_baselines.runs.learner import Learner
 from cardrl_baselines.runs.ranks import Ranks

@@ -24,20 +24,20 @@ def credited(seats, paid, ended_at):
 
 def test_each_seat_is_credited_along_its_own_decisions_and_none_is_dropped():
     credit = credited([0, 1, 2, 0, 1, 0, 0], {1: [10, 0, 0], 3: [100, 200, 300], 6: [0, 7, 0]}, 3)
-    returns, finished = credit.settle(np.array([1, 2, 3, 4, 5, 6, 8], np.float32), 0.5, 1)
+    returns, finished = credit.compute_returns(np.array([1, 2, 3, 4, 5, 6, 8], np.float32), 0.5, 1)
     assert finished.tolist() == [True] * 4 + [False, True, False]
     assert returns[finished].tolist() == [10 + 4 + 0.5 * 96, 200, 300, 100, 8]
 
     credit.add(np.array([0]), np.array([[1, 2, 0]], np.float32), np.array([True]))
-    returns, finished = credit.settle(np.array([5, 8, 9], np.float32), 0.5, 0.5)
+    returns, finished = credit.compute_returns(np.array([5, 8, 9], np.float32), 0.5, 0.5)
     assert finished.all() and returns.tolist() == [7 + 2, 0.5 * (9 + 0.5 * (1 - 9)), 1]
 
 
 def test_at_lambda_one_returns_wait_for_the_end_and_ignore_all_values():
     credit = credited([0, 1, 0, 0], {1: [3, 0, 0]}, None)
-    assert not credit.settle(np.full(4, 99, np.float32), 1, 1)[1].any()
+    assert not credit.compute_returns(np.full(4, 99, np.float32), 1, 1)[1].any()
     credit.add(np.array([1]), np.array([[5, -5, 0]], np.float32), np.array([True]))
-    returns, finished = credit.settle(np.full(5, 99, np.float32), 1, 1)
+    returns, finished = credit.compute_returns(np.full(5, 99, np.float32), 1, 1)
     assert finished.all() and returns.tolist() == [8, -5, 5, 5, -5]
 
 

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cardrl
-from cardrl import CardrlError, checks
-from cardrl.dotted import flattened
+from cardrl import CardrlError
+from cardrl.common import checks
+from cardrl.common.settings import flattened
 from cardrl_baselines import Config, load_config
 from cardrl_baselines.runs.config import shipped_configs
 from tests.helpers import STORED, junk, reusing_the_folder

@@ -13,7 +13,7 @@ from torch.optim import lr_scheduler
 
 import cardrl
 from cardrl import CardrlError
-from cardrl.user_code import address_of
+from cardrl.common.user_code import address_of
 from cardrl_baselines import Algorithm, train
 from cardrl_baselines.algorithms.ppo import Ppo
 from tests.baselines.learners import UPDATE, learn, metrics, small, small_learner

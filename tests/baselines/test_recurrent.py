@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 import cardrl
-from cardrl.user_code import address_of
+from cardrl.common.user_code import address_of
 from cardrl_baselines import Algorithm, train
 from tests.baselines.learners import (
     UPDATE,

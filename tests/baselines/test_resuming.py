@@ -193,7 +193,7 @@ def test_odd_lines_in_the_metrics_are_passed_over(resume):
 
 
 def test_a_run_whose_checkpoints_could_not_be_read_back_is_refused(monkeypatch):
-    monkeypatch.setattr("cardrl.tensor_files.MAX_BYTES", 2 << 20)
+    monkeypatch.setattr("cardrl.common.tensor_files.MAX_BYTES", 2 << 20)
     with pytest.raises(cardrl.CardrlError, match="could take 5 MiB"):
         train(small(1, **{"network.width": 512, "network.blocks": 1}), "run")
 

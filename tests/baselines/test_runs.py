@@ -16,7 +16,7 @@ import safetensors.torch
 import torch
 
 import cardrl
-from cardrl import tensor_files
+from cardrl.common import tensor_files
 from cardrl_baselines import load_config, train
 from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.learner import Learner

@@ -9,8 +9,10 @@ import cardrl
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.games.skyjo import GAME
 from cardrl.games.skyjo.master.backups import BACKUP
-from cardrl_baselines import AfterstateNetwork, AfterstateTables, Run, load_config, train
+from cardrl_baselines import Run, load_config, train
 from cardrl_baselines.algorithms.skyjo_td.algorithm import lambda_returns
+from cardrl_baselines.algorithms.skyjo_td.network import AfterstateNetwork
+from cardrl_baselines.algorithms.skyjo_td.tables import AfterstateTables
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.runs.ranks import Ranks
 

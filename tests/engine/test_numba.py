@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from cardrl.engine import cache, intrinsics, lanes
+from cardrl.engine import cache, intrinsics, simd
 from cardrl.engine.jit import Sources, kernel, unchecked
 from cardrl.engine.kernels import INT, INTS, ROW, ROWS
 
@@ -60,7 +60,7 @@ def test_the_seal_covers_every_file_that_numba_caches(sources):
 
 PAIR = np.dtype([("first", np.float32), ("rest", np.float32, (7,))], align=True)
 SMALL = np.dtype([("a", np.int8, (7,)), ("b", np.int8, (7,)), ("c", np.int32, (6,))], align=True)
-load_eight, load_all = lanes.loader(8), lanes.loader(lanes.LANES)
+load_eight, load_all = simd.loader(8), simd.loader(simd.LANES)
 
 
 def use_every_intrinsic(records, rows, results):
@@ -71,13 +71,11 @@ def use_every_intrinsic(records, rows, results):
     results[2], results[3] = intrinsics.scaled(3, 8), intrinsics.quotient(-7, 2)
     results[4], results[5] = intrinsics.count_bits(22), intrinsics.lowest_bit(24)
     results[6] = intrinsics.bits_at_least(record.c, 4)
-    first, counts = load_eight(row), lanes.floats(record.a)
-    results[7] = lanes.dot(first, counts)
-    results[8] = lanes.nonzero_bits(load_all(row))
-    lanes.store(row[16:], lanes.relu(lanes.add(first, counts)))
-    lanes.store_from(
-        intrinsics.record_at(row, 24, PAIR), "first", lanes.add_scaled(first, counts, 2)
-    )
+    first, counts = load_eight(row), simd.floats(record.a)
+    results[7] = simd.dot(first, counts)
+    results[8] = simd.nonzero_bits(load_all(row))
+    simd.store(row[16:], simd.relu(simd.add(first, counts)))
+    simd.store_from(intrinsics.record_at(row, 24, PAIR), "first", simd.add_scaled(first, counts, 2))
     intrinsics.prefetch(rows, 9)
 
 
@@ -85,7 +83,7 @@ def test_each_intrinsic_does_what_numpy_does():
     records, row, results = np.zeros(1, SMALL), np.zeros(64, np.float32), np.zeros(9, np.float32)
     records["a"], records["c"], row[:16] = range(1, 8), [4, 3, 9, -1, 4, 0], np.arange(-4, 12)
     first, counts = row[:8].copy(), np.append(records["a"], 0)
-    arguments = lanes.records_of(SMALL), ROWS, ROW
+    arguments = simd.records_of(SMALL), ROWS, ROW
     sources = Sources("intrinsics-test", Path(__file__))
     kernel(sources, "all", use_every_intrinsic, *arguments)(records, row[None], results)
     assert records["b"].tolist() == [[1, 2, 3, 4, 5, 0, 0]]

@@ -5,7 +5,7 @@ import pytest
 
 import cardrl
 from cardrl import CardrlError
-from cardrl.core import tree
+from cardrl.solver import tree
 from tests.games.lockstep import KABOO_NAMES
 from tests.helpers import is_over, started
 from tests.reference.best_response import best_response

@@ -23,7 +23,7 @@ class Spy:
         self.seats_in_play.append({view["seat"] for view in views})
         for seat, view in zip(seats, views, strict=True):
             if seat.new_game:
-                deal = seats._source.seating.tables.records["seed"][seat.key // 2]
+                deal = seats._source.dispatcher.tables.records["seed"][seat.key // 2]
                 self.keys.setdefault(int(deal), {})[view["seat"]] = seat.key
         return cardrl.load_agent("greedy", "kaboo").act(seats.observations, seats.action_masks)
 

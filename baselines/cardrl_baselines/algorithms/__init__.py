@@ -11,5 +11,3 @@ ALGORITHMS = {
     "oracle": "kaboo_oracle.algorithm:Oracle",
 }
 """By the name that `algorithm` takes in a config, which is also that of its table there."""
-EXPORTED = {"AfterstateNetwork": "skyjo_td.network", "AfterstateTables": "skyjo_td.tables"}
-"""Their classes that `cardrl_baselines` offers."""

@@ -7,7 +7,7 @@ from torch.nn import functional
 from cardrl.core.cards_encoding import NONE
 from cardrl.core.game import Game
 from cardrl.core.layout import BASE, CARD_UNIT, Block, Layout
-from cardrl.engine.records import KINDS
+from cardrl.engine.state import KINDS
 
 CARD_WIDTH = 6
 SEAT_BITS = 6

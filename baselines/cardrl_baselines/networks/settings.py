@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cardrl import user_code
-from cardrl.checks import Settings, setting
+from cardrl.common import user_code
+from cardrl.common.settings import Settings, setting
 
 
 @dataclass(frozen=True)

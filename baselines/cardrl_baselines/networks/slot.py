@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from cardrl.core.layout import HAND_UNIT, Layout
 from cardrl.core.registry import get_game
-from cardrl_baselines.networks.calling import ILLEGAL, Output
 from cardrl_baselines.networks.embeddings import reader_of
+from cardrl_baselines.networks.forward import ILLEGAL, Output
 from cardrl_baselines.networks.memory import CardMemory
 from cardrl_baselines.networks.settings import NetworkSettings
 

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 import cardrl
-from cardrl.checks import Settings, setting, text
+from cardrl.common.checks import text
+from cardrl.common.settings import Settings, setting
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.core.tables import Tables
-from cardrl.engine.records import NOBODY
 from cardrl.engine.rng import spread
-from cardrl.envs.learner_tables import LEARNER, LearnerTables
+from cardrl.engine.state import NOBODY
 from cardrl.envs.self_play import SelfPlayStep
+from cardrl.envs.tables_with_opponents import LEARNER, TablesWithOpponents
 from cardrl.errors import CardrlError
 
 WIN_SCALE = 5.0
@@ -77,7 +78,7 @@ class TrainingEnv(cardrl.SelfPlay):
         self, game: str, reward: RewardSettings, winning: Callable[[], float], /, **keywords: Any
     ) -> None:
         super().__init__(game, **keywords)
-        self.reward, self._winning, self.habits = reward, winning, Habits(self.tables)
+        self.reward, self._winning, self.habits = reward, winning, EpisodeStatistics(self.tables)
         self._chances = np.empty((self.num_envs, self.num_players))
 
     def step(self, actions: Any) -> SelfPlayStep:
@@ -113,11 +114,14 @@ class LookaheadTables:
     """Tables for an algorithm that reads their `records`, hidden cards too, and makes each move."""
 
     def __init__(self, game: Game, options: Options, count: int, seed: int, share: float) -> None:
-        self._seated = LearnerTables(game, options, count, None, None, opponent_share=share)
+        self._seated = TablesWithOpponents(game, options, count, None, None, opponent_share=share)
         self._seated.seed(spread(seed, count))
         self._tables, self._rows = self._seated.tables, self._seated.rows
         self.records, self.num_actions = self._tables.records, self._tables.num_actions
-        self.set_opponents, self.habits = self._seated.set_opponents, Habits(self._tables)
+        self.set_opponents, self.habits = (
+            self._seated.set_opponents,
+            EpisodeStatistics(self._tables),
+        )
 
     def deal(self) -> None:
         """Start a game at each table that has none in progress."""
@@ -130,10 +134,10 @@ class LookaheadTables:
 
         Returns the learner's seat at each table, or -1 where it holds them all.
         """
-        seating, seats = self._seated.seating, self._tables.actors(self._rows)
-        is_fixed = seating.owners != LEARNER
+        dispatcher, seats = self._seated.dispatcher, self._tables.actors(self._rows)
+        is_fixed = dispatcher.owners != LEARNER
         if len(theirs := np.flatnonzero(is_fixed[self._rows, seats])):
-            actions[theirs] = seating.choose(theirs, seats[theirs])
+            actions[theirs] = dispatcher.choose(theirs, seats[theirs])
         return np.where(is_fixed.any(axis=1), self._seated.seats, NOBODY)
 
     def move(self, actions: np.ndarray) -> None:
@@ -141,7 +145,7 @@ class LookaheadTables:
         self._tables.move(self._rows, actions)
 
 
-class Habits:
+class EpisodeStatistics:
     """What happens how often in the games that some tables finish."""
 
     def __init__(self, tables: Tables) -> None:

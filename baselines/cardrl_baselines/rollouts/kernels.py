@@ -46,7 +46,7 @@ def link(
                     nexts[waiting], latest[table * num_players + seat] = ENDED, OPEN
 
 
-def settle(
+def compute_returns(
     nexts: Array, rewards: Array, values: Array, rates: Array, returns: Array, finished: Array
 ) -> None:
     """Each decision's lambda-return, from the last back. `rates` are lambda and the discount."""
@@ -67,7 +67,7 @@ _SOURCES = Sources("rollouts", Path(__file__))
 _ARGUMENTS: dict[Any, tuple[Any, ...]] = {
     sample: (ROWS, ROW, INTS, ROW),
     link: (INT, INTS, ROWS, FLAGS, INTS, INTS, ROW),
-    settle: (INTS, ROW, ROW, ROW, ROW, FLAGS),
+    compute_returns: (INTS, ROW, ROW, ROW, ROW, FLAGS),
 }
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardrl.engine.jit import Array
-from cardrl_baselines.rollouts.kernels import ENDED, OPEN, compiled, link, settle
+from cardrl_baselines.rollouts.kernels import ENDED, OPEN, compiled, compute_returns, link
 
 
 class LambdaReturns:
@@ -15,7 +15,11 @@ class LambdaReturns:
     def __init__(self, tables: int, num_players: int) -> None:
         self._latest, self._episodes = np.full((tables, num_players), OPEN), np.zeros(tables, int)
         self._nexts, self._rewards = np.zeros(tables, np.int64), np.zeros(tables, np.float32)
-        self._count, self._link, self._settle = 0, compiled(link), compiled(settle)
+        self._count, self._link, self._compute_returns = (
+            0,
+            compiled(link),
+            compiled(compute_returns),
+        )
 
     def place(self, seats: Array) -> tuple[Array, Array]:
         """For each table's acting seat: a number for its episode, and whether it is new to it."""
@@ -36,7 +40,9 @@ class LambdaReturns:
         nexts = self._nexts[: self._count]
         return bool((nexts == ENDED if trace_lambda == 1 else nexts != OPEN).any())
 
-    def settle(self, values: Array, trace_lambda: float, discount: float) -> tuple[Array, Array]:
+    def compute_returns(
+        self, values: Array, trace_lambda: float, discount: float
+    ) -> tuple[Array, Array]:
         """The lambda-return of each decision, and which are finished. Those are then forgotten.
 
         A decision is finished once its seat has decided again or its episode has ended. At lambda 1
@@ -45,7 +51,7 @@ class LambdaReturns:
         assert len(values) == self._count
         returns, finished = np.empty_like(values), np.empty(len(values), bool)
         rates = np.array([trace_lambda, discount], np.float32)
-        self._settle(self._nexts, self._rewards, values, rates, returns, finished)
+        self._compute_returns(self._nexts, self._rewards, values, rates, returns, finished)
         kept, numbers = np.flatnonzero(~finished), np.cumsum(~finished) - 1
         self._count = count = len(kept)
         self._nexts[:count], self._rewards[:count] = self._nexts[kept], self._rewards[kept]

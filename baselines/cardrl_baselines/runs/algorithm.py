@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import nn
 
-from cardrl.checks import Settings, setting
+from cardrl.common.settings import Settings, setting
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from cardrl import tensor_files
-from cardrl.checks import number, whole
+from cardrl.common import tensor_files
+from cardrl.common.checks import check_int, number
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.making import as_array, put_weights, weights_of
+from cardrl_baselines.networks.factory import as_array, put_weights, weights_of
 from cardrl_baselines.runs.algorithm import Algorithm
 
 HEADER_BYTES = 1 << 20
@@ -46,7 +46,7 @@ class Checkpoint:
         try:
             names = ("attributes", "steps", "seconds", "config", "outputs")
             facts = _upgrade({k: json.loads(header[k]) for k in names if k in header}, tensors)
-            whole("steps", facts["steps"], 0, 2**63)
+            check_int("steps", facts["steps"], 0, 2**63)
             number("seconds", facts["seconds"], 0, 1e12)
         except (KeyError, ValueError) as error:
             raise CardrlError(f"{path} is damaged in its header: {error}") from None

@@ -11,14 +11,14 @@ import numpy as np
 import tomli_w
 
 import cardrl
-from cardrl import user_code
-from cardrl.checks import MAX_SEED, Settings, keyed, one_of, setting, text, whole
+from cardrl.common import user_code
+from cardrl.common.checks import MAX_SEED, check_int, check_keys, one_of, text
+from cardrl.common.files import PathLike, as_path, read_text
+from cardrl.common.settings import Settings, differences, flattened, merged, setting
 from cardrl.core.options import Options, merged_rules
-from cardrl.core.record import json_seed
 from cardrl.core.registry import get_game
-from cardrl.dotted import differences, flattened, merged
+from cardrl.core.replay_file import json_seed
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike, as_path, read_text
 from cardrl_baselines.algorithms import ALGORITHMS
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.rollouts.envs import OpponentSettings, RewardSettings
@@ -64,11 +64,11 @@ def _algorithm(name: str, value: object) -> str:
 
 def _seed(name: str, value: object) -> int:
     is_spelt = isinstance(value, str) and value.isdecimal() and len(value) <= 20
-    return whole(name, int(str(value)) if is_spelt else value, 0, MAX_SEED)
+    return check_int(name, int(str(value)) if is_spelt else value, 0, MAX_SEED)
 
 
 def _version(name: str, value: object) -> int:
-    if whole(name, value, 1, MAX_SEED) > FORMAT_VERSION:
+    if check_int(name, value, 1, MAX_SEED) > FORMAT_VERSION:
         raise CardrlError(f"config version {value} needs a newer cardrl")
     return FORMAT_VERSION
 
@@ -141,7 +141,7 @@ class Config(Settings):
     by_algorithm: dict[str, Any] = setting({}, "", check=_algorithms_tables)
 
     def __init__(self, *, by_algorithm: Mapping[str, Any] | None = None, **values: Any) -> None:
-        values = _plain(keyed("setting", values, NAMES))
+        values = _plain(check_keys("setting", values, NAMES))
         # The dotted settings that were given, whether or not they are at their defaults.
         vars(self)["named"] = {key.strip().casefold() for key in flattened(values)}
         tables = {name: values.pop(name) for name in ALGORITHMS if name in values}
@@ -155,7 +155,7 @@ class Config(Settings):
 
     @classmethod
     def parse(cls, values: object, name: str = "setting") -> "Config":
-        return cls(**keyed(name, values, NAMES))
+        return cls(**check_keys(name, values, NAMES))
 
     def __post_init__(self) -> None:
         if self.game is None:
@@ -379,8 +379,8 @@ def _with_code_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    values = keyed("setting", values, NAMES)
-    new = keyed("setting", merged({}, changes), NAMES)
+    values = check_keys("setting", values, NAMES)
+    new = check_keys("setting", merged({}, changes), NAMES)
     if new.keys() & BUDGETS:
         values |= dict.fromkeys(BUDGETS)
     if isinstance(values.get("rules"), dict) and isinstance(new.get("rules"), Mapping):

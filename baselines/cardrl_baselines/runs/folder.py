@@ -9,10 +9,10 @@ from pathlib import Path
 
 import filelock
 
-from cardrl import tensor_files
 from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy
+from cardrl.common import tensor_files
+from cardrl.common.files import PathLike, as_path, read_bytes, writable_folder, write_whole
 from cardrl.errors import CardrlError, warn
-from cardrl.files import PathLike, as_path, read_bytes, writable_folder, write_whole
 from cardrl_baselines.policy import CODE_FOLDER, NetworkCode
 from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.config import Config, load_config

@@ -12,13 +12,13 @@ from torch import nn
 from torch.optim.lr_scheduler import LRScheduler
 
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.checks import brief
+from cardrl.common.checks import brief
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.calling import is_recurrent
-from cardrl_baselines.networks.making import as_array, weights_of
-from cardrl_baselines.networks.probing import agree, probe
+from cardrl_baselines.networks.factory import as_array, weights_of
+from cardrl_baselines.networks.fingerprint import agree, probe
+from cardrl_baselines.networks.forward import is_recurrent
 from cardrl_baselines.policy import NetworkCode, agent_from
 from cardrl_baselines.runs.algorithm import Algorithm
 from cardrl_baselines.runs.checkpoints import Checkpoint, pack, require_readable

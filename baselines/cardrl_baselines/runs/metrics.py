@@ -7,8 +7,8 @@ import math
 from pathlib import Path
 from typing import Any
 
+from cardrl.common.files import read_bytes, write_whole
 from cardrl.errors import CardrlError, import_extra
-from cardrl.files import read_bytes, write_whole
 
 METRICS_FILE = "metrics.jsonl"
 MAX_BYTES = 1 << 28

@@ -39,7 +39,7 @@ class Ranks:
             dist.all_gather_object(values, value, _group("gloo"))
         return values
 
-    def led(self, job: Callable[[], Made]) -> Made:
+    def run_on_rank_zero(self, job: Callable[[], Made]) -> Made:
         """The leader alone does `job`, and all get its result. If it fails, all raise."""
         outcome: list[Any] = [None, "it was interrupted"]
         try:
@@ -77,7 +77,7 @@ class Ranks:
     def drift(self, weights: Iterable[Tensor]) -> float:
         """The largest difference between any rank's weight and the leader's."""
         own = torch.cat([weight.detach().flatten() for weight in weights]).cpu()
-        return max(self.gathered(float((own - self.led(lambda: own)).abs().max())))
+        return max(self.gathered(float((own - self.run_on_rank_zero(lambda: own)).abs().max())))
 
     def _device_group(self) -> Any:
         return _group("nccl" if self.device.type == "cuda" else "gloo")

@@ -12,10 +12,10 @@ import torch
 
 import cardrl
 from cardrl.agents.policy_files import SavedPolicy
+from cardrl.common.files import write_whole
+from cardrl.common.progress import progress_bar
 from cardrl.core.options import merged_rules
-from cardrl.files import write_whole
-from cardrl.progress import progress_bar
-from cardrl_baselines.networks.making import put_weights
+from cardrl_baselines.networks.factory import put_weights
 from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.config import EXPLOITABILITIES, WIN_RATE, Config
 from cardrl_baselines.runs.folder import RunFolder

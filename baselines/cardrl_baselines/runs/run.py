@@ -16,12 +16,13 @@ from torch import Tensor, nn
 import cardrl
 from cardrl.agents.loading import saved_policy
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl.checks import brief, number, require_memory, reuse_freed_memory
+from cardrl.common.checks import brief, number
+from cardrl.common.memory import require_memory, reuse_freed_memory
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.making import load_weights, network_maker
-from cardrl_baselines.rollouts.collecting import Autocast, Collector, Rollouts
+from cardrl_baselines.networks.factory import load_weights, network_maker
+from cardrl_baselines.rollouts.collector import Autocast, RolloutCollector, Rollouts
 from cardrl_baselines.rollouts.envs import LookaheadTables, TrainingEnv
 from cardrl_baselines.runs.config import Config
 from cardrl_baselines.runs.optimiser import Optimiser, hidden_matrices
@@ -162,7 +163,9 @@ class Run:
         floats += 4 * rows * int(slots) * self.config.network.slot_width
         self._require_room(4 * floats, f"A rollout of {tables:,} tables by {horizon:,} steps")
         envs = [self._new_env(options, tables) for options in self.config.tables()]
-        collectors = [Collector(env, network, self.rng, self.device, self._precise) for env in envs]
+        collectors = [
+            RolloutCollector(env, network, self.rng, self.device, self._precise) for env in envs
+        ]
         self.played_networks.append(network)
         return Rollouts(collectors, tables, horizon, minibatch)
 

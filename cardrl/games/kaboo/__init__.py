@@ -7,7 +7,7 @@ import numpy as np
 from cardrl.core.game import Bots, Game, Master, Observer, sources_of
 from cardrl.core.registry import register
 from cardrl.engine.jit import Array
-from cardrl.engine.records import NO_CARD
+from cardrl.engine.state import NO_CARD
 from cardrl.games.kaboo import (
     expert,
     from_view,

@@ -13,8 +13,8 @@ import numpy as np
 from cardrl.core.layout import CARD_UNIT, COUNT_UNIT, GAP_UNIT, HAND_UNIT, ROUND_UNIT, TURN_UNIT
 from cardrl.engine.intrinsics import record_at
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import KINDS, NO_CARD
 from cardrl.engine.rng import Purpose, below, key_for
+from cardrl.engine.state import KINDS, NO_CARD
 from cardrl.games.kaboo.encodings.features import (
     KIND_UNIT,
     player_part,

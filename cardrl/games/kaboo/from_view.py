@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import product
 
-from cardrl.checks import sequence, whole
+from cardrl.common.checks import check_int, sequence
 from cardrl.core.game import View
-from cardrl.core.given_view import Position, require
+from cardrl.core.view_parser import ViewParser, require
 from cardrl.engine.jit import Record
-from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE
+from cardrl.engine.state import KINDS, NO_CARD, NOBODY, NOWHERE
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import text
 from cardrl.games.kaboo.state import HELD, NEVER, POWERS, SLOTS, Event, Phase
@@ -20,7 +20,7 @@ _WITHOUT_A_CARD = ("turn", *text.PHASES[Phase.PEEK_OWN :])
 _ON_A_RIVAL = (Phase.PEEK_OTHER, Phase.SWAP_TARGET, Phase.KING_LOOK)
 
 
-def guesses(position: Position) -> Iterator[View]:
+def guesses(position: ViewParser) -> Iterator[View]:
     choices, seats = position.choices, position.seats_from(0)
     called = [event["seat"] for event in position.events if event["event"] == "call"]
     timed = position.get("turns_left", None) is not None
@@ -36,7 +36,7 @@ def guesses(position: Position) -> Iterator[View]:
                 yield guessed | {"caller": caller, "target": target}
 
 
-def _targets(position: Position, phase: object) -> list[list[int]]:
+def _targets(position: ViewParser, phase: object) -> list[list[int]]:
     """The place in the last event, and each seat's first card for a swap or hole for a gift."""
     if not isinstance(phase, str) or phase not in ("swap_own", "give"):
         return []
@@ -47,12 +47,12 @@ def _targets(position: Position, phase: object) -> list[list[int]]:
     return targets
 
 
-def places(position: Position, event: View) -> tuple[int, int]:
+def places(position: ViewParser, event: View) -> tuple[int, int]:
     place, other = (_place(position, f"an event's {key}", event.get(key)) for key in PLACE_KEYS)
     return place, other
 
 
-def arrange(table: Record, position: Position) -> None:
+def arrange(table: Record, position: ViewParser) -> None:
     n, cards = position.num_players, _hands(position, "hands")
     held = position.get("held", None)
     held = NO_CARD if held is None else position.card("held", held, hidden=HIDDEN)
@@ -88,16 +88,16 @@ def arrange(table: Record, position: Position) -> None:
         table["last_round"][: n * SLOTS] = revealed
 
 
-def _place(position: Position, name: str, given: object) -> int:
+def _place(position: ViewParser, name: str, given: object) -> int:
     if given is None:
         return NOWHERE
     if len(pair := sequence(name, given)) != 2:
         raise CardrlError(f"{name} must be [seat, slot]")
     seat = position.as_seat(f"the seat of {name}", pair[0])
-    return seat * SLOTS + whole(f"the slot of {name}", pair[1], 0, SLOTS - 1)
+    return seat * SLOTS + check_int(f"the slot of {name}", pair[1], 0, SLOTS - 1)
 
 
-def _by_place(position: Position, key: str) -> list[tuple[str, object]]:
+def _by_place(position: ViewParser, key: str) -> list[tuple[str, object]]:
     """The name and the entry of every slot. A list that stops short ends in `None`s."""
     entries: list[tuple[str, object]] = []
     for seat, listed in enumerate(position.by_seat(key, position.get(key, None))):
@@ -108,14 +108,14 @@ def _by_place(position: Position, key: str) -> list[tuple[str, object]]:
     return entries
 
 
-def _hands(position: Position, key: str) -> list[int]:
+def _hands(position: ViewParser, key: str) -> list[int]:
     return [
         NO_CARD if card is None else position.card(name, card, hidden=HIDDEN)
         for name, card in _by_place(position, key)
     ]
 
 
-def _seers(position: Position, cards: list[int], peeks: int) -> list[set[int]]:
+def _seers(position: ViewParser, cards: list[int], peeks: int) -> list[set[int]]:
     """Who has seen each card. Unless told: the viewer, and each rival those that it peeked at."""
     viewer = position.seat
     if position.get("seen_by", None) is None:
@@ -136,7 +136,7 @@ def _seers(position: Position, cards: list[int], peeks: int) -> list[set[int]]:
     return seers
 
 
-def _lay_cards(table: Record, position: Position, cards: list[int], held: int) -> None:
+def _lay_cards(table: Record, position: ViewParser, cards: list[int], held: int) -> None:
     """A hidden card gets any kind for now: it is dealt afresh."""
     forgetful, start = position.options.memory_mode == "none", int(table["round_start"])
     since = max(position.now - len(position.latest), start) if forgetful else start
@@ -155,7 +155,7 @@ def _lay_cards(table: Record, position: Position, cards: list[int], held: int) -
                 table["filled"][place // SLOTS] |= 1 << place % SLOTS
 
 
-def _recall_history(table: Record, position: Position) -> None:
+def _recall_history(table: Record, position: ViewParser) -> None:
     """What the observation remembers: the cards that were chosen, and those thrown away."""
     chosen: dict[int, tuple[int, int] | None] = {}
     table["rejected_at"] = NEVER
@@ -173,7 +173,7 @@ def _recall_history(table: Record, position: Position) -> None:
             table["cards"]["replaced"][place], table["cards"]["arrived_at"][place] = choice
 
 
-def _actor(table: Record, position: Position, cards: list[int]) -> int:
+def _actor(table: Record, position: ViewParser, cards: list[int]) -> int:
     """A view does not say whom a poll is asking: the viewer if that can be, or else the first."""
     n, turn, viewer = position.num_players, int(table["turn"]), position.seat
     if table["phase"] == Phase.GIVE:
@@ -199,7 +199,7 @@ def _actor(table: Record, position: Position, cards: list[int]) -> int:
     return asked[0]
 
 
-def _check_turn(table: Record, position: Position, held: int) -> None:
+def _check_turn(table: Record, position: ViewParser, held: int) -> None:
     phase, actor = Phase(table["phase"]), int(table["actor"])
     holding, name = phase in (Phase.DRAWN, Phase.TAKEN), text.PHASES[phase]
     require(
@@ -220,7 +220,7 @@ def _check_turn(table: Record, position: Position, held: int) -> None:
         require(table["filled"][actor], f"seat {actor} has no cards, so it cannot be to act")
 
 
-def _check_power(table: Record, position: Position, cards: list[int]) -> None:
+def _check_power(table: Record, position: ViewParser, cards: list[int]) -> None:
     phase, target = Phase(table["phase"]), int(table["target"])
     name, untouchable = text.PHASES[phase], (table["actor"], table["caller"])
     rivals = [place for place in range(len(cards)) if place // SLOTS not in untouchable]

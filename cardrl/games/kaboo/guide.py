@@ -1,7 +1,15 @@
 """Kaboo, explained to a person at the table."""
 
 from cardrl.core.game import View, Witness, player_name
-from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of, with_article
+from cardrl.core.guide import (
+    DISCARD_PILE,
+    DRAW_PILE,
+    IN_HAND,
+    ActionButton,
+    Place,
+    place_of,
+    with_article,
+)
 from cardrl.core.scene import Card
 from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.scene import face
@@ -78,11 +86,14 @@ _SENTENCES = {
     "reveal": "The cards were turned up.",
 }
 _BEFORE_POINTING = {
-    DRAW: Aim("Draw", DRAW_PILE, "d"),
-    TAKE: Aim("Take the discard", DISCARD_PILE, "t"),
-    CALL: Aim("Call", key="c"),
+    DRAW: ActionButton("Draw", DRAW_PILE, "d"),
+    TAKE: ActionButton("Take the discard", DISCARD_PILE, "t"),
+    CALL: ActionButton("Call", key="c"),
 }
-_PASSING = {"drawn": Aim("Discard it", DISCARD_PILE, "x"), "snap": Aim("Pass", key=" ")}
+_PASSING = {
+    "drawn": ActionButton("Discard it", DISCARD_PILE, "x"),
+    "snap": ActionButton("Pass", key=" "),
+}
 
 
 def rules(options: KabooOptions) -> list[str]:
@@ -145,16 +156,16 @@ def prompt(view: View) -> str:
     )
 
 
-def aim(view: View, action: int) -> Aim:
+def aim(view: View, action: int) -> ActionButton:
     if action == PASS:
-        return _PASSING.get(view["phase"], Aim("Skip it", key="s"))
+        return _PASSING.get(view["phase"], ActionButton("Skip it", key="s"))
     if action < POINT:
         return _BEFORE_POINTING[action]
     k, slot = divmod(action - POINT, SLOTS)
-    return Aim("This card", place_of((view["seat"] + k) % len(view["totals"]), slot))
+    return ActionButton("This card", place_of((view["seat"] + k) % len(view["totals"]), slot))
 
 
-def flights(events: list[View]) -> list[tuple[Place, Place]]:
+def card_moves(events: list[View]) -> list[tuple[Place, Place]]:
     paths = []
     for event in events:
         place, other = (place_of(*event[key]) if event[key] else "" for key in ("place", "other"))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cardrl.engine.intrinsics import bits_at_least, count_bits, either, lowest_bit, small
 from cardrl.engine.jit import Record, compiled, inlined
-from cardrl.engine.records import LOG_SIZE, MAX_ROUNDS, NO_CARD, log, seat_after
+from cardrl.engine.state import LOG_SIZE, MAX_ROUNDS, NO_CARD, log, seat_after
 from cardrl.games.kaboo.state import (
     HELD,
     MAX_PLAYERS,

@@ -10,12 +10,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardrl.checks import brief, one_of, setting, whole
+from cardrl.common.checks import brief, check_int, one_of
+from cardrl.common.settings import setting
 from cardrl.core.game import card_kind
 from cardrl.core.layout import CARD_UNIT, Layout
 from cardrl.core.options import TARGET, Options
 from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
+from cardrl.engine.state import KINDS, MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo.state import (
     CALL_STAKE,
@@ -60,7 +61,7 @@ def _by_card(name: str, value: object, lowest: int, highest: Sequence[int]) -> B
     for card, number in value.items():
         if (kind := card_kind(name, card, NAMES)) in by_kind:
             raise CardrlError(f"{name}.{NAMES[kind]} is given twice")
-        by_kind[kind] = whole(f"{name}.{NAMES[kind]}", number, lowest, highest[kind])
+        by_kind[kind] = check_int(f"{name}.{NAMES[kind]}", number, lowest, highest[kind])
     return ByCard((NAMES[kind], by_kind[kind]) for kind in sorted(by_kind))
 
 
@@ -221,7 +222,9 @@ class KabooOptions(Options):
         narrower = prompts == "known" and self.snap_prompts == "all"
         return replace(self, snap_prompts="known") if narrower else None
 
-    def misfit(self, agent: object, habits: Mapping[str, float], rounds: int) -> str | None:
+    def mismatch_warning(
+        self, agent: object, habits: Mapping[str, float], rounds: int
+    ) -> str | None:
         blind = habits["wrong_snaps"] >= max(BLIND_SNAPS * rounds, ENOUGH_SNAPS)
         if not blind or self.memory == "none" or getattr(agent, "snap_prompts", None):
             return None

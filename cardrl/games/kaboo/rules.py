@@ -3,7 +3,8 @@
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import signed
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import (
+from cardrl.engine.rng import Purpose, below, key_for
+from cardrl.engine.state import (
     NO_CARD,
     NOBODY,
     NOWHERE,
@@ -15,7 +16,6 @@ from cardrl.engine.records import (
     lowest_rival_score,
     seat_after,
 )
-from cardrl.engine.rng import Purpose, below, key_for
 from cardrl.games.kaboo import snapping
 from cardrl.games.kaboo.hands import (
     exchange,

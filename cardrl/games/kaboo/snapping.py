@@ -3,8 +3,8 @@
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import lowest_bit, signed
 from cardrl.engine.jit import Record, compiled, inlined
-from cardrl.engine.records import NOWHERE, seat_after
 from cardrl.engine.rng import Purpose, key_for, shuffle_in
+from cardrl.engine.state import NOWHERE, seat_after
 from cardrl.games.kaboo.hands import (
     hand_size,
     knows,

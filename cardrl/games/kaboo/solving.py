@@ -12,7 +12,7 @@ from cardrl.core.game import View
 from cardrl.core.setup import Setup
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
-from cardrl.engine.records import KINDS, NOWHERE
+from cardrl.engine.state import KINDS, NOWHERE
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo.options import KabooOptions
 from cardrl.games.kaboo.state import DRAW, HELD, PASS
@@ -43,7 +43,7 @@ def _orders(copies: list[int], count: int) -> Iterator[tuple[tuple[int, ...], fl
             yield (kind, *cards), chance * copies[kind] / sum(copies)
 
 
-def odds(tables: Array, rows: Array, actions: Array) -> Array:
+def chance_outcomes(tables: Array, rows: Array, actions: Array) -> Array:
     counts, draws = np.zeros((len(rows), KINDS)), np.flatnonzero(actions == DRAW)
     counts[:, 0], counts[:, 1] = actions != DRAW, _is_raced(tables, rows, actions)
     at = rows[draws]

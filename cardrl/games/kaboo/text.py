@@ -16,7 +16,7 @@ from cardrl.core.game import (
     unseen,
 )
 from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
+from cardrl.engine.state import NO_CARD, NOBODY, NOWHERE
 from cardrl.games.kaboo.state import HELD, NAMES, PASS, POINT, POWERS, SLOTS, Event, Phase
 
 PHASES = tuple(phase.name.lower() for phase in Phase)

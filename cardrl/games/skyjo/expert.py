@@ -12,7 +12,7 @@ import numpy as np
 from cardrl.core.layout import CARD_UNIT, COUNT_UNIT, HAND_UNIT, TOTAL_UNIT, TURN_UNIT
 from cardrl.engine.intrinsics import record_at, signed
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import KINDS
+from cardrl.engine.state import KINDS
 from cardrl.games.skyjo.encodings.features import player_part, seats_in, slot_part, table_part
 from cardrl.games.skyjo.rules import value
 from cardrl.games.skyjo.state import (

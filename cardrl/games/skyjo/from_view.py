@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import product
 
-from cardrl.checks import sequence, whole
+from cardrl.common.checks import check_int, sequence
 from cardrl.core.game import View
-from cardrl.core.given_view import Position, require
+from cardrl.core.view_parser import ViewParser, require
 from cardrl.engine.jit import Record
-from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE
+from cardrl.engine.state import KINDS, NO_CARD, NOBODY, NOWHERE
 from cardrl.errors import CardrlError
 from cardrl.games.skyjo import text
 from cardrl.games.skyjo.state import CLEARED, HIDDEN, OPENING_FLIPS, ROWS, SLOTS
@@ -15,7 +15,7 @@ from cardrl.games.skyjo.state import CLEARED, HIDDEN, OPENING_FLIPS, ROWS, SLOTS
 CARDS, PLACE_KEYS, EVENTS = "grids", ("slot",), text.EVENTS
 
 
-def guesses(position: Position) -> Iterator[View]:
+def guesses(position: ViewParser) -> Iterator[View]:
     seats = position.seats_from(position.get("seat", 0))
     rounds, turns = position.choices("round", [None, 2]), position.choices("turn", [None, *seats])
     helds = position.choices("held", position.held_cards())
@@ -26,14 +26,14 @@ def guesses(position: Position) -> Iterator[View]:
                 yield guessed | {"ender": ender}
 
 
-def places(position: Position, event: View) -> tuple[int, int]:
+def places(position: ViewParser, event: View) -> tuple[int, int]:
     if event.get("slot") is None:
         return NOWHERE, NOWHERE
     seat = position.as_seat("the seat of an event with a slot", event.get("seat"))
-    return seat * SLOTS + whole("an event's slot", event["slot"], 0, SLOTS - 1), NOWHERE
+    return seat * SLOTS + check_int("an event's slot", event["slot"], 0, SLOTS - 1), NOWHERE
 
 
-def arrange(table: Record, position: Position) -> None:
+def arrange(table: Record, position: ViewParser) -> None:
     n, grids = position.num_players, _grids(position, "grids")
     dealt = SLOTS - int(table["undealt"])
     require(
@@ -75,7 +75,7 @@ def arrange(table: Record, position: Position) -> None:
         table["last_round"][:n] = _grids(position, "last_round")
 
 
-def _grids(position: Position, key: str) -> list[list[int]]:
+def _grids(position: ViewParser, key: str) -> list[list[int]]:
     grids = []
     for seat, listed in enumerate(position.by_seat(key, position.get(key, None))):
         name = f"{key}[{seat}]"
@@ -103,7 +103,7 @@ def _check_opening(turned_up: list[int], flipping: list[int], turn: int) -> None
     )
 
 
-def _ender(position: Position, face_down: list[int], turn: int) -> int:
+def _ender(position: ViewParser, face_down: list[int], turn: int) -> int:
     """The last turns run up to the ender, so it is the next seat that has no face-down card."""
     n = position.num_players
     if position.over:

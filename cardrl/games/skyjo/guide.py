@@ -1,7 +1,15 @@
 """Skyjo, explained to a person at the table."""
 
 from cardrl.core.game import View, Witness, player_name
-from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, Aim, Place, place_of, with_article
+from cardrl.core.guide import (
+    DISCARD_PILE,
+    DRAW_PILE,
+    IN_HAND,
+    ActionButton,
+    Place,
+    place_of,
+    with_article,
+)
 from cardrl.core.scene import Card
 from cardrl.games.skyjo.options import SkyjoOptions
 from cardrl.games.skyjo.scene import face
@@ -66,17 +74,17 @@ def prompt(view: View) -> str:
     return last + _PROMPTS[view["phase"]].format(held=view["held"])
 
 
-def aim(view: View, action: int) -> Aim:
+def aim(view: View, action: int) -> ActionButton:
     if action == DRAW:
-        return Aim("Draw", DRAW_PILE, "d")
+        return ActionButton("Draw", DRAW_PILE, "d")
     if action == TAKE:
-        return Aim("Take the discard", DISCARD_PILE, "t")
+        return ActionButton("Take the discard", DISCARD_PILE, "t")
     if action < FLIP:
-        return Aim("Place it", place_of(view["seat"], action - PLACE), "p")
-    return Aim("Discard it and flip", place_of(view["seat"], action - FLIP), "f")
+        return ActionButton("Place it", place_of(view["seat"], action - PLACE), "p")
+    return ActionButton("Discard it and flip", place_of(view["seat"], action - FLIP), "f")
 
 
-def flights(events: list[View]) -> list[tuple[Place, Place]]:
+def card_moves(events: list[View]) -> list[tuple[Place, Place]]:
     paths, leaving = [], IN_HAND
     for event in events:
         kind, seat, slot = event["event"], event["seat"], event["slot"]

@@ -4,7 +4,7 @@ import numpy as np
 
 from cardrl.core.game import Chance
 from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import NOBODY, NOWHERE
+from cardrl.engine.state import NOBODY, NOWHERE
 from cardrl.games.skyjo.state import (
     DRAW,
     FLIP,

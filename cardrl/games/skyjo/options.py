@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from cardrl.checks import setting
+from cardrl.common.settings import setting
 from cardrl.core.options import TARGET, Options
 from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
+from cardrl.engine.state import MAX_POINTS, MAX_ROUNDS, MAX_TURN_LIMIT
 from cardrl.games.skyjo.state import COLUMNS, COPIES, MAX_PLAYERS, ROWS
 
 

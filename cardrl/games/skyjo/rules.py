@@ -3,7 +3,8 @@
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import signed
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import (
+from cardrl.engine.rng import Purpose, key_for, pick_bit
+from cardrl.engine.state import (
     KINDS,
     NO_CARD,
     NOBODY,
@@ -17,7 +18,6 @@ from cardrl.engine.records import (
     lowest_rival_score,
     seat_after,
 )
-from cardrl.engine.rng import Purpose, key_for, pick_bit
 from cardrl.games.skyjo.state import (
     CLEARED,
     COLUMNS,

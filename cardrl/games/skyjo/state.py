@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from cardrl.engine import piles
-from cardrl.engine.records import table_dtype
+from cardrl.engine.state import table_dtype
 
 MAX_PLAYERS = 8
 COLUMNS, ROWS = 4, 3

@@ -17,7 +17,7 @@ from cardrl.core.game import (
     unseen,
 )
 from cardrl.engine.jit import Array, Record
-from cardrl.engine.records import NO_CARD, NOBODY, NOWHERE
+from cardrl.engine.state import NO_CARD, NOBODY, NOWHERE
 from cardrl.games.skyjo.state import (
     CLEARED,
     COPIES,

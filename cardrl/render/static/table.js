@@ -290,7 +290,7 @@ export function say(lines) {
 }
 
 function move(frame, before) {
-  const paths = [...frame.flights];
+  const paths = [...frame.card_moves];
   for (const [place, node] of spots) {
     const [now, then] = [frame.cells[place], shown.cells[place]];
     if (!now || place === "deck" || paths.some(([, to]) => to === place)) continue;

@@ -25,7 +25,7 @@ from tests.helpers import (
     positions,
     started,
 )
-from tests.web.hosting import call, hosted, settled
+from tests.play.web.hosting import call, hosted, settled
 
 KABOO = get_game("kaboo")
 DRAW, TAKE, CALL, PASS = range(4)

@@ -10,8 +10,8 @@ import cardrl
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Sources, kernel
 from cardrl.engine.kernels import INTS, ROWS
-from cardrl.engine.lanes import records_of
 from cardrl.engine.rng import spread
+from cardrl.engine.simd import records_of
 from cardrl.games.skyjo import GAME
 from cardrl.games.skyjo.master import afterstates as model
 from cardrl.games.skyjo.master import backups, kernels

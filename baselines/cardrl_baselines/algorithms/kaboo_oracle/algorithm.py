@@ -77,7 +77,7 @@ class Decision(NamedTuple):
     actions: Queries
     guesses: Queries
     hidden_cards: tuple[np.ndarray, np.ndarray]
-    choices: "Choices"
+    choices: "LegalActionValues"
     values: np.ndarray
     """The critic's, of each action for its actor."""
     weights: np.ndarray
@@ -142,11 +142,11 @@ class Oracle(Algorithm):
 
         # Look ahead: every seat's chance to win after each action.
         outcomes = afterstates.look_ahead(records, settings.draws)
-        values = self.appraise(outcomes.positions)
+        values = self.critic_values(outcomes.positions)
         action_values = outcomes.expected(values)
 
         # Choose by a softmax, with a few uniformly random moves.
-        choices = Choices(actions, outputs.cpu().numpy() * features.UNIT)
+        choices = LegalActionValues(actions, outputs.cpu().numpy() * features.UNIT)
         ratio = settings.final_temperature / settings.temperature
         temperature = settings.temperature * ratio**self.run.progress
         policy = choices.softmax(temperature)
@@ -169,7 +169,7 @@ class Oracle(Algorithm):
         between = outcomes.positions.at(real[dealing])
         return Step(decision, truth, expected, values[real], trace[:, None], between, dealing)
 
-    def appraise(self, truth: Positions) -> np.ndarray:
+    def critic_values(self, truth: Positions) -> np.ndarray:
         firsts = range(0, len(truth.table), AT_ONCE)
         parts = [self.network.critic(truth.at(slice(first, first + AT_ONCE))) for first in firsts]
         return networks.win_probabilities(truth, torch.cat(parts).cpu().numpy())
@@ -240,7 +240,7 @@ def emphasis(doubt: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return np.asarray(1 / (scale * np.sqrt(2 * doubt + 0.02)), np.float32)
 
 
-class Choices:
+class LegalActionValues:
     """The legal actions of all tables in one flat array, with their values in points."""
 
     def __init__(self, actions: Queries, points: np.ndarray) -> None:

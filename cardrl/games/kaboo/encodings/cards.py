@@ -18,7 +18,7 @@ from cardrl.core.layout import Field, Schema
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import copy_to, either
 from cardrl.engine.jit import Array, Record, inlined
-from cardrl.engine.records import KINDS, NO_CARD, NOWHERE, seat_after
+from cardrl.engine.state import KINDS, NO_CARD, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import origin_of, replaced_since, seers, was_held
 from cardrl.games.kaboo.state import (
     HELD,

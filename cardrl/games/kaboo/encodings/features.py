@@ -26,8 +26,8 @@ from cardrl.core.layout import (
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import clear, count_bits, either, lowest_bit, one_if, scaled, small
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.lanes import add, add_scaled, dot, floats, loader, store_from
-from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
+from cardrl.engine.simd import add, add_scaled, dot, floats, loader, store_from
+from cardrl.engine.state import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import (
     origin_of,
     replaced_since,

@@ -10,8 +10,8 @@ from cardrl.engine.bot_kernels import GIVEN_MASKS, GIVEN_ROWS
 from cardrl.engine.intrinsics import lowest_bit, record_at, signed
 from cardrl.engine.jit import Array, Record, Sources, compiled, kernel
 from cardrl.engine.kernels import FLAGS, INT, INTS, ROW, ROWS
-from cardrl.engine.lanes import records_of
-from cardrl.engine.records import KINDS, NOWHERE
+from cardrl.engine.simd import records_of
+from cardrl.engine.state import KINDS, NOWHERE
 from cardrl.errors import CardrlError
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.hands import knows, pointed_at

@@ -5,7 +5,7 @@ import numpy as np
 from cardrl.core.layout import CARD_UNIT, FAR, ROUND_UNIT, TOTAL_UNIT, TURN_UNIT
 from cardrl.engine import piles
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import KINDS, MAX_ROUNDS, NO_CARD, NOBODY, NOWHERE
+from cardrl.engine.state import KINDS, MAX_ROUNDS, NO_CARD, NOBODY, NOWHERE
 from cardrl.games.kaboo import rules, snapping
 from cardrl.games.kaboo.encodings.features import (
     COPY_UNIT,

@@ -14,7 +14,7 @@ from cardrl.core.table import Table
 from cardrl.core.tables import Tables, repeated
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import REFUSED, kernels_for
-from cardrl.engine.records import EVENT, KINDS, LOG_SIZE, NO_CARD
+from cardrl.engine.state import EVENT, KINDS, LOG_SIZE, NO_CARD
 from cardrl.games.kaboo import GAME
 from cardrl.games.kaboo.state import CALL, DRAW, HELD, NEVER, PASS, POINT, SLOTS, TAKE, Event, Phase
 

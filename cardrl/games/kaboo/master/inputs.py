@@ -13,7 +13,7 @@ import numpy as np
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import lowest_bit, one_if, record_at
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
+from cardrl.engine.state import KINDS, NO_CARD, NOBODY, NOWHERE, seat_after
 from cardrl.games.kaboo.hands import hand_size, knows, rounds_left
 from cardrl.games.kaboo.state import (
     CALL_STAKE,

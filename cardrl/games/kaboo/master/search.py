@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from cardrl.agents.dispatcher import AgentDispatcher
 from cardrl.agents.player import Player
 from cardrl.agents.protocol import Seat, Seats
-from cardrl.agents.seating import Seating
 from cardrl.core.from_view import table_from_view
 from cardrl.core.layout import ROUND_UNIT
 from cardrl.core.table import Table
@@ -148,4 +148,6 @@ def odds_of(rival: Player, tables: Tables) -> Array:
 
 
 def _ask(rival: Player, tables: Tables, rows: Array) -> Array:
-    return Seating(tables, [rival], as_env=lambda table: table).choose(rows, tables.actors(rows))
+    return AgentDispatcher(tables, [rival], as_env=lambda table: table).choose(
+        rows, tables.actors(rows)
+    )

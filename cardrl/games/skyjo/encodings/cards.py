@@ -14,7 +14,7 @@ from cardrl.core.layout import Field, Schema
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import copy_to
 from cardrl.engine.jit import Array, Record, inlined
-from cardrl.engine.records import KINDS, seat_after
+from cardrl.engine.state import KINDS, seat_after
 from cardrl.games.skyjo.state import SLOTS, Phase
 
 SCHEMA = Schema(

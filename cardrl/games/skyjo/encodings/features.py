@@ -22,8 +22,8 @@ from cardrl.core.layout import (
 from cardrl.engine import piles
 from cardrl.engine.intrinsics import clear, either, one_if, scaled, small
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.lanes import add, add_scaled, dot, floats, loader, store_from
-from cardrl.engine.records import KINDS, NO_CARD, NOBODY, seat_after
+from cardrl.engine.simd import add, add_scaled, dot, floats, loader, store_from
+from cardrl.engine.state import KINDS, NO_CARD, NOBODY, seat_after
 from cardrl.games.skyjo.state import CLEARED, COLUMNS, COPIES, HIDDEN, LOWEST, ROWS, SLOTS, Phase
 
 SCHEMA = Schema(

@@ -18,7 +18,7 @@ from cardrl.core.layout import (
 )
 from cardrl.engine.intrinsics import signed, small
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import KINDS, NOBODY, seat_after
+from cardrl.engine.state import KINDS, NOBODY, seat_after
 from cardrl.games.skyjo.encodings.features import player_part, seats_in, slot_part, table_part
 from cardrl.games.skyjo.state import (
     CLEARED,

@@ -10,8 +10,8 @@ import numpy as np
 
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.kernels import is_legal, reseed
-from cardrl.engine.records import KINDS, NOBODY, seat_after
 from cardrl.engine.rng import Purpose, derive, key_for, shuffle_in
+from cardrl.engine.state import KINDS, NOBODY, seat_after
 from cardrl.games.skyjo import rules
 from cardrl.games.skyjo.encodings import features as observation
 from cardrl.games.skyjo.master.afterstates import NOTHING, down_odds, read, reveal

@@ -9,8 +9,8 @@ import numpy as np
 
 from cardrl.engine.intrinsics import record_at, signed
 from cardrl.engine.jit import Record, compiled, inlined
-from cardrl.engine.lanes import LANES
-from cardrl.engine.records import KINDS, NOBODY, seat_after
+from cardrl.engine.simd import LANES
+from cardrl.engine.state import KINDS, NOBODY, seat_after
 from cardrl.games.skyjo import USUAL_HIGH_SCORE
 from cardrl.games.skyjo.master.afterstates import (
     COLUMN_KINDS,

@@ -8,8 +8,8 @@ import numpy as np
 from cardrl.engine.bot_kernels import GIVEN_MASKS, GIVEN_ROWS
 from cardrl.engine.jit import Array, Sources, kernel
 from cardrl.engine.kernels import INTS, ROW, ROWS
-from cardrl.engine.lanes import DOUBLE, records_of
-from cardrl.engine.records import NOBODY
+from cardrl.engine.simd import DOUBLE, records_of
+from cardrl.engine.state import NOBODY
 from cardrl.games.skyjo import GAME
 from cardrl.games.skyjo.master.afterstates import read
 from cardrl.games.skyjo.master.backups import BACKUP, add_estimate, back_up

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardrl.engine.intrinsics import small
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.records import KINDS
+from cardrl.engine.state import KINDS
 from cardrl.games.skyjo.master.afterstates import (
     NOTHING,
     column_kind,

@@ -15,8 +15,8 @@ import numpy as np
 
 from cardrl.engine.intrinsics import lowest_bit, small
 from cardrl.engine.jit import Array, Record, compiled, inlined
-from cardrl.engine.lanes import LANES, add_scaled, loader, nonzero_bits, relu, store
-from cardrl.engine.records import seat_after
+from cardrl.engine.simd import LANES, add_scaled, loader, nonzero_bits, relu, store
+from cardrl.engine.state import seat_after
 from cardrl.games.skyjo.master.afterstates import COLUMN_KINDS, FLIPPING, POSITION, SYMBOLS
 from cardrl.games.skyjo.master.inputs import (
     CONTEXT_BLOCKS,

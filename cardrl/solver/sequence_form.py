@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from cardrl.common.progress import progress_bar
 from cardrl.engine.jit import Array
-from cardrl.progress import progress_bar
 
 TOLERANCE = 0.001
 """The exploitability at which solving stops."""
 MAX_ITERATIONS, CHECK_EVERY = 5000, 20
 
 
-class Decisions:
+class InformationSets:
     """One seat's information sets, in order of how many decisions of its own come before them."""
 
     def __init__(self, parents: Array, num_actions: Array, depths: Array) -> None:
@@ -70,7 +70,7 @@ class Decisions:
 
 @dataclass(frozen=True)
 class SequenceForm:
-    seats: tuple[Decisions, Decisions]
+    seats: tuple[InformationSets, InformationSets]
     payoffs: Any
     """A sparse matrix: for each pair of sequences, the first seat's payoff weighted by chance."""
 
@@ -80,7 +80,7 @@ class SequenceForm:
 
     def value(self, policies: list[Array]) -> float:
         """The first seat's expected payoff."""
-        first, second = map(Decisions.plan, self.seats, policies)
+        first, second = map(InformationSets.plan, self.seats, policies)
         return float(first @ self.payoffs_against(1, second))
 
     def exploitability(self, policies: list[Array]) -> float:
@@ -95,7 +95,7 @@ class SequenceForm:
     def solve(self) -> list[Array]:
         """Each seat's policy in an equilibrium, by discounted CFR (Brown and Sandholm, 2019)."""
         policies = [seat.uniform for seat in self.seats]
-        plans = list(map(Decisions.plan, self.seats, policies))
+        plans = list(map(InformationSets.plan, self.seats, policies))
         regrets, sums = ([np.zeros_like(policy) for policy in policies] for _ in range(2))
         with progress_bar(0, "iterations", True, desc="solving") as bar:
             for step in range(1, MAX_ITERATIONS + 1):
@@ -109,7 +109,7 @@ class SequenceForm:
                     sums[seat] += step**2 * plans[seat]
                 bar.update()
                 if step % CHECK_EVERY == 0:
-                    averages = list(map(Decisions.normalised, self.seats, sums))
+                    averages = list(map(InformationSets.normalised, self.seats, sums))
                     left = self.exploitability(averages)
                     bar.set_postfix(exploitability=left, refresh=False)
                     if left <= TOLERANCE:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-from cardrl.checks import brief
+from cardrl.common.checks import brief
 from cardrl.errors import CardrlError
 
 PathLike: TypeAlias = str | os.PathLike[str]

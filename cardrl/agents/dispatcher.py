@@ -8,7 +8,7 @@ import numpy as np
 
 from cardrl.agents.player import Player
 from cardrl.agents.protocol import Seats
-from cardrl.checks import seed_of
+from cardrl.common.checks import seed_of
 from cardrl.core.actions import as_actions, refusal
 from cardrl.core.game import Game, View
 from cardrl.core.options import Options
@@ -24,24 +24,24 @@ from cardrl.errors import AgentError, IllegalActionError
 class _Source:
     game: Game
     options: Options
-    seating: "Seating"
+    dispatcher: "AgentDispatcher"
     rows: Array
     seats: Array
 
     def view(self, index: int) -> View:
         row, seat = int(self.rows[index]), int(self.seats[index])
-        return self.seating.tables.public_view(row, seat, self.options)
+        return self.dispatcher.tables.public_view(row, seat, self.options)
 
     def resample(self, index: int, seed: int | None) -> Any:
-        row, tables = int(self.rows[index]), self.seating.tables
+        row, tables = int(self.rows[index]), self.dispatcher.tables
         records = tables.copies(np.array([row]))
         past = tables.scores_at(row), tables.history_at(row)
         table = Table.taken_up(tables.game, self.options, records, *past)
         table.resample(int(self.seats[index]), seed_of(seed))
-        return self.seating.as_env(table)
+        return self.dispatcher.as_env(table)
 
 
-class Seating(OwnsArrays):
+class AgentDispatcher(OwnsArrays):
     """Who sits where. `owners[row, seat]` is an index into `players`, or `OUTSIDER`.
 
     `as_env` makes the env that `Seat.resample` returns.

@@ -10,7 +10,7 @@ from torch import nn
 import cardrl
 from cardrl.core.game import Game
 from cardrl.core.options import Options
-from cardrl_baselines.networks.calling import Rows, call, each, is_recurrent, using_threads
+from cardrl_baselines.networks.forward import Rows, call, each, is_recurrent, using_threads
 
 TABLES, MOVES, EVERY = 4, 205, 51
 TOLERANCE = 1e-3

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import cardrl
 from cardrl.render.page import MISTAKE, replay_page
 from tests.helpers import played, started
-from tests.web.driving import PHONE, button, opened, press
+from tests.play.web.driving import PHONE, button, opened, press
 
 pytestmark = pytest.mark.slow
 

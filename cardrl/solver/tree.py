@@ -14,17 +14,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardrl.checks import require_memory
+from cardrl.common.memory import require_memory
+from cardrl.common.progress import progress_bar
 from cardrl.core.game import Game, View
 from cardrl.core.options import Options
-from cardrl.core.sequence_form import Decisions, SequenceForm
 from cardrl.core.table import Table
 from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
-from cardrl.engine.records import LOG_SIZE
 from cardrl.engine.rng import derive, spread
+from cardrl.engine.state import LOG_SIZE
 from cardrl.errors import CardrlError
-from cardrl.progress import progress_bar
+from cardrl.solver.sequence_form import InformationSets, SequenceForm
 
 MAX_NODES, MAX_DEALS, MAX_MOVES = 20_000_000, 50_000, 48
 """The largest tree that is walked. A node is a history of deals and moves, finished or not."""
@@ -144,7 +144,7 @@ class Tree:
         found, leaves = self._walk(self._estimate())
         found = found[np.argsort(found["depth"], kind="stable")]
         self.information_sets = [found[found["seat"] == seat] for seat in range(2)]
-        """Each seat's `INFORMATION_SET`s, in the order of its `Decisions`."""
+        """Each seat's `INFORMATION_SET`s, in the order of its `InformationSets`."""
         self.form = self._sequence_form(leaves)
 
     def replay(self, information_sets: Array, starter: int) -> Iterator[tuple[Tables, Array]]:
@@ -221,7 +221,7 @@ class Tree:
         self._refuse_if(nodes.moves.shape[1] >= MAX_MOVES, f"{MAX_MOVES} moves in a round")
         found = self._information_sets(nodes)
         rows, actions = legal_actions(found["legal"])
-        odds = self._solving.odds(nodes.records, rows, actions)
+        odds = self._solving.chance_outcomes(nodes.records, rows, actions)
         chosen, outcomes = np.nonzero(odds)
         rows, actions = rows[chosen], actions[chosen]
 
@@ -277,7 +277,7 @@ class Tree:
             ids = np.append(np.uint64(0), _mix(found["id"][rows], actions))
             order = np.argsort(ids)
             parents, ends = (order[np.searchsorted(ids[order], x)] for x in (found["parent"], last))
-            seats.append(Decisions(parents, np.bincount(rows), found["depth"]))
+            seats.append(InformationSets(parents, np.bincount(rows), found["depth"]))
             coordinates.append(ends)
         shape = [seat.starts[-1] for seat in seats]
         payoffs = csr_array((leaves["weight"], tuple(coordinates)), shape=tuple(shape))

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.web.driving import LAPTOP
+from tests.play.web.driving import LAPTOP
 
 NAMES = (os.environ.get("CARDRL_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
 OFFLINE = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]

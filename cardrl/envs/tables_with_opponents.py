@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cardrl.agents.dispatcher import AgentDispatcher, Player
 from cardrl.agents.opponents import Opponents, load_opponents
-from cardrl.agents.seating import Player, Seating
-from cardrl.checks import flag, number, whole
+from cardrl.common.checks import check_int, flag, number
 from cardrl.core.actions import IllegalActions
 from cardrl.core.game import Game
 from cardrl.core.options import Options
@@ -22,10 +22,10 @@ from cardrl.engine.rng import spread
 from cardrl.envs.aec import env_at
 from cardrl.errors import CardrlError
 
-LEARNER = Seating.OUTSIDER
+LEARNER = AgentDispatcher.OUTSIDER
 
 
-class LearnerTables(OwnsArrays):
+class TablesWithOpponents(OwnsArrays):
     """In `opponent_share` of the games the learner has one seat, and in the rest all of them.
 
     `on_round_end(rows, rewards)` hears of each round as it is scored, whoever moved last.
@@ -48,9 +48,11 @@ class LearnerTables(OwnsArrays):
     ) -> None:
         self._trust_code = flag("trust_code", trust_code)
         self.game, self.options, self._on_round_end = game, options, on_round_end
-        self.rows = np.arange(whole("num_envs", count, 1, MAX_TABLES))
+        self.rows = np.arange(check_int("num_envs", count, 1, MAX_TABLES))
         self._share = number("opponent_share", opponent_share, 0, 1)
-        self._fixed_seat = None if seat is None else whole("seat", seat, 0, options.num_players - 1)
+        self._fixed_seat = (
+            None if seat is None else check_int("seat", seat, 0, options.num_players - 1)
+        )
         self._illegal = IllegalActions(illegal)
         require_room(game, options, len(self.rows), observations + 1)  # The opponents' too.
         self.tables = Tables.seeded(game, options, np.zeros(count, np.uint64))
@@ -62,7 +64,7 @@ class LearnerTables(OwnsArrays):
         self._setups: dict[int, Setup] = {}
         self.interrupted = False
         """An opponent raised, and left some tables at a move that is not the learner's."""
-        self.seating = Seating(self.tables, [], env_at)
+        self.dispatcher = AgentDispatcher(self.tables, [], env_at)
         self.set_opponents(opponents)
 
     def set_opponents(self, opponents: Opponents | None) -> None:
@@ -71,8 +73,8 @@ class LearnerTables(OwnsArrays):
         if opponents is not None:
             loaded = load_opponents(opponents, self.game, self.options, self._trust_code)
         self._players, self._probabilities = loaded
-        self._first_owner = self.seating.admit(self._players)
-        self.tables.keeps_scores = bool(self.seating.players)
+        self._first_owner = self.dispatcher.admit(self._players)
+        self.tables.keeps_scores = bool(self.dispatcher.players)
         if self.rng is not None:
             self._seed_opponents(self.rng)
 
@@ -97,7 +99,7 @@ class LearnerTables(OwnsArrays):
     def deal(self, rows: Array, setup: Setup = NO_SETUP) -> None:
         self.interrupted &= len(rows) < len(self.rows)
         rng = self.require_ready()
-        self.seating.start(rows, self._draw_owners(rows, rng) if self._players else LEARNER)
+        self.dispatcher.start(rows, self._draw_owners(rows, rng) if self._players else LEARNER)
         if self._setups or setup is not NO_SETUP:
             self._set_up(rows, setup)
 
@@ -170,12 +172,12 @@ class LearnerTables(OwnsArrays):
 
     def _let_others_play(self, rows: Array) -> None:
         self.interrupted = True
-        while self.seating.players and len(rows):
+        while self.dispatcher.players and len(rows):
             seats = self.tables.actors(rows)
-            theirs = self.seating.owners[rows, seats] != LEARNER
+            theirs = self.dispatcher.owners[rows, seats] != LEARNER
             theirs &= ~self.tables.records["over"][rows]
             if len(rows := rows[theirs]):
-                self._move(rows, self.seating.choose(rows, seats[theirs]))
+                self._move(rows, self.dispatcher.choose(rows, seats[theirs]))
         self.interrupted = False
 
 

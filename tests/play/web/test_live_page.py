@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 import cardrl
-from cardrl.evaluation.human import HumanGame
-from tests.web.driving import LAPTOP, PHONE, button, press, sit_down, spot
-from tests.web.hosting import CRASHING, command, hosted, settled
+from cardrl.play.human import HumanGame
+from tests.play.web.driving import LAPTOP, PHONE, button, press, sit_down, spot
+from tests.play.web.hosting import CRASHING, command, hosted, settled
 
 pytestmark = pytest.mark.slow
 
@@ -156,7 +156,7 @@ def hinting(monkeypatch):
         def odds(game):
             return {best: 0.515} | {action: 0.4 for action in game.moves() if action != best}
 
-        monkeypatch.setattr(HumanGame, "odds", odds)
+        monkeypatch.setattr(HumanGame, "win_probabilities", odds)
 
     return prefer
 

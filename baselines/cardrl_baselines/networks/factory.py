@@ -6,14 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cardrl import user_code
 from cardrl.agents.policy_files import SavedPolicy
+from cardrl.common import user_code
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.calling import each, is_recurrent
-from cardrl_baselines.networks.probing import TABLES, positions
+from cardrl_baselines.networks.fingerprint import TABLES, positions
+from cardrl_baselines.networks.forward import each, is_recurrent
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import RecurrentSlotNetwork, SlotNetwork
 

@@ -5,7 +5,7 @@ import queue
 import threading
 
 from cardrl.errors import CardrlError
-from cardrl.evaluation.human import HumanGame
+from cardrl.play.human import HumanGame
 from cardrl.render import page_data
 from cardrl.render.page_data import Json
 
@@ -75,7 +75,10 @@ class Session:
         """Each legal action with its chance to win in percent, best first."""
         with self._lock:
             self._require(turn)
-            return [(a, page_data.percent(chance)) for a, chance in self.game.odds().items()]
+            return [
+                (a, page_data.percent(chance))
+                for a, chance in self.game.win_probabilities().items()
+            ]
 
     def _require(self, turn: int) -> None:
         if not self._asks or turn != self._turn:

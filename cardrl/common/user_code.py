@@ -9,9 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cardrl.checks import brief
+from cardrl.common.checks import brief
+from cardrl.common.files import as_path
 from cardrl.errors import CardrlError
-from cardrl.files import as_path
 
 _ADDRESS = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[^\W\d]\w*)")
 _handed_over: dict[str, Any] = {}

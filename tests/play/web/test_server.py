@@ -9,7 +9,7 @@ import pytest
 
 import cardrl
 from tests.helpers import KABOO_PASS
-from tests.web.hosting import CRASHING, call, command, hosted, settled
+from tests.play.web.hosting import CRASHING, call, command, hosted, settled
 
 
 def test_a_bad_request_is_refused_and_changes_nothing():

@@ -14,10 +14,10 @@ from flask import Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import BadRequest, Conflict, HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from cardrl.checks import whole
+from cardrl.common.checks import check_int
 from cardrl.errors import CardrlError
+from cardrl.play.web.session import Session, StaleError
 from cardrl.render.page import page
-from cardrl.web.session import Session, StaleError
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 256
@@ -120,11 +120,11 @@ def application(session: Session, port: int, token: str) -> Flask:
 
 def _query(name: str) -> int:
     number = request.args.get(name, type=int) if name in request.args else 0
-    return whole(name, number, 0, 2**31)
+    return check_int(name, number, 0, 2**31)
 
 
 def _body(*names: str) -> list[int]:
     given = request.get_json(silent=True)
     if not isinstance(given, dict) or given.keys() != set(names):
         raise CardrlError(f"the request must be a JSON object with {' and '.join(names)}")
-    return [whole(name, given[name], 0, 2**31) for name in names]
+    return [check_int(name, given[name], 0, 2**31) for name in names]

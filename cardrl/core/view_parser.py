@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Self
 
-from cardrl.checks import brief, keyed, one_of, sequence, whole
+from cardrl.common.checks import brief, check_int, check_keys, one_of, sequence
 from cardrl.core.game import Game, RawEvent, View, card_kind
 from cardrl.core.layout import FAR
 from cardrl.core.options import Options
 from cardrl.engine.jit import Record
-from cardrl.engine.records import (
+from cardrl.engine.state import (
     LOG_SIZE,
     MAX_ROUNDS,
     NO_CARD,
@@ -29,7 +29,7 @@ def require(condition: object, fault: str) -> None:
         raise CardrlError(f"this view is impossible: {fault}")
 
 
-class Position:
+class ViewParser:
     """A view, checked key by key. `assuming` fills in what it leaves out."""
 
     def __init__(self, game: Game, options: Options, view: View) -> None:
@@ -68,7 +68,7 @@ class Position:
         rounds, most = len(self.round_scores) + (not self.over), self.options.rounds
         later = any(self.get(key, None) is not None for key in ("last_round", "last_ender"))
         usual = rounds if self.round_scores else (most or 1) if self.over else 1 + later
-        self.round = whole("round", self.get("round", usual), 1, most or MAX_ROUNDS)
+        self.round = check_int("round", self.get("round", usual), 1, most or MAX_ROUNDS)
         require(
             not self.round_scores or self.round == rounds,
             f"round_scores has {len(self.round_scores)} rounds, so it is not round {self.round}",
@@ -102,7 +102,7 @@ class Position:
         return default if self.get(key, None) is None else self.as_seat(key, self._view[key])
 
     def as_seat(self, name: str, seat: object) -> int:
-        return whole(name, seat, 0, self.num_players - 1)
+        return check_int(name, seat, 0, self.num_players - 1)
 
     def card(self, name: str, card: object, **others: int) -> int:
         """The kind of a card, or what `others` gives for a word such as `"hidden"`."""
@@ -151,8 +151,8 @@ class Position:
         limit = self.options.turn_limit * self.num_players
         most = limit - in_turn if closing is None else limit + self.num_players - 1 - closing
         if closing is None and (left := self.get("turns_left", None)) is not None:
-            guess = limit - whole("turns_left", left, int(in_turn), limit)
-        turns = whole("turns_played", self.get("turns_played", min(guess, most)), 0, most)
+            guess = limit - check_int("turns_left", left, int(in_turn), limit)
+        turns = check_int("turns_played", self.get("turns_played", min(guess, most)), 0, most)
         table["turns"], table["last_turn"] = turns, limit if closing is None else turns + closing
 
     def has_reached(self, target: int) -> bool:
@@ -172,14 +172,16 @@ class Position:
 
     def _points(self, name: str, value: object) -> tuple[int, ...]:
         entries = self.by_seat(name, value)
-        return tuple(whole(f"each of {name}", each, -MOST_POINTS, MOST_POINTS) for each in entries)
+        return tuple(
+            check_int(f"each of {name}", each, -MOST_POINTS, MOST_POINTS) for each in entries
+        )
 
     def _events(self, key: str) -> list[RawEvent]:
         return [self._event(key, event) for event in sequence(key, self.get(key, []))]
 
     def _event(self, key: str, given: object) -> RawEvent:
         positions = self.game.positions
-        event = keyed(f"key in {key}", given, ("event", "seat", "card", *positions.PLACE_KEYS))
+        event = check_keys(f"key in {key}", given, ("event", "seat", "card", *positions.PLACE_KEYS))
         kind = one_of(f"event in {key}:", event.get("event"), positions.EVENTS)
         seat, card = event.get("seat"), event.get("card")
         seat = NOBODY if seat is None else self.as_seat(f"each seat in {key}", seat)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from cardrl import CardrlError
-from cardrl.checks import require_memory
-from cardrl.files import check_output, read_bytes, read_text, writable_folder, write_whole
+from cardrl.common.files import check_output, read_bytes, read_text, writable_folder, write_whole
+from cardrl.common.memory import require_memory
 from tests.helpers import played, started
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from cardrl.agents.loading import load_agent
 from cardrl.core.actions import legal_actions
-from cardrl.core.record import GameRecord
+from cardrl.core.replay_file import GameRecord
 from cardrl.core.table import Table
 from cardrl.engine.rng import spread
 from cardrl.envs.aec import env_at
@@ -88,7 +88,7 @@ class HumanGame:
         if self._recorded:
             self._recorded.popleft()
 
-    def odds(self) -> dict[int, float]:
+    def win_probabilities(self) -> dict[int, float]:
         """The person's chance to win after each legal action, best first, as the judge sees it."""
         values = self._judge.action_values(self.table.as_tables(), np.array([0]))[0]
         return {a: float(values[a]) for a in sorted(self.moves(), key=lambda a: -values[a])}

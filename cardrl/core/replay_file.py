@@ -6,13 +6,13 @@ import json
 from dataclasses import dataclass
 from typing import Any, Self
 
-from cardrl.checks import MAX_SEED, brief, keyed, sequence, text, whole
+from cardrl.common.checks import MAX_SEED, brief, check_int, check_keys, sequence, text
+from cardrl.common.files import PathLike, read_json, write_whole
 from cardrl.core.game import ENV_VERSION, Game, View
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.core.setup import Setup
 from cardrl.errors import CardrlError
-from cardrl.files import PathLike, read_json, write_whole
 
 FORMAT = "cardrl-replay"
 FORMAT_VERSION = 3
@@ -76,7 +76,7 @@ def read_record(path: PathLike) -> GameRecord:
 def _complete(name: str, data: object, keys: tuple[str, ...]) -> dict[str, Any]:
     if isinstance(data, dict) and data.keys() == set(keys):
         return data
-    entries = keyed(name, data, keys)
+    entries = check_keys(name, data, keys)
     if missing := [key for key in keys if key not in entries]:
         raise CardrlError(f"the {name} {missing[0]!r} is missing")
     return entries
@@ -100,7 +100,7 @@ def _options(game: Game, rules: str) -> Options:
 def _actions(actions: list[Any], last: int) -> list[int]:
     if set(map(type, actions)) == {int} and 0 <= min(actions) <= max(actions) <= last:
         return actions
-    return [whole("each action", action, 0, last) for action in actions]
+    return [check_int("each action", action, 0, last) for action in actions]
 
 
 def upgrade(data: dict[str, Any]) -> dict[str, Any]:
@@ -115,12 +115,12 @@ def upgrade(data: dict[str, Any]) -> dict[str, Any]:
 def _parse(data: Any) -> GameRecord:
     if not isinstance(data, dict) or str(data.get("format")).casefold() != FORMAT:
         raise CardrlError(f'not a cardrl replay: it has no "format": "{FORMAT}"')
-    if whole("version", data.get("version"), 1, MAX_SEED) > FORMAT_VERSION:
+    if check_int("version", data.get("version"), 1, MAX_SEED) > FORMAT_VERSION:
         raise CardrlError(f"replay version {data['version']} needs a newer cardrl")
     fields = tuple(field.name for field in dataclasses.fields(GameRecord))
     keys = ("format", "version", "env_version", *fields)
     entries = _complete("key", upgrade(data), keys)
-    version = whole("env_version", entries["env_version"], 0, MAX_SEED)
+    version = check_int("env_version", entries["env_version"], 0, MAX_SEED)
     game = get_game(f"{get_game(entries['game']).name}-v{version}")
     options = _options(game, json.dumps(entries["rules"]))
     if isinstance(seed := entries["seed"], str) and seed.isdecimal() and len(seed) < 99:
@@ -129,8 +129,8 @@ def _parse(data: Any) -> GameRecord:
     return GameRecord(
         game=game.name,
         rules=options.as_dict(),
-        seed=whole("seed", seed, 0, MAX_SEED),
-        game_number=whole("game_number", entries["game_number"], 0, 2**62),
+        seed=check_int("seed", seed, 0, MAX_SEED),
+        game_number=check_int("game_number", entries["game_number"], 0, 2**62),
         setup={} if setup == {} else Setup.parse(game, options, setup).as_options(game),
         actions=_actions(sequence("actions", entries["actions"]), game.num_actions(n) - 1),
         result=_complete("result key", entries["result"], RESULT_KEYS),

@@ -12,9 +12,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import cardrl
-from cardrl.evaluation.human import HumanGame
-from cardrl.web.server import serving
-from cardrl.web.session import Session
+from cardrl.play.human import HumanGame
+from cardrl.play.web.server import serving
+from cardrl.play.web.session import Session
 from tests.helpers import started
 
 CRASHING = "class Bot:\n    def act(self, rows, masks): raise KeyError('<b>oops</b>')"

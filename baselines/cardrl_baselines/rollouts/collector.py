@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks import calling
-from cardrl_baselines.networks.calling import Output, Rows, each
+from cardrl_baselines.networks import forward
+from cardrl_baselines.networks.forward import Output, Rows, each
 from cardrl_baselines.rollouts.envs import TrainingEnv
 from cardrl_baselines.rollouts.kernels import compiled, sample
 from cardrl_baselines.rollouts.returns import LambdaReturns
@@ -52,16 +52,16 @@ class Minibatch:
     def through(self, network: nn.Module) -> Output:
         """The masked logits and the values that `network` gives these decisions now."""
         with self._autocast():
-            if calling.is_recurrent(network):
-                return calling.call_in_sequence(network, self._rows, self._sizes)
-            return calling.call(network, self._rows)[0]
+            if forward.is_recurrent(network):
+                return forward.call_in_sequence(network, self._rows, self._sizes)
+            return forward.call(network, self._rows)[0]
 
     def chosen(self, by_action: Tensor) -> Tensor:
         """From `(batch, actions)`, the entry of each action that was played."""
         return by_action.gather(1, self.actions[:, None])[:, 0]
 
 
-class Collector:
+class RolloutCollector:
     """Plays at the tables of one env. Unfinished decisions wait for the next rollout."""
 
     def __init__(
@@ -76,7 +76,7 @@ class Collector:
         self._rng, self._device, self._sample = rng, device, compiled(sample)
         self._returns = LambdaReturns(env.num_envs, env.num_players)
         self._states = (
-            calling.SeatStates(network, device) if calling.is_recurrent(network) else None
+            forward.SeatStates(network, device) if forward.is_recurrent(network) else None
         )
         self._sees_all = getattr(network, "sees_all_cards", False)
         self._ended = np.ones(env.num_envs, bool)
@@ -100,7 +100,7 @@ class Collector:
         parts = [{name: part[name] for name in parts[-1]} for part in parts]
         self._rows = each(lambda *tensors: torch.cat(tensors), *parts)
         values, discount = self._rows["values"].cpu().numpy(), self._env.reward.discount
-        returns, finished = self._returns.settle(values, trace_lambda, discount)
+        returns, finished = self._returns.compute_returns(values, trace_lambda, discount)
         self._rows |= {"observations": self._observations, "returns": self._tensor(returns)}
         self._finished, self._waiting = np.flatnonzero(finished), np.flatnonzero(~finished)
         return steps * self._env.num_envs
@@ -124,7 +124,7 @@ class Collector:
                 numbers = np.arange(env.num_envs) * env.num_players + step.seat
                 logits, values = self._states.call(rows, numbers)
             else:
-                logits, values = calling.call(self._network, rows)[0]
+                logits, values = forward.call(self._network, rows)[0]
         chances = behaviour(Choice(observations, masks, seats, new, logits, values))
         if chances.shape != masks.shape:
             raise CardrlError(f"a behaviour must return probabilities of shape {list(masks.shape)}")
@@ -174,13 +174,15 @@ class Collector:
         return dict(each(lambda part: part.index_select(0, indices), self._rows))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return calling.on_device(array, self._device)
+        return forward.on_device(array, self._device)
 
 
 class Rollouts:
     """A network's play at every table size of a run."""
 
-    def __init__(self, collectors: list[Collector], tables: int, horizon: int, minibatch: int):
+    def __init__(
+        self, collectors: list[RolloutCollector], tables: int, horizon: int, minibatch: int
+    ):
         self._collectors, self._horizon = collectors, horizon
         # It depends on the settings alone, so that all ranks take the same number of steps.
         self._count = max(tables * horizon // minibatch, 1)

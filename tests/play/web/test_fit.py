@@ -8,8 +8,8 @@ import cardrl
 from cardrl.evaluation.standings import as_html
 from cardrl.render.page import replay_page
 from tests.helpers import ByExpert, played, started
-from tests.web.driving import LAPTOP, WINDOWS, opened, press, sit_down
-from tests.web.hosting import hosted
+from tests.play.web.driving import LAPTOP, WINDOWS, opened, press, sit_down
+from tests.play.web.hosting import hosted
 
 pytestmark = pytest.mark.slow
 

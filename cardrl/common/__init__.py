@@ -1,0 +1,1 @@
+"""What every layer uses: checks of input, settings, memory, files, progress and users' code."""

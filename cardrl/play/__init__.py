@@ -1,0 +1,1 @@
+"""A game against a person, in the terminal or in a browser."""
