@@ -27,7 +27,8 @@ class Rememberer:
         for seat in seats:
             if seat.new_game:
                 self.hands[seat.key] = {}
-            view, known = seat.view(), self.hands[seat.key]
+            view = seat.view()
+            known = self.hands[seat.key]
             self.notice(view, known)
             actions.append(self.move(view, known))
         return actions

@@ -15,7 +15,8 @@ class Mlp(nn.Module):
         self.body = nn.Sequential(
             nn.Linear(layout.size, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
-        self.logits, self.value = nn.Linear(width, num_actions), nn.Linear(width, 1)
+        self.logits = nn.Linear(width, num_actions)
+        self.value = nn.Linear(width, 1)
 
     def forward(self, observations: Tensor, _action_masks: Tensor) -> tuple[Tensor, Tensor]:
         features = self.body(torch.clamp(observations, -4, 4))  # Totals and clocks can be large.

@@ -12,9 +12,11 @@ from cardrl_baselines import load_config, train
 class Gru(nn.Module):
     def __init__(self, layout: cardrl.Layout, num_actions: int, width: int = 96) -> None:
         super().__init__()
-        self.read, self.cell = nn.Linear(layout.size, width), nn.GRUCell(width, width)
+        self.read = nn.Linear(layout.size, width)
+        self.cell = nn.GRUCell(width, width)
         self.mix = nn.Linear(2 * width, width)
-        self.logits, self.value = nn.Linear(width, num_actions), nn.Linear(width, 1)
+        self.logits = nn.Linear(width, num_actions)
+        self.value = nn.Linear(width, 1)
 
     def initial_state(self, batch_size: int) -> Tensor:
         """This method makes a network recurrent. cardrl keeps a state for each seat."""

@@ -10,7 +10,10 @@ from torch import Tensor, nn
 import cardrl
 from cardrl_baselines import Algorithm, Config, Run, train
 
-TABLES, STEPS_A_LEARN, MINIBATCH, CAPACITY = 128, 16, 256, 50_000
+TABLES = 128
+STEPS_A_LEARN = 16
+MINIBATCH = 256
+CAPACITY = 50_000
 FIELDS = (
     "observation",
     "action_mask",
@@ -33,7 +36,8 @@ class Dqn(Algorithm):
     transient = ("buffer", "stored")  # Checkpoints leave these out, so they fill again on a resume.
 
     def __init__(self, run: Run, learning_rate: float = 3e-3, discount: float = 0.9) -> None:
-        self.run, self.discount = run, discount
+        self.run = run
+        self.discount = discount
         self.network = run.network()
         self.target = copy.deepcopy(self.network).requires_grad_(False).eval()
         self.optimiser = run.optimiser(self.network, learning_rate)

@@ -10,8 +10,12 @@ from torch import Tensor, nn
 import cardrl
 
 TABLES, HORIZON, MINIBATCH = 256, 32, 512
-LEARNING_RATE, ENTROPY, CLIP = 4e-3, 0.01, 0.2
-DISCOUNT, GAE_LAMBDA, REWARD_SCALE = 0.99, 0.75, 0.05
+LEARNING_RATE = 4e-3
+ENTROPY = 0.01
+CLIP = 0.2
+DISCOUNT = 0.99
+GAE_LAMBDA = 0.75
+REWARD_SCALE = 0.05
 
 
 class Network(nn.Module):
@@ -19,13 +23,16 @@ class Network(nn.Module):
 
     def __init__(self, game: str, layout: cardrl.Layout, slot: int = 32, width: int = 96) -> None:
         super().__init__()
-        self.game, self.layout = game, layout
+        self.game = game
+        self.layout = layout
         seats, _, slot_features = layout.blocks["slots"].shape
         others = layout.blocks["table"].width + seats * (layout.blocks["players"].width + slot)
         self.embed = nn.Sequential(nn.Linear(slot_features, slot), nn.ReLU())
         self.context = nn.Sequential(nn.Linear(others, width), nn.ReLU())
-        self.slot_in, self.context_in = nn.Linear(slot, slot), nn.Linear(width, slot)
-        self.slot_out, self.table_out = nn.Linear(slot, 2), nn.Linear(width, 4)
+        self.slot_in = nn.Linear(slot, slot)
+        self.context_in = nn.Linear(width, slot)
+        self.slot_out = nn.Linear(slot, 2)
+        self.table_out = nn.Linear(width, 4)
         self.value = nn.Linear(width, 1)
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -81,7 +88,8 @@ def train(game: str, steps: int) -> Network:
         *decisions, values, rewards, goes_on = map(torch.stack, zip(*rollout, strict=True))
 
         # Estimate advantages.
-        advantages, to_come = torch.zeros_like(values), next_value
+        advantages = torch.zeros_like(values)
+        to_come = next_value
         for time in reversed(range(HORIZON)):
             advantages[time] = rewards[time] + DISCOUNT * goes_on[time] * to_come - values[time]
             to_come = values[time] + GAE_LAMBDA * advantages[time]

@@ -38,7 +38,8 @@ class ForTianshou(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self) -> None:
         super().__init__(gymnasium.make(f"cardrl/{given.game.capitalize()}-v0", reward="score"))
-        self.layout, self.lead = self.get_wrapper_attr("layout"), 0.0
+        self.layout = self.get_wrapper_attr("layout")
+        self.lead = 0.0
 
     def reset(self, **options: Any) -> Any:
         observation, info = self.env.reset(**options)
@@ -46,7 +47,8 @@ class ForTianshou(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> Any:
         observation, reward, over, truncated, info = self.env.step(action)
-        before, seen = self.lead, self.observe(observation, info)
+        before = self.lead
+        seen = self.observe(observation, info)
         shaping = self.lead * (not over) - before
         return seen, (float(reward) + shaping) / 10, over, truncated, {}
 
@@ -69,7 +71,8 @@ class QNetwork(torch.nn.Module):
         return np.where(action_masks, self(observations)[0].numpy(), -np.inf).argmax(1)
 
 
-envs, model = DummyVectorEnv([ForTianshou] * TABLES), QNetwork()
+envs = DummyVectorEnv([ForTianshou] * TABLES)
+model = QNetwork()
 envs.seed(0)
 policy = DiscreteQLearningPolicy(model=model, action_space=envs.action_space[0], eps_training=0.15)
 dqn = DQN(policy=policy, optim=AdamOptimizerFactory(lr=1e-3), gamma=DISCOUNT, target_update_freq=50)

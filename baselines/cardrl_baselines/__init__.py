@@ -1,9 +1,6 @@
 """Self-play baselines for cardrl, in PyTorch."""
 # ruff: noqa: E402
 
-import importlib
-from typing import Any
-
 from cardrl.errors import import_extra
 
 import_extra("torch", "train", "Using cardrl_baselines")

@@ -107,7 +107,8 @@ def draw_curves(groups: Sequence[Group], path: Path) -> None:
         for index, (group, runs) in enumerate(zip(groups, metrics, strict=True)):
             if curves := [each for each in (curve(rows, name) for rows in runs) if each[0]]:
                 steps = np.array(min((steps for steps, _ in curves), key=max))
-                values, colour = np.array([np.interp(steps, *each) for each in curves]), f"C{index}"
+                values = np.array([np.interp(steps, *each) for each in curves])
+                colour = f"C{index}"
                 (line,) = axes.plot(steps / 1e6, values.mean(0), ".-", color=colour, markersize=3)
                 axes.fill_between(
                     steps / 1e6, values.min(0), values.max(0), color=colour, alpha=0.2

@@ -27,8 +27,11 @@ def run_path(out: PathLike | None, name: str, resume: bool = False) -> Iterator[
 
 class Experiment:
     def __init__(self, source: PathLike, changes: dict[str, Any], seeds: Sequence[int] | None):
-        self._file, self._changes, self._seeds = find_config(source), changes, seeds
-        self.name, self._config = self._file.stem, load_config(source, changes)
+        self._file = find_config(source)
+        self._changes = changes
+        self._seeds = seeds
+        self.name = self._file.stem
+        self._config = load_config(source, changes)
         if seeds and ("seed" in changes or len(set(seeds)) < len(seeds)):
             raise CardrlError("give each seed once, in --seeds alone")
         try:
@@ -38,7 +41,8 @@ class Experiment:
 
     def train(self, out: Path, resume: bool) -> Config | None:
         """Returns the last run's config on the leading rank, if there was anything left to do."""
-        ranks, trained = Ranks(), None
+        ranks = Ranks()
+        trained = None
         for folder, config, source in ranks.run_on_rank_zero(lambda: self._runs(out, resume)):
             if train_in(folder, config, resume, progress=True, source=source) and ranks.leads:
                 trained = folder.config()
@@ -49,7 +53,8 @@ class Experiment:
         seeds = {RunFolder(out / f"seed-{seed}"): {"seed": seed} for seed in self._seeds or ()}
         if seeds and RunFolder(out).holds_a_run():
             raise CardrlError(f"{out} holds one run, and --seeds needs a folder of runs")
-        seeds, runs = seeds or {RunFolder(out): {}}, []
+        seeds = seeds or {RunFolder(out): {}}
+        runs = []
         begun = [folder for folder in seeds if resume and folder.holds_a_run()]
         for folder, seed in seeds.items():
             if folder not in begun:
@@ -81,7 +86,9 @@ class Experiment:
 
         So the flags that a run was started with need not be typed again.
         """
-        stored, source, given = folder.config(), folder.source(), self._source
+        stored = folder.config()
+        source = folder.source()
+        given = self._source
         if given.game != stored.game:
             raise CardrlError(f"{folder.path} is a run of {stored.game}, not of {given.game}")
         if source is None or self._is_own_file(folder):

@@ -32,11 +32,10 @@ class WholePolicy(nn.Module):
 
     def __init__(self, network: Any, saved: SavedPolicy, options: Options) -> None:
         super().__init__()
-        self.network, self.options = network, options
-        self.layout, self.boltzmann = (
-            saved.game.layout_under(options),
-            saved.facts.get("boltzmann", 1),
-        )
+        self.network = network
+        self.options = options
+        self.layout = saved.game.layout_under(options)
+        self.boltzmann = saved.facts.get("boltzmann", 1)
         self.first = network.initial_state(1) if is_recurrent(network) else ()
 
     def forward(self, observation: Tensor, mask: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
@@ -94,7 +93,8 @@ def exported(spec: str, game: str | None, num_players: int | None, trust_code: b
 
 
 def _source(spec: str, game: str | None) -> SavedPolicy:
-    is_champion, files = spec.strip().casefold() == "champion", files_of(spec)
+    is_champion = spec.strip().casefold() == "champion"
+    files = files_of(spec)
     if is_champion and game is None:
         raise CardrlError("each game has a champion: say which with --game")
     if is_champion or (files and files[0].suffix not in (".py", ".zip", ".onnx")):
@@ -110,7 +110,8 @@ def _source(spec: str, game: str | None) -> SavedPolicy:
 
 
 def _graph(whole: WholePolicy, example: tuple[Tensor, ...]) -> Any:
-    batch, count = {0: torch.export.Dim("batch")}, len(example) - 2
+    batch = {0: torch.export.Dim("batch")}
+    count = len(example) - 2
     shapes = (batch, batch, (batch,) * count)[: 2 + bool(count)]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):

@@ -34,10 +34,13 @@ class PolicyAgent(GameAgent):
 
     def __init__(self, network: nn.Module, saved: SavedPolicy) -> None:
         super().__init__(saved.game, saved.name)
-        self.network, self.rules = network.eval(), saved.options.as_dict()
-        self.memory, self.snap_prompts = saved.options.memory_mode, self.rules.get("snap_prompts")
+        self.network = network.eval()
+        self.rules = saved.options.as_dict()
+        self.memory = saved.options.memory_mode
+        self.snap_prompts = self.rules.get("snap_prompts")
         self.encoding = saved.options.encoding
-        self._trained_under, self._states = saved.options, SeatStates(network, torch.device("cpu"))
+        self._trained_under = saved.options
+        self._states = SeatStates(network, torch.device("cpu"))
         self.temperature = 1.0 if saved.facts.get("mixed") else 0.0
         self._by_round = saved.facts.get("episode") == "round"
         self._boltzmann = number("boltzmann", saved.facts.get("boltzmann", 1), 1e-9, 1e9)

@@ -36,10 +36,13 @@ class _OneTable:
     spec = None
 
     def __init__(self, envs: SingleSeatVectorEnv, row: int, space: Any) -> None:
-        self._envs, self._row = envs, row
+        self._envs = envs
+        self._row = row
         self.observation_space = space
         self.action_space = envs.single_action_space
-        self.layout, self.metadata, self.render_mode = envs.layout, envs.metadata, envs.render_mode
+        self.layout = envs.layout
+        self.metadata = envs.metadata
+        self.render_mode = envs.render_mode
         self.set_opponents = envs.set_opponents
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, Info]:
@@ -64,7 +67,8 @@ def _floats(observations: Array) -> Array:
 
 
 def _info_at(info: Info, row: int) -> Info:
-    seat, illegal = int(info["seat"][row]), bool(info["illegal"][row])
+    seat = int(info["seat"][row])
+    illegal = bool(info["illegal"][row])
     return {"action_mask": info["action_mask"][row], "seat": seat, "illegal": illegal}
 
 
@@ -85,20 +89,23 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         envs.core.tables.keeps_history = True
         space = observation_box(envs.core.game, envs.core.tables.options, np.float32)
         self._tables = [_OneTable(envs, row, space) for row in range(num_envs)]
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._returns = np.zeros(num_envs)
+        self._lengths = np.zeros(num_envs, np.int64)
         self._started = time.time()
         super().__init__(num_envs, space, envs.single_action_space)
 
     def reset(self) -> Array:
         # Stable-Baselines3 gives table i the seed + i, so nearby seeds would share their games.
-        seed, usual = self._seeds[0], self._options[0]
+        seed = self._seeds[0]
+        usual = self._options[0]
         observations, info = self._envs.reset(seed=seed, options=usual)
         for row, options in enumerate(self._options):
             if options != usual:
                 chosen = {"reset_mask": np.arange(self.num_envs) == row}
                 observations, info = self._envs.reset(seed=seed, options=options | chosen)
         self.reset_infos = [_info_at(info, row) for row in range(self.num_envs)]
-        self._returns[:], self._lengths[:] = 0, 0
+        self._returns[:] = 0
+        self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
         return _floats(observations)
@@ -138,7 +145,8 @@ class SeatVecEnv(OwnsArrays, VecEnv):
             self._envs.set_opponents(*args, **kwargs)
             return [None] * len(rows)
         if method_name == "reset":
-            self._returns[rows], self._lengths[rows] = 0, 0
+            self._returns[rows] = 0
+            self._lengths[rows] = 0
         return [method(*args, **kwargs) for method in self.get_attr(method_name, rows)]
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
@@ -158,8 +166,10 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         self._envs.close()
 
     def _end_episode(self, row: int) -> dict[str, float]:
-        earned, length = float(self._returns[row]), int(self._lengths[row])
-        self._returns[row], self._lengths[row] = 0, 0
+        earned = float(self._returns[row])
+        length = int(self._lengths[row])
+        self._returns[row] = 0
+        self._lengths[row] = 0
         return {"r": earned, "l": length, "t": round(time.time() - self._started, 6)}
 
 

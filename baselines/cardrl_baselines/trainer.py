@@ -92,7 +92,8 @@ def train_in(
         ranks = Ranks(config.device)
         stack.enter_context(using_threads(config.threads))
         stack.enter_context(torch.random.fork_rng([ranks.device] * (ranks.device.type == "cuda")))
-        learner, reporter = Learner(config, ranks, checkpoint), None
+        learner = Learner(config, ranks, checkpoint)
+        reporter = None
         try_opponents(config, ranks.leads)
 
         def begin() -> None:
@@ -126,14 +127,19 @@ def train_in(
 
 def _loop(learner: Learner, reporter: Any, caught: list[int]) -> None:
     """Only the leader has a `reporter`."""
-    run, ranks = learner.run, learner.ranks
-    started, saved_at, stopping = time.perf_counter() - run.seconds, run.seconds, False
+    run = learner.run
+    ranks = learner.ranks
+    started = time.perf_counter() - run.seconds
+    saved_at = run.seconds
+    stopping = False
     unchecked = True
     while run.progress < 1 and not stopping:
         steps, logged = learner.learn()
         each = ranks.gathered((steps, time.perf_counter() - started, bool(caught)))
         all_steps, clocks, signalled = zip(*each, strict=True)
-        run.steps, run.seconds, stopping = run.steps + sum(all_steps), clocks[0], any(signalled)
+        run.steps = run.steps + sum(all_steps)
+        run.seconds = clocks[0]
+        stopping = any(signalled)
         due = (
             run.seconds - saved_at >= run.config.checkpoint_seconds or stopping or run.progress == 1
         )

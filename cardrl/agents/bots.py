@@ -29,7 +29,8 @@ class GameAgent:
     """A rule in force that it was not trained for. It plays, but its values may be wrong."""
 
     def __init__(self, game: Game, name: str) -> None:
-        self.game, self.name = game, name
+        self.game = game
+        self.name = name
 
     def check_table(self, game: Game, options: Options) -> None:
         if game is not self.game:
@@ -41,7 +42,8 @@ class GameAgent:
 
     def checked(self, observations: Any, action_masks: Any) -> tuple[Array, Array, int]:
         """Both as arrays that a kernel may read, and the table size that they are for."""
-        rows, masks = _as_matrix("observations", observations, np.float32), as_masks(action_masks)
+        rows = _as_matrix("observations", observations, np.float32)
+        masks = as_masks(action_masks)
         if len(rows) != len(masks):
             raise CardrlError(f"got {len(rows)} observations but {len(masks)} action masks")
         num_players = self._table_size_of(rows.shape[1])
@@ -103,7 +105,8 @@ class RandomBot(Seedable):
         super().__init__(seed)
 
     def reseed(self, seed: int) -> None:
-        self._seed, self._calls = np.uint64(seed), 0
+        self._seed = np.uint64(seed)
+        self._calls = 0
 
     def act(self, _observations: Any, action_masks: Any) -> Array:
         masks = as_masks(action_masks)
@@ -145,7 +148,8 @@ class ExpertBot(GameAgent, OwnsArrays):
         return told
 
     def _adapted(self, options: Options) -> dict[str, Array]:
-        bots, weights = self.game.bots, {}
+        bots = self.game.bots
+        weights = {}
         for size, tuned in self._tuned.items():
             listed = (
                 bots.adapted(tuned, options)
@@ -169,7 +173,8 @@ class ExpertBot(GameAgent, OwnsArrays):
     def _rate(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
         """The best actions, and the points that each action is expected to save, legal or not."""
         rows, masks, num_players = self.checked(observations, action_masks)
-        best, ratings = np.empty(len(rows), np.int64), np.empty(masks.shape, np.float32)
+        best = np.empty(len(rows), np.int64)
+        ratings = np.empty(masks.shape, np.float32)
         scratch = np.zeros(SCRATCH, np.float32)
         expert = bot_kernels_for(self.game).expert
         expert(rows, masks, self.weights(num_players), scratch, ratings, best)

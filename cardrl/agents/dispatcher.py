@@ -29,11 +29,13 @@ class _Source:
     seats: Array
 
     def view(self, index: int) -> View:
-        row, seat = int(self.rows[index]), int(self.seats[index])
+        row = int(self.rows[index])
+        seat = int(self.seats[index])
         return self.dispatcher.tables.public_view(row, seat, self.options)
 
     def resample(self, index: int, seed: int | None) -> Any:
-        row, tables = int(self.rows[index]), self.dispatcher.tables
+        row = int(self.rows[index])
+        tables = self.dispatcher.tables
         records = tables.copies(np.array([row]))
         past = tables.scores_at(row), tables.history_at(row)
         table = Table.taken_up(tables.game, self.options, records, *past)
@@ -52,7 +54,9 @@ class AgentDispatcher(OwnsArrays):
     def __init__(
         self, tables: Tables, players: Sequence[Player], as_env: Callable[[Table], Any]
     ) -> None:
-        self.tables, self.players, self.as_env = tables, list(players), as_env
+        self.tables = tables
+        self.players = list(players)
+        self.as_env = as_env
         shape = (len(tables), tables.options.num_players)
         self.owners = np.full(shape, self.OUTSIDER)
         self.met = np.zeros(shape, np.int16)
@@ -77,7 +81,8 @@ class AgentDispatcher(OwnsArrays):
         """Begin the next game at `rows`, with these players in its seats."""
         self.finish(rows[self.tables.records["over"][rows]])
         self.tables.start(rows)
-        self.owners[rows], self.met[rows] = owners, 0
+        self.owners[rows] = owners
+        self.met[rows] = 0
 
     def finish(self, rows: Array) -> None:
         """Count how users' agents played in the finished games at `rows`, and empty the seats."""
@@ -92,7 +97,8 @@ class AgentDispatcher(OwnsArrays):
         """The legal action of whoever owns each acting seat. None may be an outsider."""
         if len(self.players) == 1:
             return self._offer(self.players[0], rows, seats)
-        owners, actions = self.owners[rows, seats], np.empty(len(rows), np.int64)
+        owners = self.owners[rows, seats]
+        actions = np.empty(len(rows), np.int64)
         for index, player in enumerate(self.players):
             own = np.flatnonzero(owners == index)
             if len(own):
@@ -121,12 +127,14 @@ class AgentDispatcher(OwnsArrays):
     def _ask(
         self, player: Player, rows: Array, seats: Array, observations: Array, masks: Array
     ) -> Array:
-        records, met = self.tables.records, self.met
+        records = self.tables.records
+        met = self.met
         try:
             if player.reads_seats:
                 source = _Source(self.tables.game, player.options, self, rows, seats)
                 keys = player.keys_for(*met.shape) + rows * met.shape[1] + seats
-                last, now = met[rows, seats], records["round"][rows]
+                last = met[rows, seats]
+                now = records["round"][rows]
                 given = Seats(observations, masks, keys, last == 0, last != now, source)
                 met[rows, seats] = now
                 try:

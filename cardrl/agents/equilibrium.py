@@ -40,7 +40,8 @@ class Solution(Equilibrium):
 
     def __init__(self, game: Game, options: Options) -> None:
         super().__init__(game, "equilibrium")
-        self._options, tree = options, tree_of(game, options)
+        self._options = options
+        tree = tree_of(game, options)
         self.policies: list[Array] = []
         """The starter's and the other seat's, in sequence form."""
         for seat, found, policy in zip(
@@ -60,14 +61,17 @@ class Solution(Equilibrium):
             np.concatenate([found[name] for found in tree.information_sets])
             for name in ("key", "legal")
         )
-        self.information_sets, order = len(keys), np.argsort(keys)
+        self.information_sets = len(keys)
+        order = np.argsort(keys)
         odds = np.zeros((len(keys), game.num_actions(2)), np.float32)
         odds[legal_actions(legal)] = np.concatenate([policy[1:] for policy in self.policies])
-        self._keys, self._odds = keys[order], odds[order]
+        self._keys = keys[order]
+        self._odds = odds[order]
 
     def check_table(self, game: Game, options: Options) -> None:
         super().check_table(game, options)
-        own, given = vars(self._options), vars(as_solved(options))
+        own = vars(self._options)
+        given = vars(as_solved(options))
         if differing := [name for name in own if own[name] != given[name]]:
             raise CardrlError(f"this equilibrium was solved with another {', '.join(differing)}")
 

@@ -14,7 +14,8 @@ class KeyBlock:
     stop: int
 
     def __init__(self, agent: object, tables: int, seats: int) -> None:
-        self._agent, self.first = agent, 0
+        self._agent = agent
+        self.first = 0
         for other in sorted((b for b in _LIVE if b._agent is agent), key=lambda b: b.first):
             if self.first + tables * seats > other.first:
                 self.first = max(self.first, -(-other.stop // seats) * seats)

@@ -58,7 +58,8 @@ def load_agent(
     Raises:
         CardrlError: There is no such agent, or it cannot play under these rules.
     """
-    chosen, seed = get_game(game), seed_of(seed)
+    chosen = get_game(game)
+    seed = seed_of(seed)
     player = load_player(agent, chosen, chosen.options.parse(rules), seed, trust_code, temperature)
     bare = temperature is None and not player.temperature and not isinstance(agent, Player)
     return player.agent if bare else player

@@ -16,7 +16,8 @@ from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError, import_extra
 
-FORMAT, FORMAT_VERSION = "cardrl-onnx-policy", 1
+FORMAT = "cardrl-onnx-policy"
+FORMAT_VERSION = 1
 BLANK_CHECKSUM = "-" * 64
 """A file's checksum is the SHA-256 of its bytes with this in the checksum's place."""
 
@@ -36,7 +37,8 @@ def sealed(model: bytes) -> bytes:
 def onnx_agent(model: bytes, name: str) -> "OnnxAgent":
     library = runtime()
     settings = library.SessionOptions()
-    settings.intra_op_num_threads, settings.log_severity_level = 1, 4
+    settings.intra_op_num_threads = 1
+    settings.log_severity_level = 4
     try:
         session = library.InferenceSession(model, settings, ["CPUExecutionProvider"])
         about = session.get_modelmeta().custom_metadata_map
@@ -55,12 +57,15 @@ def onnx_agent(model: bytes, name: str) -> "OnnxAgent":
 class OnnxAgent(GameAgent):
     def __init__(self, model: bytes, name: str, session: Any, about: dict[str, str]) -> None:
         super().__init__(get_game(about["game"]), name)
-        self._model, self._session, self._num_players = model, session, int(about["num_players"])
+        self._model = model
+        self._session = session
+        self._num_players = int(about["num_players"])
         self._inputs = [each.name for each in session.get_inputs()]
         self.temperature = float(about["temperature"])
         declared = json.loads(about["declarations"])
         vars(self).update({key: declared[key] for key in self.game.options.SHORTCUTS})
-        self.memory, self.encoding = about["memory"], about["encoding"]
+        self.memory = about["memory"]
+        self.encoding = about["encoding"]
         self._by_round = about["episode"] == "round"
         states = json.loads(about["initial_state"])
         self._initial = [np.array(each["values"], each["dtype"]) for each in states]
@@ -99,7 +104,8 @@ class OnnxAgent(GameAgent):
 class RecurrentOnnxAgent(OnnxAgent):
     def probabilities_at(self, seats: Seats) -> Array:
         """It moves each seat's memory on, so call it once for a decision."""
-        keys, fresh = seats.keys.tolist(), seats.new_round if self._by_round else seats.new_game
+        keys = seats.keys.tolist()
+        fresh = seats.new_round if self._by_round else seats.new_game
         self._states |= dict.fromkeys(seats.keys[fresh].tolist(), self._initial)
         state = map(np.stack, zip(*(self._states[key] for key in keys), strict=True))
         probabilities, *after = self._run(seats.observations, seats.action_masks, *state)

@@ -42,7 +42,8 @@ def load_opponents(
         specs = opponents.agents
         probabilities = np.divide(opponents.weights, sum(opponents.weights))
     else:
-        specs, probabilities = as_list(opponents, options), None
+        specs = as_list(opponents, options)
+        probabilities = None
     return [load_player(spec, game, options, 0, trust_code) for spec in specs], probabilities
 
 

@@ -32,9 +32,13 @@ class Player(Seedable):
         seed: int,
         temperature: float | None = None,
     ) -> None:
-        self.seed, self.rng, self.temperature = seed, np.random.default_rng(seed), 0.0
+        self.seed = seed
+        self.rng = np.random.default_rng(seed)
+        self.temperature = 0.0
         if isinstance(agent, Player):
-            self.rng, self.temperature, agent = agent.rng, agent.temperature, agent.agent
+            self.rng = agent.rng
+            self.temperature = agent.temperature
+            agent = agent.agent
         elif isinstance(agent, GameAgent):
             self.temperature = agent.temperature
         if temperature is not None:
@@ -43,7 +47,8 @@ class Player(Seedable):
             agent.check_table(game, options)
             agent = agent.under(options)
         self.agent: Any = agent
-        self.name, self.game = name, game
+        self.name = name
+        self.game = game
         declared = (getattr(agent, name, None) for name in ("memory", "encoding"))
         self.options = options.shown_as(*(x if isinstance(x, str) else None for x in declared))
         """The rules, with the memory and the encoding that the agent reads."""
@@ -53,14 +58,17 @@ class Player(Seedable):
         self.own_seed: int | None = None
         """The seed of an agent that was loaded earlier, which a match mixes with its own."""
         self._keys: KeyBlock | None = None
-        self._habits, self._rounds = Counter[str](), 0
+        self._habits = Counter[str]()
+        self._rounds = 0
 
         def member(name: str) -> Callable[..., Any] | None:
             return method if callable(method := getattr(agent, name, None)) else None
 
-        self._decide, self._probabilities = member("decide"), member("probabilities")
+        self._decide = member("decide")
+        self._probabilities = member("probabilities")
         self._probabilities_at = member("probabilities_at")
-        self.rate_actions, self.rate_tables = member("action_values"), member("win_probabilities")
+        self.rate_actions = member("action_values")
+        self.rate_tables = member("win_probabilities")
         self.unit = getattr(agent, "value_unit", None)
         self.reads_seats = self._decide is not None
         self.is_recurrent = self._probabilities_at is not None

@@ -93,7 +93,8 @@ class Seat:
     """One of `Seats`, with its `observation`, `action_mask`, `key`, `new_game` and `new_round`."""
 
     def __init__(self, seats: Seats, index: int) -> None:
-        self._seats, self._index = seats, index
+        self._seats = seats
+        self._index = index
         self.observation: Array = seats.observations[index]
         self.action_mask: Array = seats.action_masks[index]
         self.key = int(seats.keys[index])

@@ -16,13 +16,15 @@ class Sb3Agent:
     """A model of sb3-contrib's, such as `MaskablePPO`, playing its most likely action."""
 
     def __init__(self, model: Any, game: Game) -> None:
-        self.model, self.name = model, type(model).__name__
+        self.model = model
+        self.name = type(model).__name__
         if "action_masks" not in inspect.signature(model.predict).parameters:
             raise CardrlError(f"{self.name} takes no action masks: train a MaskablePPO instead")
         space = model.observation_space
         self._trained = trained = trained_under(space, game)
         self._layout = game.layout_under(trained)
-        self.memory, self.encoding = trained.memory_mode, trained.encoding
+        self.memory = trained.memory_mode
+        self.encoding = trained.encoding
         # What a model declares of its training wins over what its space carries.
         for name in set(trained.SHORTCUTS) - {"memory"}:
             setattr(self, name, getattr(model, name, _stamp(space).get(name)))
@@ -40,7 +42,8 @@ class Sb3Agent:
         return np.asarray(found.distribution.probs.detach().cpu().numpy() * (masks > 0))
 
     def _as_in_training(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        rows, masks = np.asarray(observations), np.asarray(masks)
+        rows = np.asarray(observations)
+        masks = np.asarray(masks)
         if rows.shape[1:] != (self._layout.size,):
             raise CardrlError(
                 f"it was trained for {self._trained.num_players} players, on observations of "

@@ -16,7 +16,8 @@ from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 
 DEFAULT_BUDGET = 512
-MIN_BUDGET, MAX_BUDGET = 16, 100_000
+MIN_BUDGET = 16
+MAX_BUDGET = 100_000
 CANDIDATES = 4
 WINDOW = 3.0
 """Moves that the expert rates this many points below its best are not searched."""
@@ -83,8 +84,10 @@ class SearchAgent(GameAgent, Seedable):
 
     def _roll_out(self, seat: Seat, world: Array, actions: Array, rollouts: int) -> Array:
         """The chance of winning after each action (rows), in the same deals (columns)."""
-        deals, num_actions = rollouts // len(actions), len(seat.action_mask)
-        me, num_players = int(world["actor"][0]), int(world["num_players"][0])
+        deals = rollouts // len(actions)
+        num_actions = len(seat.action_mask)
+        me = int(world["actor"][0])
+        num_players = int(world["num_players"][0])
         seeds = self.rng.integers(2**64, size=deals, dtype=np.uint64)
         tables = repeated(world, deals * len(actions))
         bot_kernels_for(self.game).roll_out(

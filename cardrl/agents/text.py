@@ -31,7 +31,8 @@ class TextAgent:
     ) -> None:
         if not callable(reply):
             raise CardrlError(f"reply must be a function of a list of prompts, not {brief(reply)}")
-        self.reply, self.name = reply, name
+        self.reply = reply
+        self.name = name
 
     def decide(self, seats: Seats) -> list[int]:
         """The move in each answer of one call to `reply`, or `NO_MOVE`."""

@@ -37,7 +37,8 @@ def run(given: argparse.Namespace) -> None:
         env = env_from_view(given.game, view, **rules)
     except CardrlError as error:
         raise CardrlError(f"{given.view}: {error}") from None
-    table, seat = env.table, int(view.get("seat") or 0)
+    table = env.table
+    seat = int(view.get("seat") or 0)
     if table.records["over"][0] or table.actor != seat:
         raise CardrlError(f"seat {seat}, whose view this is, is not to move, so there is no advice")
     with options.agents_aside():
@@ -47,9 +48,11 @@ def run(given: argparse.Namespace) -> None:
         player.require_known_rules()
         best = choose(player, env)
         seen = table.as_tables().observe_under(player.options, np.array([0]), np.array([seat]))
-        rate, unit = player.rate_actions, player.unit or "value"
+        rate = player.rate_actions
+        unit = player.unit or "value"
         if rate is None and player.has_probabilities:
-            rate, unit = player.probabilities, "probability"
+            rate = player.probabilities
+            unit = "probability"
         values = None if rate is None else np.asarray(rate(*seen))[0].tolist()
     moves = [{"action": best, "move": env.action_name(best), "value": None}]
     if values is not None:

@@ -37,7 +37,8 @@ def add_judge(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
-    agent, rules = given.agent, options.rules_of(given)
+    agent = given.agent
+    rules = options.rules_of(given)
     with options.agents_aside():
         if given.temperature is not None:
             agent = load_agent(

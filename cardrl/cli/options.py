@@ -70,7 +70,8 @@ def rules_of(given: argparse.Namespace) -> dict[str, Any]:
 
 def rule_flags(options: Options) -> list[str]:
     """The words of a command that plays the same game, without any training shortcut."""
-    rules, words = options.briefest_rules().items(), []
+    rules = options.briefest_rules().items()
+    words = []
     for key, value in (rule for rule in rules if rule[0] not in options.SHORTCUTS):
         for name, each in value.items() if isinstance(value, dict) else [("", value)]:
             spelt = f"{key}.{name}".rstrip(".") + f"={each}"

@@ -53,7 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(given: argparse.Namespace) -> None:
     if given.port is not None and not given.web:
         raise CardrlError("--port needs --web")
-    port, name = check_int("--port", given.port or 0, 0, 65535), get_game(given.game).name
+    port = check_int("--port", given.port or 0, 0, 65535)
+    name = get_game(given.game).name
     source = given.resume
     if source is True:
         source = given.save or _latest_unfinished(name)
@@ -111,8 +112,10 @@ def _resumed(source: str | Path, name: str, given: argparse.Namespace) -> GameRe
     if fault := _why_not_resumable(record, name):
         raise CardrlError(f"{source} cannot be continued: {fault}")
     assert record.players is not None
-    seat, parse = record.players.index(HUMAN), get_game(name).options.parse
-    asked, rules = vars(parse(options.rules_of(given))), vars(parse(record.rules))
+    seat = record.players.index(HUMAN)
+    parse = get_game(name).options.parse
+    asked = vars(parse(options.rules_of(given)))
+    rules = vars(parse(record.rules))
     named = _named_rules(given) - {"encoding"}
     named |= {"rounds"} if "target" in named else set()  # A target alone lifts the rounds.
     settings = {
@@ -155,7 +158,8 @@ def _latest_unfinished(name: str) -> Path:
 @contextlib.contextmanager
 def _saved(game: HumanGame, given: argparse.Namespace) -> Iterator[None]:
     """However the game ends, save it, and only then say so."""
-    farewell, file = "", str(game.path)
+    farewell = ""
+    file = str(game.path)
     try:
         yield
     except (EOFError, KeyboardInterrupt):

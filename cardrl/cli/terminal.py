@@ -27,13 +27,15 @@ class Terminal:
     """Without `remember`, a look is shown once and the screen is then cleared."""
 
     def __init__(self, game: HumanGame, remember: bool) -> None:
-        self.game, self.memory = game, game.memory(remember)
+        self.game = game
+        self.memory = game.memory(remember)
         self.colour = options.wants_colour()
         streams.mend_input()
 
     def play(self) -> None:
         """Until the game is over, and then saved. Leaving raises `EOFError`."""
-        game, narrator = self.game, self.game.narrator
+        game = self.game
+        narrator = self.game.narrator
         news = [f'You are {player_name(game.seat)}. Type "help" for help.', "", *narrator.news()]
         while not game.over:
             if game.asked:
@@ -75,17 +77,16 @@ class Terminal:
 
     def hint(self) -> str:
         try:
-            names, odds = (
-                self.game.moves(),
-                list(self.game.win_probabilities().items())[:HINTED_MOVES],
-            )
+            names = self.game.moves()
+            odds = list(self.game.win_probabilities().items())[:HINTED_MOVES]
         except CardrlError as error:  # It is no reason to end the game.
             return f"There is no hint: {error}"
         lines = [f"{chance:8.1%}  {names[action]}" for action, chance in odds]
         return "\n".join([f"{JUDGE} would {names[odds[0][0]]}.", "Your chance to win:", *lines])
 
     def help(self) -> str:
-        guide, chosen = self.game.table.game.guide, self.game.table.options
+        guide = self.game.table.game.guide
+        chosen = self.game.table.options
         rules = [textwrap.fill(paragraph, WIDTH) for paragraph in guide.rules(chosen)]
         cards = [f"  {card.label:>3}  {meaning}" for card, meaning in guide.cards(chosen)]
         return "\n\n".join([*rules, "\n".join(cards), HELP])

@@ -88,7 +88,8 @@ def check_keys(name: str, values: object, keys: Iterable[str]) -> dict[str, Any]
     """A copy of the mapping `values` with each key spelt as in `keys`."""
     if not isinstance(values, Mapping):
         raise CardrlError(f"expected a table of {name}s, not {brief(values)}")
-    known, checked = list(keys), {}
+    known = list(keys)
+    checked = {}
     for spelt, value in values.items():
         key = one_of(name, spelt, known)
         if key in checked:

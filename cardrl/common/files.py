@@ -29,7 +29,8 @@ def as_path(path: object) -> Path:
 
 def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
     """A whole file or pipe of at most `limit` bytes."""
-    source, data = as_path(path), io.BytesIO()
+    source = as_path(path)
+    data = io.BytesIO()
     try:
         with source.open("rb") as file:
             size = os.fstat(file.fileno()).st_size  # A pipe says 0.

@@ -91,7 +91,8 @@ def merged(
     for dotted, value in changes.items():
         first, dot, rest = dotted.partition(".") if isinstance(dotted, str) else (dotted, "", "")
         key = next((known for known in result if spelt(known) == spelt(first)), first)
-        inner, value = result.get(key), {rest: value} if dot else value
+        inner = result.get(key)
+        value = {rest: value} if dot else value
         if dot and not isinstance(inner, Mapping | None):
             raise CardrlError(f"{key} is not a table, so there is no {brief(dotted)}")
         if isinstance(value, Mapping) and (dot or isinstance(inner, Mapping)):
@@ -111,6 +112,7 @@ def flattened(table: Mapping[str, Any]) -> dict[str, Any]:
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each dotted key that differs."""
-    before, after = flattened(old), flattened(new)
+    before = flattened(old)
+    after = flattened(new)
     both = {key: (before.get(key), after.get(key)) for key in before | after}
     return {key: values for key, values in both.items() if values[0] != values[1]}

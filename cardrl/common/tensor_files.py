@@ -9,7 +9,6 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 
 FORMAT_VERSION = 2
@@ -17,7 +16,7 @@ FORMAT_VERSION = 2
 MAX_BYTES = 1 << 30
 
 
-def encode(kind: str, tensors: dict[str, Array], facts: dict[str, Any]) -> bytes:
+def encode(kind: str, tensors: dict[str, np.ndarray], facts: dict[str, Any]) -> bytes:
     """`facts` become metadata: text as it is, and anything else as JSON."""
     stored = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     header = {"format": f"cardrl-{kind}", "format_version": FORMAT_VERSION}
@@ -25,7 +24,7 @@ def encode(kind: str, tensors: dict[str, Array], facts: dict[str, Any]) -> bytes
     return safetensors.numpy.save(stored, metadata | {"sha256": _checksum(stored, metadata)})
 
 
-def read(kind: str, path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+def read(kind: str, path: Path) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """The tensors and the metadata of a file that `encode` made."""
     try:
         if not path.is_file():
@@ -48,7 +47,7 @@ def read(kind: str, path: Path) -> tuple[dict[str, Array], dict[str, str]]:
     return tensors, metadata
 
 
-def _checksum(tensors: dict[str, Array], metadata: dict[str, str]) -> str:
+def _checksum(tensors: dict[str, np.ndarray], metadata: dict[str, str]) -> str:
     digest = hashlib.sha256()
     if metadata["format_version"] != "1":
         shapes = {name: (tensor.dtype.name, tensor.shape) for name, tensor in tensors.items()}

@@ -35,7 +35,8 @@ def absolute(address: object, folder: Path = Path()) -> str:
 
 def address_of(code: Any) -> str:
     """Where other processes find a class or function. In this one, `load` gives it back."""
-    module, name = inspect.getmodule(code), getattr(code, "__name__", "")
+    module = inspect.getmodule(code)
+    name = getattr(code, "__name__", "")
     if not callable(code) or not name.isidentifier():
         raise CardrlError(f"expected a class or a named function, not {brief(code)}")
     file = getattr(module, "__file__", None)

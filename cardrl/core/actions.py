@@ -60,7 +60,8 @@ def legal_actions(table: Record) -> list[int]:
 
 
 def action_name(game: Game, table: Record, action: int) -> str:
-    phase, n = game.phases[table["phase"]], int(table["num_players"])
+    phase = game.phases[table["phase"]]
+    n = int(table["num_players"])
     return game.text.action_name(phase, int(table["actor"]), n, action)
 
 
@@ -90,7 +91,8 @@ class IllegalActions:
         """
         if not self.substitutes:
             return actions, np.zeros(len(rows), bool)
-        kernels, legal = kernels_for(game), records["legal"][rows]
+        kernels = kernels_for(game)
+        legal = records["legal"][rows]
         if kernels.first_illegal(legal, actions) < 0:
             return actions, np.zeros(len(rows), bool)
         num_actions = game.num_actions(int(records["num_players"][0]))

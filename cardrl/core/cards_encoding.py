@@ -51,12 +51,14 @@ def code(kind: int) -> int:
 def spell(count: int, digits: Array) -> None:
     """Write a quantity from 0 to `MAX_POINTS` as two digits."""
     index = min(np.uint32(count), np.uint32(MAX_POINTS))
-    digits[0], digits[1] = _DIGITS[index, 0], _DIGITS[index, 1]
+    digits[0] = _DIGITS[index, 0]
+    digits[1] = _DIGITS[index, 1]
 
 
 @inlined
 def show_clock(table: Record, target: int, part: Record) -> None:
-    part.num_players, part.target_reached = table.num_players, table.target_reached
+    part.num_players = table.num_players
+    part.target_reached = table.target_reached
     spell(table.deck_size, part.deck_size)
     spell(table.turns, part.turns_played)
     spell(table.last_turn - table.turns, part.turns_left)
@@ -68,7 +70,9 @@ def show_clock(table: Record, target: int, part: Record) -> None:
 @inlined
 def show_standing(table: Record, seat: int, part: Record) -> None:
     total = table.totals[seat]
-    hundreds, myriads = quotient(total, BASE), quotient(total, BASE * BASE)
-    part.total[0], part.total[1] = total - BASE * hundreds, hundreds - BASE * myriads
+    hundreds = quotient(total, BASE)
+    myriads = quotient(total, BASE * BASE)
+    part.total[0] = total - BASE * hundreds
+    part.total[1] = hundreds - BASE * myriads
     part.total[2] = myriads
     part.turn = seat == table.turn

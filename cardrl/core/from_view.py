@@ -25,7 +25,8 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
     usual.start(0, 0)
     given = check_keys("view key", view, usual.public_view(0))
     options = _options(game, given, rules)
-    position, faults = ViewParser(game, options, given), []
+    position = ViewParser(game, options, given)
+    faults = []
     for guesses in game.positions.guesses(position):
         try:
             return _table_at(position.assuming(guesses), given, seed)
@@ -35,7 +36,8 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
 
 
 def _table_at(position: ViewParser, given: dict[str, Any], seed: int) -> Table:
-    game, options = position.game, position.options
+    game = position.game
+    options = position.options
     table = Table(game, options)
     table.start(seed, 0)
     position.arrange(table.records[0])
@@ -60,7 +62,8 @@ def _table_at(position: ViewParser, given: dict[str, Any], seed: int) -> Table:
 
 
 def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options:
-    key, names = game.positions.CARDS, [field.name for field in fields(game.options)]
+    key = game.positions.CARDS
+    names = [field.name for field in fields(game.options)]
     if view.get(key) is None:
         raise CardrlError(f"a view of {game.name} needs {key!r}: a list of cards for each seat")
     own = {} if view.get("rules") is None else check_keys("option", view["rules"], names)

@@ -316,9 +316,11 @@ def unseen(cards: Sequence[object], copies: Array, visible: Iterable[object]) ->
 
 def logged(table: Record, start: int) -> list[RawEvent]:
     """The raw events from number `start` on, as far as the log reaches back."""
-    stop, ring = int(table["num_events"]), table["events"]
+    stop = int(table["num_events"])
+    ring = table["events"]
     start = max(start, stop - LOG_SIZE)
-    first, count = start % LOG_SIZE, stop - start
+    first = start % LOG_SIZE
+    count = stop - start
     events: list[Any] = ring[first : first + count].tolist()
     return events if len(events) == count else events + ring[: count - len(events)].tolist()
 

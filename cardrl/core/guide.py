@@ -8,7 +8,9 @@ from cardrl.core.scene import Card
 Place: TypeAlias = str
 """Where a card lies: one of the three below, or `place_of` a slot."""
 
-DRAW_PILE, DISCARD_PILE, IN_HAND = "deck", "discard", "held"
+DRAW_PILE = "deck"
+DISCARD_PILE = "discard"
+IN_HAND = "held"
 
 
 def place_of(seat: int, slot: int) -> Place:

@@ -20,16 +20,19 @@ class History(NamedTuple):
 
     def updated(self, table: Record) -> "History":
         """The table's round so far. Update before the log has come full circle."""
-        start, stop = int(table["round_start"]), int(table["num_events"])
+        start = int(table["round_start"])
+        stop = int(table["num_events"])
         until, events = self if self.until > start else (start, b"")
         until = max(until, stop - LOG_SIZE)
-        first, twice = until % LOG_SIZE, 2 * table["events"].tobytes()
+        first = until % LOG_SIZE
+        twice = 2 * table["events"].tobytes()
         news = twice[first * EVENT.itemsize : (first + stop - until) * EVENT.itemsize]
         return History(stop, events + news)
 
     def decoded(self, game: Game) -> list[View]:
         """New dicts each time, since a user may change them. Whole pages are only copied."""
-        paged, events = len(self.events) // _PAGE * _PAGE, []
+        paged = len(self.events) // _PAGE * _PAGE
+        events = []
         for start in range(0, paged, _PAGE):
             decoded, lists = _page(game, self.events[start : start + _PAGE])
             events += (copies := list(map(dict.copy, decoded)))

@@ -50,7 +50,8 @@ class Field:
 
     def ends(self, *wider: float) -> tuple[Any, Any]:
         """The lowest and the highest of its numbers, with room for `wider` quantities."""
-        low, high = min(self.low, self.high, *wider), max(self.low, self.high, *wider)
+        low = min(self.low, self.high, *wider)
+        high = max(self.low, self.high, *wider)
         if not self.digits:
             return low / self.unit, high / self.unit
         ends = np.trunc(np.outer([low, high], np.ones(self.size)) / BASE ** np.arange(self.size))
@@ -100,7 +101,8 @@ class Layout:
         players = Block(schema.player, table.stop, (num_players,))
         slots = Block(schema.slot, players.stop, (num_players, schema.slots_per_seat))
         self.blocks = {"table": table, "players": players, "slots": slots}
-        self.size, self.dtype = slots.stop, np.dtype(schema.dtype)
+        self.size = slots.stop
+        self.dtype = np.dtype(schema.dtype)
         self._fields = {f"{b}.{f.name}": (b, f) for b in self.blocks for f in self.blocks[b].fields}
 
     def split(self, observations: Tensor) -> dict[str, Tensor]:

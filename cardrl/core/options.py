@@ -114,7 +114,8 @@ class Options(Settings):
         for name in self.PRESETS:
             preset = type(self).parse({"preset": name})
             if all(getattr(self, size) == getattr(preset, size) for size in self.SIZES):
-                usual, own = preset.as_dict(), self.as_dict()
+                usual = preset.as_dict()
+                own = self.as_dict()
                 return {"preset": name} | {k: own[k] for k in own if own[k] != usual[k]}
         return self.changed_rules()
 

@@ -125,7 +125,8 @@ def _parse(data: Any) -> GameRecord:
     options = _options(game, json.dumps(entries["rules"]))
     if isinstance(seed := entries["seed"], str) and seed.isdecimal() and len(seed) < 99:
         seed = int(seed)
-    n, setup = options.num_players, entries["setup"]
+    n = options.num_players
+    setup = entries["setup"]
     return GameRecord(
         game=game.name,
         rules=options.as_dict(),

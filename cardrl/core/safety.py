@@ -40,7 +40,8 @@ def one_caller(method: Method) -> Method:
 
     @functools.wraps(method)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
-        key, token = id(self), object()
+        key = id(self)
+        token = object()
         try:
             if _CALLERS.setdefault(key, token) is not token:
                 raise CardrlError(

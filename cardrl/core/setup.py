@@ -25,7 +25,8 @@ class Setup:
 
     @classmethod
     def parse(cls, game: Game, options: Options, setup: object) -> Self:
-        num_players, given = options.num_players, check_keys("set-up key", setup, game.setup_keys)
+        num_players = options.num_players
+        given = check_keys("set-up key", setup, game.setup_keys)
         given = {key: value for key, value in given.items() if value is not None}
         decks = sequence("decks", given.get("decks", []))
         if len(decks) > MAX_ROUNDS:
@@ -72,7 +73,8 @@ def setup_for_reset(game: Game, options: Options, setup: object) -> Setup:
 
 def _deck(game: Game, options: Options, name: str, cards: object) -> tuple[int, ...]:
     copies = options.copies
-    listed, size = sequence(name, cards), int(copies.sum())
+    listed = sequence(name, cards)
+    size = int(copies.sum())
     if len(listed) > size:
         raise CardrlError(f"{name} lists {len(listed):,} cards, but the deck has only {size}")
     deck = tuple(card_kind(name, card, game.cards) for card in listed)

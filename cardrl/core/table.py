@@ -19,7 +19,8 @@ from cardrl.errors import CardrlError
 
 _ONLY_ROW = np.zeros(1, np.int64)
 # Looking these up in NumPy at each step would cost a twentieth of the speed.
-_empty, _INT8 = np.empty, np.dtype(np.int8)
+_empty = np.empty
+_INT8 = np.dtype(np.int8)
 
 
 class Table(OwnsArrays):
@@ -30,7 +31,9 @@ class Table(OwnsArrays):
     history: History
 
     def __init__(self, game: Game, options: Options) -> None:
-        self.game, self.options, self.memory = game, options, options.memory_mode
+        self.game = game
+        self.options = options
+        self.memory = options.memory_mode
         self.num_actions = game.num_actions(options.num_players)
         self.records = blank_tables(game, options, 1)
         """An array of the one record."""
@@ -38,7 +41,8 @@ class Table(OwnsArrays):
         self._kernels = kernels_for(game)
         self._observing = observing_kernels_for(game, self.memory, options.encoding)
         layout = game.layout_under(options)
-        self._size, self._dtype = layout.size, layout.dtype
+        self._size = layout.size
+        self._dtype = layout.dtype
         self._forget(None)
 
     @classmethod
@@ -61,7 +65,8 @@ class Table(OwnsArrays):
     ) -> Self:
         """A game whose earlier moves are not known."""
         table = cls(game, options)
-        table.records, table.round_scores = records, tuple(round_scores)
+        table.records = records
+        table.round_scores = tuple(round_scores)
         table.history = history
         return table
 
@@ -70,8 +75,11 @@ class Table(OwnsArrays):
         return int(self.records["actor"][0])
 
     def start(self, seed: int, game_number: int, setup: Setup = NO_SETUP) -> None:
-        self.seed, self.game_number, records = seed, game_number, self.records
-        records["seed"], records["game"] = seed, game_number
+        self.seed = seed
+        self.game_number = game_number
+        records = self.records
+        records["seed"] = seed
+        records["game"] = game_number
         self._kernels.start(records, _ONLY_ROW)
         setup.arrange(self._kernels, records)
         self._forget(setup)
@@ -91,7 +99,8 @@ class Table(OwnsArrays):
         return outcome
 
     def observe(self, seat: int) -> dict[str, Array]:
-        row, mask = _empty(self._size, self._dtype), _empty(self.num_actions, _INT8)
+        row = _empty(self._size, self._dtype)
+        mask = _empty(self.num_actions, _INT8)
         self._observing.observe_one(self.records, seat, row, mask)
         return {"observation": row, "action_mask": mask}
 
@@ -117,7 +126,8 @@ class Table(OwnsArrays):
     def clone(self) -> Self:
         twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__.copy()
-        twin.records, twin.actions = copy_of(self.records), self.actions[:]
+        twin.records = copy_of(self.records)
+        twin.actions = self.actions[:]
         return twin
 
     def resample(self, seat: int, seed: int) -> None:
@@ -125,8 +135,10 @@ class Table(OwnsArrays):
         self.options.check_resample()
         with self.options.forgetting(self.records[0], seat):
             self._kernels.resample(self.records, seat, np.uint64(seed))
-        self.seed, self.game_number = int(self.records["seed"][0]), 0
-        self.setup, self.actions = None, bytearray()
+        self.seed = int(self.records["seed"][0])
+        self.game_number = 0
+        self.setup = None
+        self.actions = bytearray()
 
     def record(self) -> GameRecord:
         if self.setup is None:

@@ -25,7 +25,8 @@ _STRUCT_CODES = {"bool": "?", "int8": "b", "int32": "i", "float64": "d"}
 
 def require_room(game: Game, options: Options, count: int, observations: int) -> None:
     """Refuse `count` tables that cannot fit, with that many observations of each at a time."""
-    n, layout = options.num_players, game.layout_under(options)
+    n = options.num_players
+    layout = game.layout_under(options)
     observation = layout.size * layout.dtype.itemsize + game.num_actions(n) + 8 * n
     each = game.dtype.itemsize + observations * observation
     require_memory(count * each, f"{count:,} tables of {game.name} for {n} players")
@@ -53,7 +54,8 @@ def field_reader(game: Game, num_players: int, *names: str) -> Callable[[bytes],
 
     `names` must be in the table's order. A field that has an entry for each seat gives those.
     """
-    layout, position = "=", 0
+    layout = "="
+    position = 0
     for name in names:
         kind, offset = game.dtype.fields[name][:2]  # type: ignore[index]
         count = num_players if kind.shape else 1
@@ -77,13 +79,16 @@ def for_users(view: View, game: Game, options: Options, table: Record, history: 
     else:
         events = history.updated(table).decoded(game)
     view |= game.text.counts(table, view)
-    view["rules"], view["history"] = options.as_dict(), events
+    view["rules"] = options.as_dict()
+    view["history"] = events
     return view
 
 
 class Tables(OwnsArrays):
     def __init__(self, game: Game, options: Options, records: Array) -> None:
-        self.game, self.options, self.records = game, options, records
+        self.game = game
+        self.options = options
+        self.records = records
         self.num_actions = game.num_actions(options.num_players)
         self.round_scores: dict[int, list[tuple[int, ...]]] = {}
         self.keeps_scores = True
@@ -98,7 +103,8 @@ class Tables(OwnsArrays):
     def seeded(cls, game: Game, options: Options, seeds: Array) -> Self:
         """A table for each seed, waiting for `start`."""
         records = blank_tables(game, options, len(seeds))
-        records["seed"], records["game"] = seeds, -1
+        records["seed"] = seeds
+        records["game"] = -1
         return cls(game, options, records)
 
     def __len__(self) -> int:

@@ -33,7 +33,9 @@ class ViewParser:
     """A view, checked key by key. `assuming` fills in what it leaves out."""
 
     def __init__(self, game: Game, options: Options, view: View) -> None:
-        self.game, self.options, self._view = game, options, view
+        self.game = game
+        self.options = options
+        self._view = view
         self.num_players = options.num_players
         self.round_scores = [
             self._points("each of round_scores", scores)
@@ -65,7 +67,8 @@ class ViewParser:
 
     def _settle(self) -> None:
         self.seat, self.over = self.seat_at("seat", 0), self.phase("turn") == "over"
-        rounds, most = len(self.round_scores) + (not self.over), self.options.rounds
+        rounds = len(self.round_scores) + (not self.over)
+        most = self.options.rounds
         later = any(self.get(key, None) is not None for key in ("last_round", "last_ender"))
         usual = rounds if self.round_scores else (most or 1) if self.over else 1 + later
         self.round = check_int("round", self.get("round", usual), 1, most or MAX_ROUNDS)
@@ -118,11 +121,15 @@ class ViewParser:
 
     def arrange(self, table: Record) -> None:
         """Write the standing and the log's marks."""
-        n, totals = self.num_players, self.totals
-        table["round"], table["rounds_scored"] = self.round, self.round - (not self.over)
-        table["totals"][:n], table["last_round"] = totals, UNTOLD
+        n = self.num_players
+        totals = self.totals
+        table["round"] = self.round
+        table["rounds_scored"] = self.round - (not self.over)
+        table["totals"][:n] = totals
+        table["last_round"] = UNTOLD
         table["scores"][:n] = self.round_scores[-1] if self.round_scores else 0
-        table["num_events"], table["move_start"] = self.now, self.now - len(self.latest)
+        table["num_events"] = self.now
+        table["move_start"] = self.now - len(self.latest)
         table["round_start"] = bool(self.events) and self.events[0]["event"] == "deal"
         table["over"] = self.over
         if self.over:
@@ -143,7 +150,8 @@ class ViewParser:
         table["piled"] = [self.discards.count(kind) for kind in range(len(self.game.cards))]
 
     def require_enough_cards(self, on_table: int) -> None:
-        total, size = on_table + len(self.discards), int(self.options.copies.sum())
+        total = on_table + len(self.discards)
+        size = int(self.options.copies.sum())
         require(total <= size, f"it has {total} cards, but the deck has only {size}")
 
     def arrange_clock(self, table: Record, closing: int | None, in_turn: bool, guess: int) -> None:
@@ -153,13 +161,15 @@ class ViewParser:
         if closing is None and (left := self.get("turns_left", None)) is not None:
             guess = limit - check_int("turns_left", left, int(in_turn), limit)
         turns = check_int("turns_played", self.get("turns_played", min(guess, most)), 0, most)
-        table["turns"], table["last_turn"] = turns, limit if closing is None else turns + closing
+        table["turns"] = turns
+        table["last_turn"] = limit if closing is None else turns + closing
 
     def has_reached(self, target: int) -> bool:
         """Whether the game is played to `target`, and a total stood at it after any round."""
         if self.options.rounds or (self.round == 1 and not self.over):
             return False
-        totals, highest = self.totals, max(self.totals)
+        totals = self.totals
+        highest = max(self.totals)
         for scores in reversed(self.round_scores[1:]):
             totals = [total - score for total, score in zip(totals, scores, strict=True)]
             highest = max(highest, *totals)
@@ -183,7 +193,8 @@ class ViewParser:
         positions = self.game.positions
         event = check_keys(f"key in {key}", given, ("event", "seat", "card", *positions.PLACE_KEYS))
         kind = one_of(f"event in {key}:", event.get("event"), positions.EVENTS)
-        seat, card = event.get("seat"), event.get("card")
+        seat = event.get("seat")
+        card = event.get("card")
         seat = NOBODY if seat is None else self.as_seat(f"each seat in {key}", seat)
         card = NO_CARD if card is None else self.card(key, card)
         raw = (positions.EVENTS.index(kind), seat, *positions.places(self, event), card)

@@ -20,20 +20,25 @@ _VERDICT = re.compile(r"\b(?:move|answer|action)\W{0,2}:\W*")
 
 def move_names(game: Game, view: View, actions: Iterable[int]) -> dict[int, str]:
     """What `actions` are called, for the seat whose view it is."""
-    phase, seat, n = view["phase"], view["seat"], len(view["totals"])
+    phase = view["phase"]
+    seat = view["seat"]
+    n = len(view["totals"])
     return {action: game.text.action_name(phase, seat, n, action) for action in actions}
 
 
 def public_lines(game: Game, view: View, events: Iterable[View]) -> list[str]:
     """Events in plain words, without the cards that only some seat saw."""
-    nobody, options = Witness(len(view["totals"]), view, view), game.options.parse(view["rules"])
+    nobody = Witness(len(view["totals"]), view, view)
+    options = game.options.parse(view["rules"])
     return [game.guide.tell(event, nobody, options) for event in events]
 
 
 def describe(game: Game, view: View, names: dict[int, str]) -> str:
     """The rules, all that a public `view` shows, and the legal moves in `names`, if any."""
-    guide, options = game.guide, game.options.parse(view["rules"])
-    scene, n = game.scene(view, None), len(view["totals"])
+    guide = game.guide
+    options = game.options.parse(view["rules"])
+    scene = game.scene(view, None)
+    n = len(view["totals"])
     cards = "; ".join(f"{card.label}: {meaning}" for card, meaning in guide.cards(options))
     discards = ", ".join(guide.SPELT.get(card, str(card)) for card in view["discards"][::-1])
     table = [
@@ -44,7 +49,8 @@ def describe(game: Game, view: View, names: dict[int, str]) -> str:
     ]
     events = view["history"][-max(RECENT_EVENTS, len(view["events"])) :]
     if view["phase"] == "over":
-        stage, question = "The game is over.", []
+        stage = "The game is over."
+        question = []
     else:
         stage = f"It is round {view['round']}. Turns left in it, at most: {view['turns_left']}."
         question = ["It is not your move."]

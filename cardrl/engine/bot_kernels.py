@@ -32,10 +32,12 @@ SCRATCH = 128
 
 @inlined
 def best_legal(ratings: Array, mask: Array) -> int:
-    best, best_rating = -1, -np.inf
+    best = -1
+    best_rating = -np.inf
     for action in range(len(mask)):
         if mask[action] and (best < 0 or ratings[action] > best_rating):
-            best, best_rating = action, ratings[action]
+            best = action
+            best_rating = ratings[action]
     return best
 
 
@@ -86,8 +88,10 @@ class BotKernels(KernelSet):
 
     @cached_property
     def roll_out(self) -> Any:
-        move, resample = self.game.rules.move, self.game.rules.resample
-        rate, imagine = self.game.bots.rate, self.game.bots.imagine
+        move = self.game.rules.move
+        resample = self.game.rules.resample
+        rate = self.game.bots.rate
+        imagine = self.game.bots.imagine
         observe = self.game.observers["tracked"]["features"].observe
 
         def roll_out(
@@ -103,7 +107,8 @@ class BotKernels(KernelSet):
         ) -> None:
             """At each table: deal afresh, play its action, and let experts finish the round."""
             for i in range(len(tables)):
-                table, action = tables[i], actions[i]
+                table = tables[i]
+                action = actions[i]
                 reseed(table, seeds[i])
                 resample(table, seat)
                 imagine(table, seat)

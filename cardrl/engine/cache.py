@@ -33,7 +33,8 @@ class Sources:
     """
 
     def __init__(self, name: str, *files: Path) -> None:
-        self.name, self.files = name, files
+        self.name = name
+        self.files = files
         engine = sorted(Path(__file__).parent.glob("*.py"))
         numba_version = Path(numba.__file__).with_name("_version.py")
         self.checksums = {str(file): _checksum(file) for file in (*engine, *files, numba_version)}
@@ -46,7 +47,8 @@ class CachedFiles:
     """
 
     def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
+        self._folder = folder
+        self._name = name
 
     def intact(self) -> bool:
         with contextlib.suppress(OSError):
@@ -81,7 +83,8 @@ def root() -> Path:
 
 @functools.cache
 def folder_of(sources: Sources) -> Path:
-    config, features = numba.config, numba.config.CPU_FEATURES
+    config = numba.config
+    features = numba.config.CPU_FEATURES
     machine = (
         sys.version,
         config.CPU_NAME or llvmlite.binding.get_host_cpu_name(),

@@ -153,14 +153,16 @@ def lowest_bit(_context: Any, _bits: Any) -> Any:
 def prefetch(_context: Any, array: Any, _index: Any) -> Any:
     """Start loading the busy bytes of `array[index]`. An index past the end does no harm."""
     if array.ndim == 1:
-        busy, seldom = array.dtype.offset("last_round"), array.dtype.offset("round_start")
+        busy = array.dtype.offset("last_round")
+        seldom = array.dtype.offset("round_start")
         lines = [*range(0, min(busy, _TABLE_BYTES), _CACHE_LINE), busy - _CACHE_LINE]
         lines += range(seldom, array.dtype.size - _CACHE_LINE, _CACHE_LINE)
     else:
         lines = [*range(0, _ROW_BYTES if array.dtype == numba.float32 else 0, _CACHE_LINE)]
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        word, pointer = ir.IntType(32), cgutils.voidptr_t
+        word = ir.IntType(32)
+        pointer = cgutils.voidptr_t
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         parts = context.make_array(array)(context, builder, arguments[0])

@@ -15,10 +15,15 @@ from cardrl.engine.jit import Array, Record, Sources, inlined, kernel, unchecked
 from cardrl.engine.rng import Purpose, derive, game_key, pick_bit
 from cardrl.engine.state import LOG_SIZE, MAX_ACTIONS
 
-INT, KEY = numba.int64, numba.uint64
-INTS, KEYS, FLAGS = numba.int64[::1], numba.uint64[::1], numba.boolean[::1]
-ROW, ROWS = numba.float32[::1], numba.float32[:, ::1]
-MASK, MASKS = numba.int8[::1], numba.int8[:, ::1]
+INT = numba.int64
+KEY = numba.uint64
+INTS = numba.int64[::1]
+KEYS = numba.uint64[::1]
+FLAGS = numba.boolean[::1]
+ROW = numba.float32[::1]
+ROWS = numba.float32[:, ::1]
+MASK = numba.int8[::1]
+MASKS = numba.int8[:, ::1]
 
 _EIGHT = np.dtype([("actions", np.uint64)])
 _MASKS = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
@@ -31,7 +36,8 @@ each time that a round has filled another half of the log."""
 @inlined
 def write_mask(table: Record, seat: int, mask: Array) -> None:
     """Write a seat's action mask, eight actions at a time. The last eight may overlap."""
-    legal, last = table.legal if seat == table.actor else 0, len(mask) - 8
+    legal = table.legal if seat == table.actor else 0
+    last = len(mask) - 8
     for first in range(0, last, 8):
         record_at(mask, first, _EIGHT).actions = _MASKS[legal >> first & 255]
     record_at(mask, last, _EIGHT).actions = _MASKS[legal >> last & 255]
@@ -51,7 +57,8 @@ def write_rewards(table: Record, scored: bool, rewards: Array) -> None:
 @inlined
 def reseed(table: Record, seed: np.uint64) -> None:
     """Give a table new chance from `seed`, for all its later shuffles and deals."""
-    table.seed, table.game = derive(seed, Purpose.RESAMPLE.value), 0
+    table.seed = derive(seed, Purpose.RESAMPLE.value)
+    table.game = 0
     table.key = game_key(table.seed, table.game)
 
 
@@ -74,7 +81,8 @@ class KernelSet:
     """A game's kernels. Each is a cached property, so that it compiles on first use."""
 
     def __init__(self, game: Compilable, suffix: str = "") -> None:
-        self.game, self._suffix = game, suffix
+        self.game = game
+        self._suffix = suffix
         self.tables_type = numba.from_dtype(game.dtype)[::1]
 
     def compile(self, function: Any, *arguments: Any, nogil: bool = True) -> Any:
@@ -117,7 +125,8 @@ class Kernels(KernelSet):
 
     @cached_property
     def resample(self) -> Any:
-        deal_afresh, legal = self.game.rules.resample, self.game.rules.legal
+        deal_afresh = self.game.rules.resample
+        legal = self.game.rules.legal
 
         def resample(tables: Array, seat: int, seed: np.uint64) -> None:
             reseed(tables[0], seed)
@@ -184,9 +193,12 @@ class ObservingKernels(KernelSet):
 
     def __init__(self, game: Compilable, memory: str, encoding: str) -> None:
         super().__init__(game, f"_{encoding}_{memory}")
-        self._key, observer = (memory, encoding), game.observers[memory][encoding]
-        self.observe, number = observer.observe, numba.from_dtype(np.dtype(observer.schema.dtype))
-        self.row, self.rows = number[::1], number[:, ::1]
+        self._key = (memory, encoding)
+        observer = game.observers[memory][encoding]
+        self.observe = observer.observe
+        number = numba.from_dtype(np.dtype(observer.schema.dtype))
+        self.row = number[::1]
+        self.rows = number[:, ::1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return observing_kernels_for, (self.game, *self._key)
@@ -219,7 +231,9 @@ class ObservingKernels(KernelSet):
 
     @cached_property
     def step_range(self) -> Any:
-        begin, move, observe = self.game.rules.begin, self.game.rules.move, self.observe
+        begin = self.game.rules.begin
+        move = self.game.rules.move
+        observe = self.observe
 
         def step_range(
             start: int,
@@ -242,7 +256,8 @@ class ObservingKernels(KernelSet):
                 if table.over:
                     table.game += 1
                     begin(table)
-                seats[row], legal[row] = table.actor, table.legal
+                seats[row] = table.actor
+                legal[row] = table.legal
                 prefetch(tables, row + 1)
                 observe(table, table.actor, observations[row])
                 write_mask(table, table.actor, masks[row])

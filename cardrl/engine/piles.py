@@ -66,7 +66,8 @@ def reshuffle(table: Record) -> None:
     key = key_for(table, Purpose.RESHUFFLE, table.reshuffles)
     for index in range(table.num_discards):
         shuffle_in(table.deck, index, table.discards[index], key)
-    table.deck_size, table.num_discards = table.num_discards, 0
+    table.deck_size = table.num_discards
+    table.num_discards = 0
     table.piled[:] = 0
     table.reshuffles += 1
     discard(table, top)

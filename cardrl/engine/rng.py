@@ -64,11 +64,13 @@ def shuffle_in(items: Array, size: int, item: int, key: np.uint64) -> None:
 @inlined
 def pick_bit(bits: int, key: np.uint64, index: int) -> int:
     """The position of a random one among the set `bits`."""
-    rank, position = below(key, index, count_bits(bits)), 0
+    rank = below(key, index, count_bits(bits))
+    position = 0
     for width in (32, 16, 8):  # A binary search, with no branch to mispredict.
         lower = count_bits(bits >> position & (1 << width) - 1)
         beyond = (lower - 1 - rank) >> 63
-        position, rank = position + (width & beyond), rank - (lower & beyond)
+        position = position + (width & beyond)
+        rank = rank - (lower & beyond)
     return position + _SET_BITS[bits >> position & 255, rank & 7]
 
 

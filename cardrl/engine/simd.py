@@ -24,7 +24,8 @@ def records_of(dtype: Any) -> Any:
 class Lanes(numba.types.Type):
     def __init__(self, count: int) -> None:
         super().__init__(f"Lanes{count}")
-        self.count, self.vector = count, ir.VectorType(ir.FloatType(), count)
+        self.count = count
+        self.vector = ir.VectorType(ir.FloatType(), count)
 
 
 @register_model(Lanes)

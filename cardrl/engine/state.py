@@ -86,7 +86,11 @@ def seat_after(table: Record, seat: int, steps: int) -> int:
 @inlined
 def log(table: Record, kind: int, seat: int, place: int, other: int, card: int) -> None:
     event = table.events[table.num_events & (LOG_SIZE - 1)]
-    event.kind, event.seat, event.place, event.other, event.card = kind, seat, place, other, card
+    event.kind = kind
+    event.seat = seat
+    event.place = place
+    event.other = other
+    event.card = card
     table.num_events += 1
 
 
@@ -118,7 +122,8 @@ def lowest_rival_score(table: Record, seat: int) -> int:
 @inlined
 def add_scores(table: Record) -> None:
     """Add the round's `scores` to the totals, and pay them out if they are the reward."""
-    n, everyone = table.num_players, 0
+    n = table.num_players
+    everyone = 0
     for seat in range(n):
         table.totals[seat] += table.scores[seat]
         everyone += table.scores[seat]
@@ -132,10 +137,12 @@ def add_scores(table: Record) -> None:
 @inlined
 def leaders(table: Record) -> tuple[int, int]:
     """The lowest total, and how many seats have it."""
-    lowest, count = table.totals[0], 0
+    lowest = table.totals[0]
+    count = 0
     for seat in range(table.num_players):
         if table.totals[seat] < lowest:
-            lowest, count = table.totals[seat], 0
+            lowest = table.totals[seat]
+            count = 0
         count += table.totals[seat] == lowest
     return lowest, count
 

@@ -182,14 +182,17 @@ class CardEnv(AECEnv):
             action = index(action)
         if type(action) is not int or not 0 <= action < self._num_actions:
             action = self._checked(action)
-        outcome, illegal = self.table.move(action), False
+        outcome = self.table.move(action)
+        illegal = False
         if outcome == REFUSED:
-            outcome, illegal = self.table.move(self._substitute(action)), True
+            outcome = self.table.move(self._substitute(action))
+            illegal = True
         if illegal or self.infos[agent]["illegal"]:
             self.infos[agent] = self.infos[agent] | {"illegal": illegal}
         self._cumulative_rewards[agent] = 0.0
         if self._paid:
-            self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+            self._paid = False
         if outcome == SCORED:
             self._pay()
         else:
@@ -249,8 +252,10 @@ class CardEnv(AECEnv):
         state = twin.__dict__ = self.__dict__.copy()
         for name in ("observation_spaces", "action_spaces", "state_space"):
             state.pop(name, None)
-        twin.table, twin._renderer = self.table.clone(), self._renderer.twin()
-        twin.agents, twin.possible_agents = self.agents[:], self.possible_agents[:]
+        twin.table = self.table.clone()
+        twin._renderer = self._renderer.twin()
+        twin.agents = self.agents[:]
+        twin.possible_agents = self.possible_agents[:]
         if self._dealt:
             for name in _PER_AGENT:
                 state[name] = state[name].copy()
@@ -298,7 +303,8 @@ class CardEnv(AECEnv):
 
     def _begin_game(self) -> None:
         """Start the PettingZoo bookkeeping for the game at the table."""
-        self._dealt, self._paid = True, False
+        self._dealt = True
+        self._paid = False
         self.agents = self.possible_agents[:]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
@@ -311,14 +317,16 @@ class CardEnv(AECEnv):
 
     def _begin_round(self) -> None:
         actor, number, *totals = self.table.read("actor", "round", "totals")
-        self.agent_selection, infos = self.possible_agents[actor], self.infos
+        self.agent_selection = self.possible_agents[actor]
+        infos = self.infos
         for seat, agent in enumerate(self.agents):
             infos[agent] = infos[agent] | {"round": number, "total": totals[seat]}
 
     def _pay(self) -> None:
         over, *rewards = self.table.read("over", "rewards")
         if any(rewards):
-            self.rewards, self._paid = dict(zip(self.agents, rewards, strict=True)), True
+            self.rewards = dict(zip(self.agents, rewards, strict=True))
+            self._paid = True
             self._accumulate_rewards()
         if over:
             self.terminations = dict.fromkeys(self.agents, True)
@@ -330,7 +338,8 @@ class CardEnv(AECEnv):
         return actions.as_action(action, self._num_actions)
 
     def _substitute(self, action: int) -> int:
-        game, records = self.table.game, self.table.records
+        game = self.table.game
+        records = self.table.records
         if not self._illegal.substitutes:
             raise actions.refusal(game, records[0], action)
         played, _ = self._illegal.made_legal(game, records, np.array([0]), np.array([action]))

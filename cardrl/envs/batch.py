@@ -97,7 +97,8 @@ class Batch(OwnsArrays):
         )
         self._copy = flag("copy", copy)
         require_room(self._game, self._options, self.num_envs, observations=1 + self._copy)
-        self._kernels, options = kernels_for(self._game), self._options
+        self._kernels = kernels_for(self._game)
+        options = self._options
         self._observing = observing_kernels_for(self._game, options.memory_mode, options.encoding)
         self._pools: dict[int, ThreadPoolExecutor] = {}
         """By process id: a forked child has none of its parent's threads."""
@@ -116,11 +117,15 @@ class Batch(OwnsArrays):
         """Start each table's next game, or the first game of a new `seed`."""
         if seed is not None:
             self._seed(seed)
-        rows, records = np.arange(self.num_envs), self._tables.records
+        rows = np.arange(self.num_envs)
+        records = self._tables.records
         self._tables.start(rows)
-        self._legal, self._next_sample = records["legal"].copy(), None
+        self._legal = records["legal"].copy()
+        self._next_sample = None
         step = self._outputs()
-        step.seat[:], step.rewards[:], step.terminated[:] = records["actor"], 0, False
+        step.seat[:] = records["actor"]
+        step.rewards[:] = 0
+        step.terminated[:] = False
         self._observing.observe_rows(records, rows, step.seat, step.observation, step.action_mask)
         return step
 
@@ -128,13 +133,17 @@ class Batch(OwnsArrays):
     def step(self, actions: Any) -> BatchStep:
         """Play one action at every table. If any is illegal, raise before a table moves."""
         self._require_reset()
-        actions, records = as_actions(actions, self.num_envs), self._tables.records
+        actions = as_actions(actions, self.num_envs)
+        records = self._tables.records
         row = self._kernels.first_illegal(self._legal, actions)
         if row >= 0:
             raise refusal(self._game, records[row], int(actions[row]), f" at table {row}")
-        step, run = self._outputs(), self._observing.step_range
+        step = self._outputs()
+        run = self._observing.step_range
         arrays = (records, actions, self._legal, *step)
-        sampling, self._sampling, self._next_sample = self._sampling, False, None
+        sampling = self._sampling
+        self._sampling = False
+        self._next_sample = None
         if len(self._shares) == 1:
             run(0, self.num_envs, *arrays)
             return step
@@ -164,7 +173,9 @@ class Batch(OwnsArrays):
     def sample_actions(self) -> Array:
         """A uniformly random legal action for each table."""
         self._require_reset()
-        actions, self._next_sample, self._sampling = self._next_sample, None, True
+        actions = self._next_sample
+        self._next_sample = None
+        self._sampling = True
         if actions is None:
             actions = np.empty(self.num_envs, np.int64)
             self._kernels.sample(self._legal, self._seeds, self._samples, actions)

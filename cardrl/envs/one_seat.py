@@ -37,7 +37,8 @@ class OneSeatTables(OwnsArrays):
     ) -> None:
         self.game = get_game(game)
         options = self.game.options.parse(_known(self.game, rules))
-        n, self._memory = options.num_players, options.memory_mode
+        n = options.num_players
+        self._memory = options.memory_mode
         self.layout = self.game.layout_under(options)
         self.observation_space = observation_box(self.game, options)
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(self.game.num_actions(n))
@@ -53,7 +54,8 @@ class OneSeatTables(OwnsArrays):
             trust_code=trust_code,
             observations=observations,
         )
-        self.rows, self.tables = self.learner.rows, self.learner.tables
+        self.rows = self.learner.rows
+        self.tables = self.learner.tables
         self._owed = np.zeros(count, np.float32)
         self.set_opponents(opponents)
 
@@ -75,9 +77,11 @@ class OneSeatTables(OwnsArrays):
 
     def step(self, actions: Array, rows: Array) -> tuple[Array, Array, Array]:
         """Play `actions` at `rows`. Returns, for every table: reward, game over, and illegal."""
-        illegal, rewards = np.zeros(len(self.rows), bool), np.zeros(len(self.rows), np.float32)
+        illegal = np.zeros(len(self.rows), bool)
+        rewards = np.zeros(len(self.rows), np.float32)
         illegal[rows] = self.learner.step(rows, actions)
-        rewards[rows], self._owed[rows] = self._owed[rows], 0
+        rewards[rows] = self._owed[rows]
+        self._owed[rows] = 0
         return rewards, self.tables.records["over"].copy(), illegal
 
     def observe(self, rows: Array) -> tuple[Array, Array]:

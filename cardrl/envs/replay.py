@@ -30,7 +30,8 @@ class Replay(GameRecord):
         It is one object that moves on, unless `copy=True`: use that to keep them in a list.
         """
         table = Table.dealt_as(self, memory=memory, encoding=encoding)
-        copy, env = flag("copy", copy), env_at(table, **render)
+        copy = flag("copy", copy)
+        env = env_at(table, **render)
         yield env.clone() if copy else env
         for move, action in enumerate(self.actions, 1):
             try:

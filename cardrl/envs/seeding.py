@@ -26,7 +26,9 @@ class Seeding:
     def np_random(self, generator: np.random.Generator) -> None:
         if not isinstance(generator, np.random.Generator):
             raise CardrlError(f"np_random must be a NumPy Generator, not {brief(generator)}")
-        self._np_random, self._np_random_seed, self._seed_is_new = generator, -1, True
+        self._np_random = generator
+        self._np_random_seed = -1
+        self._seed_is_new = True
 
     @property
     def np_random_seed(self) -> int:
@@ -41,7 +43,8 @@ class Seeding:
             self._seed_with(seed_of(seed))
         if not self._seed_is_new:
             return None
-        seed, self._seed_is_new = self.np_random_seed, False
+        seed = self.np_random_seed
+        self._seed_is_new = False
         return seed if seed >= 0 else int(self.np_random.integers(MAX_SEED, dtype=np.uint64))
 
     def _seed_with(self, seed: int) -> np.random.Generator:

@@ -91,7 +91,8 @@ class SelfPlay(OwnsArrays):
         )
         sizes = self.num_envs, self.num_players, self.layout, self.num_actions
         self._open = TransitionBuilder(*sizes) if transitions else None
-        self.tables, self._rows = self._learner.tables, self._learner.rows
+        self.tables = self._learner.tables
+        self._rows = self._learner.rows
         self._learner.seed(table_seeds(seed, self.num_envs))
         self._seats: Array | None = None
 
@@ -121,7 +122,8 @@ class SelfPlay(OwnsArrays):
             IllegalActionError: An action is illegal. No table has moved.
             AgentError: An opponent failed. Call `reset` before the next step.
         """
-        seats, actions = self._require_reset(), as_actions(actions, self.num_envs)
+        seats = self._require_reset()
+        actions = as_actions(actions, self.num_envs)
         self._begin_step()
         try:
             self._learner.step(self._rows, actions)
@@ -129,7 +131,8 @@ class SelfPlay(OwnsArrays):
             self._seats = seats
             raise
         terminated = self._round_over & self.tables.records["over"]
-        finished, last = terminated.nonzero()[0], None
+        finished = terminated.nonzero()[0]
+        last = None
         if self._open is not None:
             last = self._last_sights(*self._open.open(actions, self._rewards, finished))
         if len(finished):
@@ -165,7 +168,8 @@ class SelfPlay(OwnsArrays):
         self._round_over = np.zeros(self.num_envs, bool)
 
     def _pay(self, rows: Array, rewards: Array) -> None:
-        self._rewards[rows], self._round_over[rows] = self.round_rewards(rows, rewards), True
+        self._rewards[rows] = self.round_rewards(rows, rewards)
+        self._round_over[rows] = True
 
     def _last_sights(self, rows: Array, seats: Array) -> tuple[Array, Array, Array]:
         return rows, seats, self.tables.observe_under(self._options, rows, seats)[0]

@@ -31,8 +31,10 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
     def __init__(self, game: str, **options: Any) -> None:
         self._core = core = OneSeatTables(game, 1, 1, **options)
         core.tables.keeps_history = True
-        self.observation_space, self.action_space = core.observation_space, core.action_space
-        self.layout, self.render_mode = core.layout, core.renderer.mode
+        self.observation_space = core.observation_space
+        self.action_space = core.action_space
+        self.layout = core.layout
+        self.render_mode = core.renderer.mode
         self._ended = False
 
     @one_caller
@@ -100,7 +102,8 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
         return short_repr(self, self._core.game, self._core.tables.options)
 
     def _repr_html_(self) -> str | None:
-        core, tables = self._core, self._core.tables
+        core = self._core
+        tables = self._core.tables
         try:
             core.learner.require_reset()
         except CardrlError:

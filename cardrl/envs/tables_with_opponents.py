@@ -47,7 +47,9 @@ class TablesWithOpponents(OwnsArrays):
         trust_code: bool = False,
     ) -> None:
         self._trust_code = flag("trust_code", trust_code)
-        self.game, self.options, self._on_round_end = game, options, on_round_end
+        self.game = game
+        self.options = options
+        self._on_round_end = on_round_end
         self.rows = np.arange(check_int("num_envs", count, 1, MAX_TABLES))
         self._share = number("opponent_share", opponent_share, 0, 1)
         self._fixed_seat = (
@@ -80,14 +82,16 @@ class TablesWithOpponents(OwnsArrays):
 
     def seed(self, seeds: Array) -> None:
         """Make each table's next game the first of its seed."""
-        self.tables.records["seed"], self.tables.records["game"] = seeds, -1
+        self.tables.records["seed"] = seeds
+        self.tables.records["game"] = -1
         self.rng = np.random.default_rng(seeds[:4].tolist())
         self._seed_opponents(self.rng)
         self._own_rngs = {}
 
     def seed_apart(self, row: int, seed: int) -> None:
         """Give one table the games, seats and opponents that it would have alone, from `seed`."""
-        self.tables.records["seed"][row], self.tables.records["game"][row] = seed, -1
+        self.tables.records["seed"][row] = seed
+        self.tables.records["game"][row] = -1
         self._own_rngs[row] = rng = np.random.default_rng(seed)
         _opponents_seed(rng)
 
@@ -137,7 +141,9 @@ class TablesWithOpponents(OwnsArrays):
             player.reseed(seed)
 
     def _draw_owners(self, rows: Array, rng: np.random.Generator) -> Array:
-        n, count, fixed = self.options.num_players, len(rows), self._fixed_seat
+        n = self.options.num_players
+        count = len(rows)
+        fixed = self._fixed_seat
         self.seats[rows] = rng.integers(n, size=count) if fixed is None else fixed
         drawn: Array = np.arange(len(self._players))
         if self._probabilities is not None:

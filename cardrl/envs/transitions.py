@@ -14,7 +14,8 @@ from cardrl.engine.kernels import INTS, MASKS
 from cardrl.engine.simd import loader, store
 
 _SOURCES = Sources("transitions", Path(__file__))
-_load_16_bytes, _load_64_bytes = loader(4), loader(16)
+_load_16_bytes = loader(4)
+_load_64_bytes = loader(16)
 
 
 class Transitions(NamedTuple):
@@ -38,16 +39,21 @@ class TransitionBuilder(OwnsArrays):
 
     def __init__(self, tables: int, seats: int, layout: Layout, num_actions: int) -> None:
         # Each array has a row for each place, which is `table * seats + seat`.
-        self._seats, self._firsts, places = seats, np.arange(tables) * seats, tables * seats
-        self.is_open, self._acting = np.zeros(places, bool), self._firsts.copy()
-        self._rewards, self._actions = np.zeros(places, np.float32), np.zeros(places, np.int64)
+        self._seats = seats
+        self._firsts = np.arange(tables) * seats
+        places = tables * seats
+        self.is_open = np.zeros(places, bool)
+        self._acting = self._firsts.copy()
+        self._rewards = np.zeros(places, np.float32)
+        self._actions = np.zeros(places, np.int64)
         self._observations = np.zeros((places, layout.size), layout.dtype)
         self._masks = np.zeros((places, num_actions), np.int8)
         reuse_freed_memory()
 
     def open(self, actions: Array, rewards: Array, finished: Array) -> tuple[Array, Array]:
         """Note a step's actions and rewards. Returns the tables and seats whose game it ended."""
-        self._actions[self._acting], self.is_open[self._acting] = actions, True
+        self._actions[self._acting] = actions
+        self.is_open[self._acting] = True
         self._rewards += rewards.ravel()
         by_table = self.is_open.reshape(-1, self._seats)
         which, seats = np.divmod(by_table[finished].ravel().nonzero()[0], self._seats)
@@ -63,10 +69,12 @@ class TransitionBuilder(OwnsArrays):
         """
         self._acting = acting = self._firsts + seats
         again = acting[self.is_open[acting]]
-        places, count = np.concatenate([again, last[0] * self._seats + last[1]]), len(again)
+        places = np.concatenate([again, last[0] * self._seats + last[1]])
+        count = len(again)
         seen, after = _exchanged(self._observations, acting, observations, places, count)
         offered, after_masks = _exchanged(self._masks, acting, masks, places, count)
-        after[count:], after_masks[count:] = last[2], 1
+        after[count:] = last[2]
+        after_masks[count:] = 1
         decided = seen, offered, self._actions[places], self._rewards[places]
         self._rewards[acting] = 0
         terminated = np.arange(len(places)) >= count
@@ -86,7 +94,8 @@ def _exchanged(kept: Array, acting: Array, new: Array, places: Array, count: int
 @inlined
 def _copy(source: Array, target: Array) -> None:
     """A row of at least 16 bytes. The last 16 may overlap those before."""
-    wide, last = len(source) & ~63, len(source) - 16
+    wide = len(source) & ~63
+    last = len(source) - 16
     for first in range(0, wide, 64):
         store(target[first:], _load_64_bytes(source[first:]))
     for first in range(wide, last, 16):

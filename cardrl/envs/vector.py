@@ -50,11 +50,9 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         """The tables, for cardrl's own modules. It is not part of the public API."""
         if core.renderer.mode == "human":
             raise CardrlError('a vector env renders as "ansi" or "rgb_array", not "human"')
-        self.num_envs, self.layout, self.render_mode = (
-            len(core.rows),
-            core.layout,
-            core.renderer.mode,
-        )
+        self.num_envs = len(core.rows)
+        self.layout = core.layout
+        self.render_mode = core.renderer.mode
         self.metadata = {
             "autoreset_mode": self.autoreset_mode,
             "render_modes": ["ansi", "rgb_array"],
@@ -79,16 +77,20 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
             chosen = self._checked_mask(options.pop("reset_mask"))
-        rows, setup = np.flatnonzero(chosen), self.core.setup(options or None)
+        rows = np.flatnonzero(chosen)
+        setup = self.core.setup(options or None)
         self._seed(seed, rows)
-        self._ended[rows], self._steps[rows] = False, 0
+        self._ended[rows] = False
+        self._steps[rows] = 0
         self.core.restart(rows, setup)
         observations, info = self._observe(np.zeros(self.num_envs, bool))
         return observations, _present(info, chosen)
 
     @one_caller
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        core, waiting, mode = self.core, self._ended, self.autoreset_mode
+        core = self.core
+        waiting = self._ended
+        mode = self.autoreset_mode
         if mode is AutoresetMode.DISABLED and waiting.any():
             raise CardrlError(
                 f"the game at table {waiting.argmax()} is over, and autoreset is disabled: "
@@ -97,11 +99,14 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         playing = ~waiting
         rows = playing.nonzero()[0]
         rewards, over, illegal = core.step(as_actions(actions, self.num_envs)[rows], rows)
-        terminated, truncated, final = over & playing, np.zeros(self.num_envs, bool), {}
+        terminated = over & playing
+        truncated = np.zeros(self.num_envs, bool)
+        final = {}
         if self._step_limit is not None:
             self._steps[rows] += 1
             truncated = playing & (self._steps >= self._step_limit)
-        ended, same_step = terminated | truncated, mode is AutoresetMode.SAME_STEP
+        ended = terminated | truncated
+        same_step = mode is AutoresetMode.SAME_STEP
         if len(restarting := (ended if same_step else waiting).nonzero()[0]):
             if same_step:
                 final = self._final_infos(ended, terminated, illegal)
@@ -138,9 +143,12 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
 
     def _seed(self, seed: Any, rows: Array) -> None:
         """One seed is spread over the tables. In a list, each is as `SingleSeatEnv` takes it."""
-        learner, everywhere, apart = self.core.learner, len(rows) == self.num_envs, []
+        learner = self.core.learner
+        everywhere = len(rows) == self.num_envs
+        apart = []
         if isinstance(seed, list | tuple | range | np.ndarray):
-            apart, seed = self._checked_seeds(seed), None
+            apart = self._checked_seeds(seed)
+            seed = None
         elif seed is not None and not everywhere:
             apart = spread(check_int("seed", seed, 0, MAX_SEED), self.num_envs).tolist()
         if everywhere and apart and None not in apart:
@@ -171,7 +179,8 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         }
 
     def _final_infos(self, ended: Array, terminated: Array, illegal: Array) -> dict[str, Any]:
-        rows, final = ended.nonzero()[0], np.full(self.num_envs, None, object)
+        rows = ended.nonzero()[0]
+        final = np.full(self.num_envs, None, object)
         masks = np.zeros((self.num_envs, self.core.tables.num_actions), np.int8)
         observations, masks[rows] = self.core.observe(rows)
         masks[terminated] = 1

@@ -51,12 +51,14 @@ class Comparison:
         for prefix, label in [("", ""), ("adjusted_", "luck-adjusted ")][: 1 + bool(self.judge)]:
             lines.append("")
             for group in self.groups:
-                rate, (low, high) = group[f"{prefix}win_rate"], group[f"{prefix}win_rate_ci"]
+                rate = group[f"{prefix}win_rate"]
+                (low, high) = group[f"{prefix}win_rate_ci"]
                 each = ", ".join(f"{rate:.1%}" for rate in group[f"{prefix}win_rates"])
                 spread = f" (95%: {low:.1%} to {high:.1%}); its runs: {each}" * (group["runs"] > 1)
                 lines.append(f"{group['name']}: {label}{rate:.1%}{spread or ', in one run'}")
             for pair in self.differences:
-                gap, (low, high) = pair[f"{prefix}difference"], pair[f"{prefix}difference_ci"]
+                gap = pair[f"{prefix}difference"]
+                (low, high) = pair[f"{prefix}difference_ci"]
                 verdict = "cannot tell them apart" if low <= 0 <= high else "a real difference"
                 if {pair["first"], pair["second"]} & set(self.too_few_seeds):
                     verdict = "too few seeds to tell"
@@ -103,7 +105,8 @@ def compare(
     if not isinstance(groups, Mapping) or not groups:
         raise CardrlError(f"groups must be a dict of names and lists, not {brief(groups)}")
     listed = {str(name): sequence(f"the group {name}", each) for name, each in groups.items()}
-    chosen, seed = get_game(game), seed_of(seed)
+    chosen = get_game(game)
+    seed = seed_of(seed)
     for name, agents in listed.items():  # All that can be refused is, before any game is played.
         if not agents or len(set(map(identity_of, agents))) < len(agents):
             raise CardrlError(f"the group {name} needs a different agent for each training seed")
@@ -139,7 +142,8 @@ def estimate(first: Array, second: Array | None = None) -> tuple[float, Interval
     """
     groups, lowest = ([first], 0.0) if second is None else ([first, -second], -1.0)
     by_deal = np.sum([group.mean(axis=0) for group in groups], axis=0)
-    samples, mean = [by_deal, *(group.mean(axis=1) for group in groups)], float(by_deal.mean())
+    samples = [by_deal, *(group.mean(axis=1) for group in groups)]
+    mean = float(by_deal.mean())
     if min(map(len, samples)) < 2:
         return mean, (lowest, 1.0)
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples]) + 1e-30

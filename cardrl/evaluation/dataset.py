@@ -98,10 +98,12 @@ def dataset(
             would not fit in memory.
     """
     games = _Games(replays)
-    game, n = games.game, games.num_players
+    game = games.game
+    n = games.num_players
     memory = one_of(f"{game.name} memory", memory, game.observers)
     encoding = one_of("encoding", encoding, game.observers[memory])
-    layout, num_actions = game.layout(n, memory, encoding), game.num_actions(n)
+    layout = game.layout(n, memory, encoding)
+    num_actions = game.num_actions(n)
     judges = {
         rules: Judge(judge, game, options, trust_code)
         for rules, options in games.options.items()
@@ -164,7 +166,8 @@ class _Games:
         if not self.records:
             raise CardrlError("a dataset needs at least one replay")
         first = self.records[0]
-        self.game, self.num_players = get_game(first.game), first.rules["num_players"]
+        self.game = get_game(first.game)
+        self.num_players = first.rules["num_players"]
         self._alike: dict[str, list[int]] = {}
         for number, (name, record) in enumerate(zip(self.names, self.records, strict=True)):
             if (record.game, record.rules["num_players"]) != (first.game, self.num_players):
@@ -194,18 +197,24 @@ class _Games:
         """Each decision's seat, reward and following moment, and whether that completes it."""
         count = len(self.actions)
         seats, following = np.zeros((2, count + self.ends + 1), np.int64)
-        rewards, complete = np.zeros(count + self.ends + 1, np.float32), np.zeros(len(seats), bool)
-        latest, scored, previous = np.empty(0, np.int64), np.empty(0, np.int64), None
+        rewards = np.zeros(count + self.ends + 1, np.float32)
+        complete = np.zeros(len(seats), bool)
+        latest = np.empty(0, np.int64)
+        scored = np.empty(0, np.int64)
+        previous = None
         for _, tables, rows, sitting, moments in self.moments():
             records = tables.records
             if tables is not previous:
                 latest = np.full((len(tables), self.num_players), -1)
-                scored, previous = np.zeros(len(tables), np.int64), tables
+                scored = np.zeros(len(tables), np.int64)
+                previous = tables
             if len(paid := np.flatnonzero(records["rounds_scored"] > scored)):
                 rewards[latest[paid]] += records["rewards"][paid, : self.num_players]
                 scored[paid] += 1
             before = latest[rows, sitting]
-            seats[moments], following[before], latest[rows, sitting] = sitting, moments, moments
+            seats[moments] = sitting
+            following[before] = moments
+            latest[rows, sitting] = moments
             complete[before] = records["over"][rows] | (records["actor"][rows] == sitting)
         return seats[:count], rewards[:count], following[:count], complete[:count]
 
@@ -227,9 +236,12 @@ class _Games:
     def _play(
         self, rules: str, numbers: Array
     ) -> Iterator[tuple[str, Tables, Array, Array, Array]]:
-        game, n, records = self.game, self.num_players, [self.records[i] for i in numbers]
+        game = self.game
+        n = self.num_players
+        records = [self.records[i] for i in numbers]
         seeds = np.array([record.seed for record in records], np.uint64)
-        tables, rows = Tables.seeded(game, self.options[rules], seeds), np.arange(len(records))
+        tables = Tables.seeded(game, self.options[rules], seeds)
+        rows = np.arange(len(records))
         tables.records["game"] = [record.game_number - 1 for record in records]
         tables.start(rows)
         setups = {
@@ -239,14 +251,16 @@ class _Games:
         }
         for row, setup in setups.items():
             setup.arrange(kernels_for(game), tables.records[row : row + 1])
-        starts, lengths = self.starts[numbers], np.diff(self.starts)[numbers]
+        starts = self.starts[numbers]
+        lengths = np.diff(self.starts)[numbers]
         for move in range(lengths.max()):
             rows = np.flatnonzero(lengths > move)
             yield rules, tables, rows, tables.actors(rows), starts[rows] + move
             _, scored = tables.move(rows, self.actions[starts[rows] + move])
             for row in setups.keys() & rows[scored].tolist() if setups else ():
                 setups[row].stack_next_round(kernels_for(game), tables.records[row : row + 1])
-        overs, totals = tables.records["over"].tolist(), tables.records["totals"][:, :n].tolist()
+        overs = tables.records["over"].tolist()
+        totals = tables.records["totals"][:, :n].tolist()
         for row, record in enumerate(records):
             scores = [list(each) for each in tables.scores_at(row)]
             if record.result != {

@@ -100,7 +100,8 @@ class _Asked(Player):
 
 def _policy(tree: Tree, player: _Asked, starter: int, seat: int, bar: Any) -> Array:
     """The player's policy for one of the tree's seats. It is asked only where its play can lead."""
-    decisions, found = tree.form.seats[seat], tree.information_sets[seat]
+    decisions = tree.form.seats[seat]
+    found = tree.information_sets[seat]
     policy = np.zeros(decisions.starts[-1])
     policy[0] = 1
     for sets, _ in decisions.levels:
@@ -126,7 +127,8 @@ def _odds(tree: Tree, player: _Asked, found: Array, starter: int) -> Array:
 
     A player that may remember is first taken through its earlier decisions in each game.
     """
-    dispatcher, seat = None, found["seat"][0] ^ starter
+    dispatcher = None
+    seat = found["seat"][0] ^ starter
     odds = np.zeros((len(found), tree.game.num_actions(2)))
     player.keys_for(AT_ONCE, 2)
     for move, (tables, rows) in enumerate(tree.replay(found, starter)):

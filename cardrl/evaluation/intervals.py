@@ -20,7 +20,8 @@ def mean_interval(by_deal: Array) -> Interval | None:
     deals = len(by_deal)
     if deals < 2:
         return None
-    mean, half = by_deal.mean(), student(deals - 1) * by_deal.std(ddof=1) / math.sqrt(deals)
+    mean = by_deal.mean()
+    half = student(deals - 1) * by_deal.std(ddof=1) / math.sqrt(deals)
     return float(mean - half), float(mean + half)
 
 
@@ -30,7 +31,8 @@ def win_interval(shares: Array) -> Interval:
     That is the number of independent games that would vary as little as these deals do (Korn and
     Graubard's method for clustered samples). It stays honest near 0 and 1, where Student's fails.
     """
-    deals, rate = len(shares), float(shares.mean())
+    deals = len(shares)
+    rate = float(shares.mean())
     if deals < 2:
         return 0.0, 1.0
     variance = float(shares.mean(axis=1).var(ddof=1)) / deals

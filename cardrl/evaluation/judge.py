@@ -53,8 +53,10 @@ class Judge:
 
         From action values alone it is the actor's best, and the others share the rest.
         """
-        n, records = tables.options.num_players, tables.records
-        over, shares = records["over"], records["shares"][:, :n]
+        n = tables.options.num_players
+        records = tables.records
+        over = records["over"]
+        shares = records["shares"][:, :n]
         if rate := self._player.rate_tables:
             chances = self._ask("win_probabilities", rate, np.ones(shares.shape, bool), records)
             return np.where(over[:, None], shares, chances)

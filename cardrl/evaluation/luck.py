@@ -32,7 +32,8 @@ def luck_of(
     judge: Judge, before: Tables, actions: Array, after: Tables, rng: np.random.Generator
 ) -> Array:
     """What chance added to each seat's chance to win, in one move at each table."""
-    game, options = before.game, before.options
+    game = before.game
+    options = before.options
     chance = game.judging.chance(before.records, actions, after.records)
     lucky = np.flatnonzero((chance.turned_up != NOWHERE) | (chance.samples > 0))
     places = _offsets(game.dtype, chance.fields)[: chance.pool.shape[1]]
@@ -67,7 +68,8 @@ def _each_card(
     rank = counts.cumsum(axis=1)[move, kind] - 1 - rng.integers(counts[move, kind])
     source = places[kinds.argsort(axis=1, kind="stable")[move, rank]]
     target = places[chance.turned_up[moves[move]]]
-    tables, each = real.take(moves[move], axis=0), np.arange(len(move))
+    tables = real.take(moves[move], axis=0)
+    each = np.arange(len(move))
     tables[each, source] = tables[each, target]
     tables[each, target] = kind
     return _Outcomes(tables, moves[move], counts[move, kind] / counts.sum(axis=1)[move])
@@ -80,7 +82,8 @@ def _shuffles(
     samples = chance.samples[moves]
     tables = real.take(repeated := moves.repeat(samples), axis=0)
     for move, stop, count in zip(moves, samples.cumsum(), samples, strict=True):
-        copies, pool = tables[stop - count : stop], places[chance.pool[move]]
+        copies = tables[stop - count : stop]
+        pool = places[chance.pool[move]]
         copies[:, pool] = rng.permuted(copies[:, pool], axis=1)
     return _Outcomes(tables, repeated, 1 / chance.samples[repeated])
 

@@ -77,8 +77,11 @@ def evaluate(
         AgentError: An agent crashed, or played an illegal action.
     """
     chosen = get_game(game)
-    options, seed = chosen.options.parse(rules), seed_of(seed)
-    n, deals, shown = options.num_players, count_deals(games, options), flag("progress", progress)
+    options = chosen.options.parse(rules)
+    seed = seed_of(seed)
+    n = options.num_players
+    deals = count_deals(games, options)
+    shown = flag("progress", progress)
     players = players_for([agent, *as_list(opponent, options)], chosen, options, trust_code)
     referee = None if judge is None else Judge(judge, chosen, options, trust_code)
     match = Match(chosen, options, deals, seed, referee, IllegalActions(illegal).substitutes)
@@ -132,7 +135,8 @@ class Match:
 
     def play(self, players: Sequence[Player], bar: Any, folder: Path | None = None) -> Tally:
         """Play every game. The result does not depend on any match that the players had before."""
-        n, games = self.options.num_players, self.deals * self.options.num_players
+        n = self.options.num_players
+        games = self.deals * self.options.num_players
         seeds = np.random.SeedSequence(self.seed, spawn_key=(1,))
         for player, own in zip(players, seeds.generate_state(len(players), np.uint64), strict=True):
             if player.own_seed is not None:
@@ -173,16 +177,21 @@ class Match:
         folder: Path | None,
     ) -> None:
         """A table whose game is over takes the next one that is `waiting`."""
-        n, tables, records = self.options.num_players, dispatcher.tables, dispatcher.tables.records
+        n = self.options.num_players
+        tables = dispatcher.tables
+        records = dispatcher.tables.records
         seeds = spread(self.seed, self.deals)
         lineup = np.arange(n).clip(max=len(dispatcher.players) - 1)  # A lone opponent has the rest.
         playing = np.zeros(len(tables), np.int64)
         moves: list[list[int]] = [[] for _ in range(len(tables))]
-        rows, free = np.arange(0), np.arange(len(tables))
+        rows = np.arange(0)
+        free = np.arange(len(tables))
         while len(rows) or len(waiting):
             if len(free := free[: len(waiting)]):
-                playing[free], waiting = waiting[: len(free)], waiting[len(free) :]
-                records["seed"][free], records["game"][free] = seeds[playing[free] // n], -1
+                playing[free] = waiting[: len(free)]
+                waiting = waiting[len(free) :]
+                records["seed"][free] = seeds[playing[free] // n]
+                records["game"][free] = -1
                 dispatcher.start(free, lineup[(np.arange(n) - playing[free, None]) % n])
                 rows = np.union1d(rows, free)
             actions = dispatcher.choose(rows, tables.actors(rows))
@@ -222,7 +231,8 @@ class Match:
         The first deal needs no count: it is played from every seat, so its luck cancels.
         """
         assert self.judge is not None
-        n, rows = self.options.num_players, np.arange(len(games))
+        n = self.options.num_players
+        rows = np.arange(len(games))
         tally.luck[games] += luck_of(self.judge, before, actions, after, rng)[rows, games % n]
         if self.grades_moves and len(rows := rows[has_choice(before.records)]):
             _, losses = self.judge.grade(before, rows, actions[rows])

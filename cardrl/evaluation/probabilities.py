@@ -30,10 +30,13 @@ def probabilities_in(replay: Replay, player: Player) -> dict[int, Array]:
             f"{player.name} has no probabilities: give a trained policy, such as champion"
         )
     listener = _Listener(player, player.name, player.game, player.options, 0)
-    listener.reads_seats, found, dispatcher = True, {}, None
+    listener.reads_seats = True
+    found = {}
+    dispatcher = None
     for index, env in zip(range(len(replay.actions)), replay.steps(), strict=False):
         dispatcher = dispatcher or AgentDispatcher(env.table.as_tables(), [listener], env_at)
         dispatcher.choose_at(env.table)
         if listener.heard is not None:
-            found[index], listener.heard = listener.heard, None
+            found[index] = listener.heard
+            listener.heard = None
     return found

@@ -24,7 +24,8 @@ class CrossPlay:
     """The results of matches on the same `deals`, and the ratings that they imply."""
 
     def __init__(self, agents: int, num_players: int, deals: int) -> None:
-        self.num_players, self.deals = num_players, deals
+        self.num_players = num_players
+        self.deals = deals
         self._starts = np.arange(blocks := min(deals, BLOCKS)) * deals // blocks
         self._won = np.zeros((agents, agents, blocks))
         self._games = np.full((agents, agents), float(deals * num_players))
@@ -54,8 +55,10 @@ class CrossPlay:
         matches share them. The other takes games as independent, since a few deals may agree by
         chance. Where a clean sweep sets an agent apart from the anchors, its far end is infinite.
         """
-        rng, rates = np.random.default_rng(seed), self.win_rates
-        blocks, shape = len(self._starts), (RESAMPLES, *rates.shape)
+        rng = np.random.default_rng(seed)
+        rates = self.win_rates
+        blocks = len(self._starts)
+        shape = (RESAMPLES, *rates.shape)
         weights = rng.exponential(size=(blocks, RESAMPLES))
         sizes = np.diff(self._starts, append=self.deals)
         by_deal = np.moveaxis(self._won @ weights / (sizes @ weights), -1, 0).clip(0, 1)
@@ -69,10 +72,12 @@ class CrossPlay:
         def drawn(counts: Array | float) -> Array:
             return np.maximum(rng.gamma(counts, size=shape), prior / 1000)
 
-        wins, losses = rates * self._games + prior, (1 - rates) * self._games + prior
+        wins = rates * self._games + prior
+        losses = (1 - rates) * self._games + prior
         estimate = rated(wins, losses)
         over_games = rated(drawn(wins), drawn(losses), estimate)
-        wins, losses = by_deal * self._games, (1 - by_deal) * self._games
+        wins = by_deal * self._games
+        losses = (1 - by_deal) * self._games
         over_deals = rated(wins + drawn(prior), losses + drawn(prior), estimate)
         # A bootstrap of few blocks is too narrow, so its percentiles are moved out (Hesterberg).
         tail = NormalDist().cdf(-student(blocks - 1) * math.sqrt((blocks + 1) / (blocks - 1)))
@@ -103,14 +108,17 @@ class CrossPlay:
 def fit(win_rates: Array, num_players: int, start: Array | None = None) -> Array:
     """Maximum-likelihood ratings with mean zero, for matrices `(..., agents, agents)`."""
     count = win_rates.shape[-1]
-    rates, played = win_rates.reshape(-1, count, count), 1 - np.eye(count)
+    rates = win_rates.reshape(-1, count, count)
+    played = 1 - np.eye(count)
     logs = np.zeros(rates.shape[:-1]) + (0 if start is None else start / ELO_PER_LOG)
     moving = np.arange(len(rates))
     for _ in range(_ITERATIONS):  # Newton's method
         gaps = logs[moving, :, None] - logs[moving, None, :]
         expected = 1 / (1 + (num_players - 1) * np.exp(-gaps))
-        surprise, weight = (rates[moving] - expected) * played, expected * (1 - expected) * played
-        slope, weight = surprise.sum(-1) - surprise.sum(-2), weight + weight.swapaxes(-1, -2)
+        surprise = (rates[moving] - expected) * played
+        weight = expected * (1 - expected) * played
+        slope = surprise.sum(-1) - surprise.sum(-2)
+        weight = weight + weight.swapaxes(-1, -2)
         curvature = np.eye(count) * weight.sum(-1)[..., None] - weight + 1 / count
         step = np.linalg.solve(curvature, slope[..., None])[..., 0]
         longest = np.abs(step).max(-1)

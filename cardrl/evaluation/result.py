@@ -35,15 +35,18 @@ class Tally:
     """What a match keeps: three numbers a game, and sums by seat, counted from the agent's."""
 
     def __init__(self, game: Game, num_players: int, games: int, substitutes: bool) -> None:
-        self.num_players, self.substitutes = num_players, substitutes
+        self.num_players = num_players
+        self.substitutes = substitutes
         self.answers = np.zeros((2, 2), np.int64)
         """For the agent and for its opponents: the illegal answers, and all answers."""
         self.shares, self.margins, self.luck = (np.zeros(games) for _ in range(3))
-        self.totals, self.errors = np.zeros(num_players), np.zeros(num_players)
+        self.totals = np.zeros(num_players)
+        self.errors = np.zeros(num_players)
         self.habits = {habit: np.zeros(num_players) for habit in game.habits}
         self.rounds = self.turns = self.limit_hits = 0
         self._games: list[int] = []
-        self._tables, self._dtype = bytearray(), game.dtype
+        self._tables = bytearray()
+        self._dtype = game.dtype
 
     def add(self, games: Array, tables: Array) -> None:
         """Take finished `tables`. Counting a few at a time is slow, so they wait for `count`."""
@@ -54,8 +57,10 @@ class Tally:
 
     def count(self) -> None:
         """Count the games that wait. In game `i` the agent had seat `i % num_players`."""
-        games, tables = np.array(self._games, np.int64), np.frombuffer(self._tables, self._dtype)
-        self._games, self._tables = [], bytearray()
+        games = np.array(self._games, np.int64)
+        tables = np.frombuffer(self._tables, self._dtype)
+        self._games = []
+        self._tables = bytearray()
         seats = (games[:, None] + np.arange(self.num_players)) % self.num_players
         order = np.arange(len(games))[:, None], seats
         totals = tables["totals"][order]
@@ -125,7 +130,9 @@ class Result:
         tally: Tally,
         judge: str | None = None,
     ) -> Self:
-        n, games, rounds = options.num_players, len(tally.shares), tally.rounds
+        n = options.num_players
+        games = len(tally.shares)
+        rounds = tally.rounds
         shares = tally.shares.reshape(-1, n)
         plain = cls(
             game=game.name,
@@ -157,7 +164,8 @@ class Result:
         if judge is None:
             return plain
         adjusted = plain.deal_win_rates - tally.luck.reshape(-1, n).mean(axis=1)
-        rate, gain = float(adjusted.mean()), variance_ratio(plain.deal_win_rates, adjusted)
+        rate = float(adjusted.mean())
+        gain = variance_ratio(plain.deal_win_rates, adjusted)
         # Deals that all agree show no spread, which does not mean that there is none.
         low, high = np.add(plain.win_rate_ci, rate - plain.win_rate).tolist()
         return dataclasses.replace(

@@ -104,7 +104,8 @@ class Review:
         return summary + ("" if self.replays[1:] else notebook.framed(review_page(self)))
 
     def __str__(self) -> str:
-        games, judge = len(self.replays), printable(self.judge)
+        games = len(self.replays)
+        judge = printable(self.judge)
         lines = [
             f"{games:,} game{'s' * (games != 1)}, {len(self.moves):,} decisions, judged by {judge}",
             f"An error is {judge}'s opinion: the chance to win that it thinks a move gave away,",
@@ -194,7 +195,8 @@ def replay_files(file_or_folder: PathLike) -> list[Path]:
 
 def _read(files: list[Path]) -> list[Replay]:
     """The replays, unless those read so far show that their review cannot fit in memory."""
-    replays, actions = [], 0
+    replays = []
+    actions = 0
     for count, file in enumerate(files, 1):
         replays.append(load_replay(file))
         actions += len(replays[-1].actions)
@@ -222,7 +224,9 @@ def _decisions(replay: Replay, seat: int | None) -> Iterator[tuple[int, bytes]]:
 def _graded(
     judge: Judge, replay: Replay, number: int, dealt: Table, seat: int | None
 ) -> Iterator[Move]:
-    game, names, decisions = dealt.game, _names(replay), _decisions(replay, seat)
+    game = dealt.game
+    names = _names(replay)
+    decisions = _decisions(replay, seat)
     while batch := list(itertools.islice(decisions, MOVES_AT_ONCE)):
         indices, records = zip(*batch, strict=True)
         tables = Tables(game, dealt.options, np.frombuffer(bytearray().join(records), game.dtype))

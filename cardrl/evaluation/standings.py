@@ -21,7 +21,8 @@ from cardrl.render import notebook
 _FIGURES = ("ratings", "rating_cis", "win_rates", "win_rate_cis")
 _HEADER = ("agent", "rating", "95% interval")
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_WIN, _LOSS = (33, 102, 172), (190, 64, 38)
+_WIN = (33, 102, 172)
+_LOSS = (190, 64, 38)
 _CSV_FIGURES = [f"{name}{end}" for name in ("win_rate", "rating") for end in ("", "_low", "_high")]
 
 
@@ -83,7 +84,8 @@ def as_json(standings: Standings) -> str:
 
 def as_csv(standings: Standings) -> str:
     """One row for each agent and opponent. An open end of an interval is left empty."""
-    text, every = io.StringIO(), [part for _, part in _parts(standings)]
+    text = io.StringIO()
+    every = [part for _, part in _parts(standings)]
     writer = csv.writer(text)
     figures = [kind + name for kind in ("", "adjusted_")[: len(every)] for name in _CSV_FIGURES]
     writer.writerow(["agent", "opponent", "games", *figures])
@@ -100,7 +102,8 @@ def as_csv(standings: Standings) -> str:
 
 
 def as_html(standings: Standings) -> str:
-    par, sections = 1 / standings.rules["num_players"], []
+    par = 1 / standings.rules["num_players"]
+    sections = []
     for heading, part in _parts(standings):
         header = [*_HEADER, *map(printable, part.agents)]
         lines = ["".join(_heading("col", words) for words in header)]

@@ -58,8 +58,10 @@ def tournament(
         AgentError: An agent crashed, or played an illegal action.
     """
     chosen = get_game(game)
-    options, seed = chosen.options.parse(rules), seed_of(seed)
-    n, deals = options.num_players, max(count_deals(games, options), MIN_DEALS)
+    options = chosen.options.parse(rules)
+    seed = seed_of(seed)
+    n = options.num_players
+    deals = max(count_deals(games, options), MIN_DEALS)
     specs = list(agents.values()) if isinstance(agents, Mapping) else sequence("agents", agents)
     pairs = _pairs(len(specs), n, deals * n)
     players = players_for(specs, chosen, options, trust_code)
@@ -71,7 +73,8 @@ def tournament(
     referee = None if judge is None else Judge(judge, chosen, options, trust_code)
     match = Match(chosen, options, deals, seed, referee, grades_moves=False)
     judged_by = referee.name if referee else None
-    plain, adjusted = _Matrix(len(names), n, deals), _Matrix(len(names), n, deals)
+    plain = _Matrix(len(names), n, deals)
+    adjusted = _Matrix(len(names), n, deals)
     with progress_bar(len(pairs) * deals * n, "games", flag("progress", progress)) as bar:
         for i, j in pairs:
             tally = match.play([players[i], players[j]], bar)
@@ -123,7 +126,8 @@ def _sharper(result: Result) -> tuple[Array, float]:
     They are the plain ones where adjusting only adds noise, as it does near a clean sweep.
     """
     assert result.adjusted_win_rate_ci is not None and result.deal_adjusted_win_rates is not None
-    plain, adjusted = np.ptp(result.win_rate_ci), np.ptp(result.adjusted_win_rate_ci)
+    plain = np.ptp(result.win_rate_ci)
+    adjusted = np.ptp(result.adjusted_win_rate_ci)
     if result.luck_gain is not None and adjusted < plain:
         return result.deal_adjusted_win_rates, float(plain / adjusted) ** 2
     return result.deal_win_rates, 1
@@ -138,9 +142,11 @@ class _Matrix:
         self._cis: dict[tuple[int, int], Interval] = {}
 
     def add(self, i: int, j: int, rate: float, ci: Interval) -> None:
-        self._rates[i, j], self._cis[i, j] = rate, ci
+        self._rates[i, j] = rate
+        self._cis[i, j] = ci
         if self.games.num_players == 2:
-            self._rates[j, i], self._cis[j, i] = 1 - rate, (1 - ci[1], 1 - ci[0])
+            self._rates[j, i] = 1 - rate
+            self._cis[j, i] = (1 - ci[1], 1 - ci[0])
 
     def figures(self, ratings: Array, cis: Array, order: list[int]) -> dict[str, Any]:
         return {

@@ -20,7 +20,8 @@ from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.reviewing import review, review_page
 from cardrl.render.story import Narrator
 
-HUMAN, JUDGE = "human", "master"
+HUMAN = "human"
+JUDGE = "master"
 
 
 class HumanGame:
@@ -33,13 +34,17 @@ class HumanGame:
         self, record: GameRecord, path: Path, trust_code: bool = False, encoding: str = "features"
     ) -> None:
         assert record.players is not None
-        self.players, self.seat, self.path = record.players, record.players.index(HUMAN), path
+        self.players = record.players
+        self.seat = record.players.index(HUMAN)
+        self.path = path
         self.names = ["you" if name == HUMAN else name for name in self.players]
         self.unsaved = ""
         """Why the last save failed, if it did."""
         self.table = Table.dealt_as(record, encoding=encoding)
-        self._env, n = env_at(self.table), len(self.players)
-        rules, self._agents = self.table.options.as_arguments(), {}
+        self._env = env_at(self.table)
+        n = len(self.players)
+        rules = self.table.options.as_arguments()
+        self._agents = {}
         for k, seed in zip(range(1, n), spread(record.seed, n).tolist(), strict=False):
             other = (self.seat + k) % n
             self._agents[other] = load_agent(
@@ -50,7 +55,8 @@ class HumanGame:
 
     def _skip_to_the_last_own_move(self) -> Narrator:
         """A narrator that tells only what followed it: earlier looks are the person's to recall."""
-        ahead, last = self.table.clone(), None
+        ahead = self.table.clone()
+        last = None
         for index, action in enumerate(self._recorded):
             last = index if ahead.actor == self.seat else last
             ahead.move(action)

@@ -28,7 +28,8 @@ def compose(game: Game, view: View, truth: View | None = None, asked: int | None
 
     `asked` is the seat that is to answer, which a view does not tell during a sealed poll.
     """
-    scene, totals = game.scene(view, truth), view["totals"]
+    scene = game.scene(view, truth)
+    totals = view["totals"]
     viewer = None if truth else view["seat"]
     if view["phase"] == "over":
         starred = winners(totals)

@@ -124,7 +124,9 @@ class _View:
     """The frames of a game, for one viewer. A pass or a sealed claim makes none."""
 
     def __init__(self, table: Table, seat: int | None, name: str) -> None:
-        self._table, self._seat, self._name = table, seat, name
+        self._table = table
+        self._seat = seat
+        self._name = name
         self._narrator = Narrator(table, seat)
         self.frames: list[Json] = []
         self._stopped_at = -1
@@ -155,7 +157,8 @@ class _Overlay:
         self.decisions: list[Json] = []
 
     def add(self, table: Table, index: int, played: int, frame: int) -> None:
-        numbers, judged = self.numbers[index], self._judged.get(index)
+        numbers = self.numbers[index]
+        judged = self._judged.get(index)
         ids = {
             action: self.offers.setdefault(tuple(offer.items()), len(self.offers))
             for action, offer in page_data.offers(table).items()

@@ -16,7 +16,8 @@ Json: TypeAlias = dict[str, Any]
 
 def setting(table: Table, players: Sequence[str] | None, seat: int | None) -> Json:
     """What stays the same through a game. `seat` sits nearest to the reader."""
-    guide, options = table.game.guide, table.options
+    guide = table.game.guide
+    options = table.options
     (fresh := Table(table.game, options)).start(0, 0)
     rows = table.game.scene(fresh.view(0), None).hands[0].rows
     return {
@@ -50,7 +51,8 @@ def still(table: Table, seat: int | None, memory: str | None = None) -> Json:
 
 def moving(beat: Beat, memory: str | None = None) -> Json:
     """The table after a move, and how its cards got there. `notices` outlast the other lines."""
-    guide, options = beat.table.game.guide, beat.table.options
+    guide = beat.table.game.guide
+    options = beat.table.options
     lines = [guide.tell(event, beat.witness, options) for event in beat.events]
     # A card that goes nowhere was only shown, so the sentence is all that there is to remember.
     shown = [
@@ -85,7 +87,9 @@ def changes(frames: Iterable[Json]) -> list[Json]:
 
 def offers(table: Table) -> dict[int, Json]:
     """The legal actions: each with its name, its button's label, and the card it points at."""
-    game, record, view = table.game, table.records[0], table.view(table.actor)
+    game = table.game
+    record = table.records[0]
+    view = table.view(table.actor)
     return {
         a: {"action": a, "name": action_name(game, record, a), **vars(game.guide.aim(view, a))}
         for a in legal_actions(record)

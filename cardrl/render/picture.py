@@ -50,7 +50,8 @@ class _Canvas:
         self, x: float, y: float, text: str, size: int, fill: Colour, anchor: str = "mm"
     ) -> None:
         bold = int(size >= 17)
-        place, font = (FINER * x, FINER * y), _font(FINER * size)
+        place = (FINER * x, FINER * y)
+        font = _font(FINER * size)
         self._pen.text(place, text, fill, font, anchor, stroke_width=bold)
 
     def card(self, x: float, y: float, card: Card | None, marked: bool = False) -> None:
@@ -73,7 +74,8 @@ class _Canvas:
 
     def _name(self, x: float, y: float, card: Card, size: int) -> None:
         """The font has no suits, so a heart or a spade is drawn as two discs and a point."""
-        rank, r = card.rank or card.label, size / 7
+        rank = card.rank or card.label
+        r = size / 7
         down = {"♥": 1, "♠": -1}.get(card.suit, 0)
         self.text(x - 2.2 * r * abs(down), y, rank, min(size, 60 // len(rank)), card.ink)
         if down:
@@ -128,7 +130,8 @@ def _draw_hand(canvas: _Canvas, frame: Frame, seat: int, x: float, y: float) -> 
     canvas.text(x, y + 35, frame.notes[seat], 13, FAINT, "lm")
     for row, spots in enumerate(frame.scene.hands[seat].rows):
         for column, spot in enumerate(spots):
-            left, top = x + column * (CARD_WIDTH + GAP), y + NAME_PLATE + row * (CARD_HEIGHT + GAP)
+            left = x + column * (CARD_WIDTH + GAP)
+            top = y + NAME_PLATE + row * (CARD_HEIGHT + GAP)
             canvas.card(left, top, spot.card, spot.marked)
 
 
@@ -156,7 +159,8 @@ def animate(frames: Iterable[Frame], seconds_a_frame: float) -> bytes:
 
     It is encoded frame by frame, since `Image.save` would keep every picture until the end.
     """
-    gif, before = bytearray(), None
+    gif = bytearray()
+    before = None
     for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
         assert frame is not None
         image = draw(frame)

@@ -57,8 +57,11 @@ class Narrator:
     """
 
     def __init__(self, table: Table, seat: int | None) -> None:
-        self._table, self._seat = table, seat
-        self._before, self._truth, self._told = table.clone(), table.view(None), 0
+        self._table = table
+        self._seat = seat
+        self._before = table.clone()
+        self._truth = table.view(None)
+        self._told = 0
         self._sealed: int | None = None
         """The seat's last action, until an event follows it."""
 
@@ -67,7 +70,8 @@ class Narrator:
 
         A silent step has no beat. One that ends a round has two: the reveal, and the next deal.
         """
-        table, beats = self._table, []
+        table = self._table
+        beats = []
         events = table.game.text.events(table.records[0], self._told)
         self._told += len(events)
         if self._before.actor == self._seat and len(table.actions) > len(self._before.actions):
@@ -93,11 +97,15 @@ class Narrator:
         return table
 
     def _beat(self, table: Table, events: list[View], ends_game: bool = False) -> Beat:
-        game, truth = table.game, table.view(None)
-        witness, self._truth = Witness(self._seat, self._truth, truth), truth
+        game = table.game
+        truth = table.view(None)
+        witness = Witness(self._seat, self._truth, truth)
+        self._truth = truth
         lines = [game.text.tell(event, witness) for event in events]
-        sealed, self._sealed = self._sealed, None
-        notices, scores = [], []
+        sealed = self._sealed
+        self._sealed = None
+        notices = []
+        scores = []
         if self._seat is not None:
             notices = game.guide.notices(events, witness, table.options, sealed)
         if truth["phase"] == "over":

@@ -13,7 +13,8 @@ class Window:
         except pygame.error as error:
             raise CardrlError(f'no window can be opened ({error}): use "rgb_array"') from None
         pygame.display.set_caption(f"cardrl: {title}")
-        self._clock, self._closed = pygame.time.Clock(), False
+        self._clock = pygame.time.Clock()
+        self._closed = False
         # Where nobody can watch, there is no reason to wait.
         unseen = pygame.display.get_driver() in ("dummy", "offscreen")
         self._pace = 0 if unseen else frames_a_second
@@ -25,10 +26,8 @@ class Window:
         if any(event.type == pygame.QUIT for event in pygame.event.get()):
             self.close()
             return
-        picture, surface = (
-            pygame.surfarray.make_surface(pixels.swapaxes(0, 1)),
-            pygame.display.get_surface(),
-        )
+        picture = pygame.surfarray.make_surface(pixels.swapaxes(0, 1))
+        surface = pygame.display.get_surface()
         if surface is None or surface.get_size() != picture.get_size():
             surface = pygame.display.set_mode(picture.get_size())
         surface.blit(picture, (0, 0))

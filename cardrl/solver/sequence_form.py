@@ -16,7 +16,8 @@ from cardrl.engine.jit import Array
 
 TOLERANCE = 0.001
 """The exploitability at which solving stops."""
-MAX_ITERATIONS, CHECK_EVERY = 5000, 20
+MAX_ITERATIONS = 5000
+CHECK_EVERY = 20
 
 
 class InformationSets:

@@ -82,11 +82,14 @@ class _Merged:
             self.rows()
 
     def rows(self) -> Array:
-        rows, self._parts = np.concatenate(self._parts), []
+        rows = np.concatenate(self._parts)
+        self._parts = []
         _, firsts, merged = np.unique(rows["id"], return_index=True, return_inverse=True)
-        weights, rows = np.bincount(merged, rows["weight"]), rows.take(firsts)
+        weights = np.bincount(merged, rows["weight"])
+        rows = rows.take(firsts)
         rows["weight"] = weights
-        self._parts, self._new = [rows], 0
+        self._parts = [rows]
+        self._new = 0
         return rows
 
 
@@ -129,7 +132,9 @@ def legal_actions(legal: Array) -> tuple[Array, ...]:
 
 class Tree:
     def __init__(self, game: Game, options: Options) -> None:
-        self.game, self.options, self._solving = game, options, game.solving
+        self.game = game
+        self.options = options
+        self._solving = game.solving
         deals = islice(self._solving.deals(options, 0), MAX_DEALS + 1)
         if options.num_players != 2 or options.rounds != 1:
             raise CardrlError(
@@ -154,7 +159,8 @@ class Tree:
         """
         dealt = Tables(self.game, self.options, self._deals(starter))
         tables = Tables(self.game, self.options, dealt.copies(information_sets["deal"]))
-        rows, lengths = np.arange(len(tables)), information_sets["length"]
+        rows = np.arange(len(tables))
+        lengths = information_sets["length"]
         for move in range(lengths.max() + 1):
             yield tables, rows
             rows = rows[lengths[rows] > move]
@@ -169,7 +175,8 @@ class Tree:
 
     def _deals(self, starter: int) -> Array:
         if starter not in self._dealt:
-            table, records = Table(self.game, self.options), bytearray()
+            table = Table(self.game, self.options)
+            records = bytearray()
             for setup, _ in self._solving.deals(self.options, starter):
                 table.start(0, 0, setup)
                 records += table.records.tobytes()
@@ -178,7 +185,8 @@ class Tree:
 
     def _roots(self) -> _Nodes:
         count = len(self._chances)
-        hashes, pairs = np.zeros(count, np.uint64), np.zeros((count, 2), np.uint64)
+        hashes = np.zeros(count, np.uint64)
+        pairs = np.zeros((count, 2), np.uint64)
         history = pairs, pairs.astype(np.int8), np.arange(count), np.zeros((count, 0), np.int16)
         roots = _Nodes(self._deals(0), self._chances, hashes, *history)
         self._hear(roots, np.zeros(count, int))
@@ -186,7 +194,9 @@ class Tree:
 
     def _estimate(self) -> float:
         """About how many nodes there are, from a random sample of those at each depth."""
-        nodes, rng, scale = self._roots(), np.random.default_rng(0), 1.0
+        nodes = self._roots()
+        rng = np.random.default_rng(0)
+        scale = 1.0
         total = float(len(nodes.chance))
         while count := len(nodes.chance):
             sample = rng.permutation(count)[:AT_ONCE]
@@ -199,7 +209,8 @@ class Tree:
 
     def _walk(self, estimate: float) -> tuple[Array, Array]:
         """Depth first, many nodes at a time. Returns the information sets and the leaves."""
-        information_sets, leaves = _Merged(), _Merged()
+        information_sets = _Merged()
+        leaves = _Merged()
 
         def visit(nodes: _Nodes) -> None:
             for first in range(0, count := len(nodes.chance), AT_ONCE):
@@ -223,14 +234,17 @@ class Tree:
         rows, actions = legal_actions(found["legal"])
         odds = self._solving.chance_outcomes(nodes.records, rows, actions)
         chosen, outcomes = np.nonzero(odds)
-        rows, actions = rows[chosen], actions[chosen]
+        rows = rows[chosen]
+        actions = actions[chosen]
 
-        children, every = nodes.at(rows), np.arange(len(rows))
+        children = nodes.at(rows)
+        every = np.arange(len(rows))
         children.chance[:] *= odds[chosen, outcomes]
         children.sequences[every, found["seat"][rows]] = _mix(found["id"][rows], actions)
         children.depths[every, found["seat"][rows]] += 1
         moves = np.column_stack([children.moves, (actions * _OUTCOMES + outcomes).astype(np.int16)])
-        heard, records = children.records["num_events"].copy(), children.records
+        heard = children.records["num_events"].copy()
+        records = children.records
         tables = Tables(self.game, self.options, records)
         tables.keeps_scores = False
         self._solving.play(tables, every, actions, outcomes)
@@ -245,12 +259,17 @@ class Tree:
         return found, children, leaves
 
     def _information_sets(self, nodes: _Nodes) -> Array:
-        tables, rows = Tables(self.game, self.options, nodes.records), np.arange(len(nodes.chance))
-        seats, found = tables.actors(rows), np.zeros(len(rows), INFORMATION_SET)
+        tables = Tables(self.game, self.options, nodes.records)
+        rows = np.arange(len(nodes.chance))
+        seats = tables.actors(rows)
+        found = np.zeros(len(rows), INFORMATION_SET)
         found["key"] = keys_of(nodes.public, tables.observe_under(self.options, rows, seats)[0])
-        found["parent"], found["depth"] = nodes.sequences[rows, seats], nodes.depths[rows, seats]
+        found["parent"] = nodes.sequences[rows, seats]
+        found["depth"] = nodes.depths[rows, seats]
         found["id"] = _mix(found["key"] ^ found["parent"], 0)
-        found["seat"], found["legal"], found["weight"] = seats, nodes.records["legal"], nodes.chance
+        found["seat"] = seats
+        found["legal"] = nodes.records["legal"]
+        found["weight"] = nodes.chance
         found["deal"], found["length"] = nodes.deal, (length := nodes.moves.shape[1])
         found["moves"][:, :length] = nodes.moves
         return found
@@ -271,7 +290,8 @@ class Tree:
     def _sequence_form(self, leaves: Array) -> SequenceForm:
         from scipy.sparse import csr_array
 
-        seats, coordinates = [], []
+        seats = []
+        coordinates = []
         for found, last in zip(self.information_sets, leaves["sequences"].T, strict=True):
             rows, actions = legal_actions(found["legal"])
             ids = np.append(np.uint64(0), _mix(found["id"][rows], actions))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import cardrl
 from cardrl import CardrlError
-from cardrl.common import checks
+from cardrl.common import memory
 from cardrl.common.settings import flattened
 from cardrl_baselines import Config, load_config
 from cardrl_baselines.runs.config import shipped_configs
@@ -167,7 +167,7 @@ def test_a_containers_memory_limit_is_met(monkeypatch):
     Path("own").write_text("0::/job/step\n")
     Path("job/step").mkdir(parents=True)
     Path("job/step/memory.max").write_text("max\n"), Path("job/memory.max").write_text("1000\n")
-    monkeypatch.setattr(checks, "_OWN_GROUPS", Path("own"))
-    monkeypatch.setattr(checks, "_LIMIT_FILES", {"": (Path(), "memory.max")})
+    monkeypatch.setattr(memory, "_OWN_GROUPS", Path("own"))
+    monkeypatch.setattr(memory, "_LIMIT_FILES", {"": (Path(), "memory.max")})
     with pytest.raises(CardrlError, match=r"only 0\.0 GiB is free"):
         checks.require_memory(2000, "this")

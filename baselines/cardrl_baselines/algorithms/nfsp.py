@@ -58,9 +58,11 @@ class Reservoir(nn.Module):
         # Where several drew one place, the last takes it: on a GPU, repeated writes would race.
         places, order = places.sort(stable=True)
         last = (places.diff(append=places[-1:] + 1) > 0) & (places < len(self.actions))
-        places, kept = places[last], order[last]
+        places = places[last]
+        kept = order[last]
         self.observations[places] = observations[kept].half()
-        self.masks[places], self.actions[places] = masks[kept], actions[kept]
+        self.masks[places] = masks[kept]
+        self.actions[places] = actions[kept]
         self.seen += len(actions)
 
     def sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -79,7 +81,8 @@ class Nfsp(Algorithm):
 
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, (settings := run.config.nfsp)
-        self.network, self.response = run.network(), run.network()
+        self.network = run.network()
+        self.response = run.network()
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
         self.response_optimiser = run.optimiser(self.response, **settings.for_optimiser())
         self.rollouts = run.rollouts(
@@ -97,7 +100,8 @@ class Nfsp(Algorithm):
 
     def behaviour(self, choice: Choice) -> Tensor:
         """For a whole episode, each seat plays either its best response or the average policy."""
-        settings, new = self.settings, choice.new_episode.cpu().numpy()
+        settings = self.settings
+        new = choice.new_episode.cpu().numpy()
         self.responding[new] = (
             self.run.rng.random(self.responding[new].shape) < settings.anticipation
         )

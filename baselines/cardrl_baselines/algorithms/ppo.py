@@ -48,7 +48,8 @@ class Ppo(Algorithm):
         return choice.logits.softmax(-1)
 
     def learn(self) -> int:
-        run, settings = self.run, self.settings
+        run = self.run
+        settings = self.settings
         entropy_bonus = run.between(settings.entropy, settings.final_entropy)
 
         # Play. A lambda-return minus the old value is the generalised advantage estimate.
@@ -60,7 +61,8 @@ class Ppo(Algorithm):
 
             # The clipped surrogate objective, the value's error, and the entropy.
             logits, values = batch.through(self.network)
-            probs, log_probs = logits.softmax(-1), logits.log_softmax(-1)
+            probs = logits.softmax(-1)
+            log_probs = logits.log_softmax(-1)
             log_ratio = batch.chosen(log_probs) - batch.log_probs
             ratio = log_ratio.exp()
             clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)

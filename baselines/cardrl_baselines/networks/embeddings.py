@@ -48,8 +48,10 @@ class CardEmbeddings(nn.Module):
 
     def __init__(self, game: Game, layout: Layout) -> None:
         super().__init__()
-        self.phases, self.group = len(game.phases), game.slots_per_group
-        self.phase_columns, self.known_column = slice(0, self.phases), slice(0, 1)
+        self.phases = len(game.phases)
+        self.group = game.slots_per_group
+        self.phase_columns = slice(0, self.phases)
+        self.known_column = slice(0, 1)
         self.card = nn.Parameter(0.5 * torch.randn(NONE + 1, CARD_WIDTH))
         self.likeness = nn.Parameter(nn.init.orthogonal_(torch.empty(KINDS, KINDS)))
         self._printed = None if "points" in layout.blocks["table"].columns else list(game.cards)
@@ -89,10 +91,13 @@ class CardEmbeddings(nn.Module):
         return functional.pad(points, (0, NONE + 1 - KINDS)) / CARD_UNIT
 
     def _relations(self, fields: Parts, points: Tensor) -> list[Tensor]:
-        cards, held, top = fields["slots.card"], fields["table.held"], fields["table.top"]
+        cards = fields["slots.card"]
+        held = fields["table.held"]
+        top = fields["table.top"]
         shown = torch.stack([held.where(held < KINDS, top), top], 1)
         groups = cards.reshape(len(cards), -1, self.group, 1)
-        kinds, likeness = _one_hot(groups, KINDS), self.likeness @ self.likeness.T
+        kinds = _one_hot(groups, KINDS)
+        likeness = self.likeness @ self.likeness.T
         alike = kinds @ likeness
         to_shown = (alike.flatten(1, 2) @ _one_hot(shown, KINDS).mT).view(*groups.shape[:-1], 2)
         to_group = (alike * (kinds.sum(2, keepdim=True) - kinds)).sum(-1, keepdim=True)
@@ -117,7 +122,8 @@ def _scales(block: Block) -> Tensor:
 
 def _seers(seen_by: Tensor) -> Tensor:
     """Whether a card's owner has seen it, and then each seat after the observer."""
-    flags, bits = 2 ** torch.arange(SEAT_BITS, device=seen_by.device), seen_by.long()
+    flags = 2 ** torch.arange(SEAT_BITS, device=seen_by.device)
+    bits = seen_by.long()
     return (
         torch.cat([bits & flags[: bits.shape[1], None, None], bits & flags[1:]], -1) > 0
     ).float()

@@ -25,7 +25,8 @@ def network_maker(game: Game, options: Options, settings: NetworkSettings) -> Ma
     if settings.factory is None:
         kind = RecurrentSlotNetwork if settings.memory_width else SlotNetwork
         return lambda: kind(game.id, options.memory_mode, settings, options.encoding)
-    factory, num_actions = user_code.load(settings.factory), game.num_actions(options.num_players)
+    factory = user_code.load(settings.factory)
+    num_actions = game.num_actions(options.num_players)
 
     def make() -> nn.Module:
         try:

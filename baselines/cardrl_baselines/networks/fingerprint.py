@@ -40,7 +40,8 @@ def probe(network: nn.Module, game: Game, options: Options, tables: int = TABLES
     network = getattr(network, "_orig_mod", network)  # Spare `torch.compile` these shapes.
     if any(weight.device.type != "cpu" for weight in network.parameters()):
         network = copy.deepcopy(network).cpu()
-    modes, outputs = {module: module.training for module in network.modules()}, []
+    modes = {module: module.training for module in network.modules()}
+    outputs = []
     with torch.autocast("cpu", enabled=False):
         state = network.eval().initial_state(tables) if is_recurrent(network) else ()  # type: ignore[operator]
         for rows in each(lambda part: part[:tables].clone(), tuple(positions(game, options))):

@@ -67,7 +67,8 @@ def call_in_sequence(network: Any, rows: Rows, sizes: list[int]) -> Output:
     if hasattr(network, "forward_packed"):  # The slot network does most of its work at once.
         packed = rows["observations"], rows["masks"], state, sizes
         return Output(*network.forward_packed(*packed, **_for_the_critic(rows)))
-    outputs, steps = [], (rows[name].split(sizes) for name in ("observations", "masks"))
+    outputs = []
+    steps = (rows[name].split(sizes) for name in ("observations", "masks"))
     for observations, masks in zip(*steps, strict=True):
         state = each(itemgetter(slice(len(masks))), state)
         output, state = call(network, {"observations": observations, "masks": masks}, state)
@@ -79,7 +80,9 @@ class SeatStates:
     """A recurrent network's state for each of many seats, which are numbered from 0."""
 
     def __init__(self, network: Any, device: torch.device) -> None:
-        self._network, self._device, self._count = network, device, 0
+        self._network = network
+        self._device = device
+        self._count = 0
         self._states: Any = None
 
     def call(self, rows: Rows, numbers: np.ndarray) -> Output:
@@ -92,7 +95,8 @@ class SeatStates:
             new = self._network.initial_state(2 * needed - self._count)
             held = [each(lambda part: part.to(self._device), new)]
             held = [self._states, *held] if self._count else held
-            self._states, self._count = each(lambda *parts: torch.cat(parts), *held), 2 * needed
+            self._states = each(lambda *parts: torch.cat(parts), *held)
+            self._count = 2 * needed
         stored = each(itemgetter(seats), self._states)
         rows["state"] = _restarted(self._network, stored, rows["fresh"])
         output, after = call(self._network, rows, each(torch.clone, rows["state"]))

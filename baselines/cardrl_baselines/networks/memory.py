@@ -18,7 +18,8 @@ class CardMemory(nn.Module):
 
     def __init__(self, game: Game, width: int, encoding: str = "features") -> None:
         super().__init__()
-        self.game, self.width = game, width
+        self.game = game
+        self.width = width
         layouts = (game.layout(n, "none", encoding) for n in game.table_sizes)
         self.layouts = {layout.size: layout for layout in layouts}
         self.reader = reader_of(game, "none", encoding)
@@ -44,11 +45,14 @@ class CardMemory(nn.Module):
         gates, news = self.write_slot(parts["slots"].flatten(1, 2)).float().split(self.width, -1)
         held = self.write_held(parts["table"].clamp(-4, 4)).float()[:, None]
         # Cell 0 stays empty for new cards; the slots follow; the held card's is last.
-        cells, spare = news.shape[1] + 2, state.shape[1] - news.shape[1] - 2
+        cells = news.shape[1] + 2
+        spare = state.shape[1] - news.shape[1] - 2
         origins = layout.read(rows, "slots.origin").flatten(1).long()
         origins += layout.read(rows, "slots.was_held").flatten(1).long() * (cells - 1)
-        firsts, state = torch.arange(len(state), device=state.device) * cells, state[:, :cells]
-        recalled, steps = [], (part.split(sizes) for part in (origins, gates.sigmoid(), news, held))
+        firsts = torch.arange(len(state), device=state.device) * cells
+        state = state[:, :cells]
+        recalled = []
+        steps = (part.split(sizes) for part in (origins, gates.sigmoid(), news, held))
         for origin, gate, new, card in zip(*steps, strict=True):
             sources = (firsts[: len(origin), None] + origin).flatten()
             before = state.flatten(0, 1).index_select(0, sources).view_as(new)

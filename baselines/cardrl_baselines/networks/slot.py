@@ -51,9 +51,12 @@ class SlotNetwork(nn.Module):
         encoding: str = "features",
     ) -> None:
         super().__init__()
-        self.game, self.memory, self.encoding = get_game(game), memory, encoding
+        self.game = get_game(game)
+        self.memory = memory
+        self.encoding = encoding
         self.settings = size = settings or NetworkSettings()
-        self.reader, targets = reader_of(self.game, memory, encoding), self.game.action_targets(2)
+        self.reader = reader_of(self.game, memory, encoding)
+        targets = self.game.action_targets(2)
         self.slot_uses = 1 + max(use for slot, use in targets if slot is not None)
         self.table_uses = sum(slot is None for slot, _ in targets)
         players = self.game.layout(2, memory, encoding).blocks["players"]
@@ -62,7 +65,8 @@ class SlotNetwork(nn.Module):
             "filled" in self.game.layout(2, memory, encoding).blocks["slots"].columns
             and not size.memory_width
         )
-        phases, widths = len(self.game.phases), self.reader.widths
+        phases = len(self.game.phases)
+        widths = self.reader.widths
         self.recall: CardMemory | None = None
         if size.memory_width:
             self.recall = CardMemory(self.game, size.memory_width, encoding)
@@ -76,7 +80,8 @@ class SlotNetwork(nn.Module):
         self.slot_scores = nn.Linear(size.slot_width, phases * self.slot_uses + SUMMARIES)
         self.table_scores = nn.Linear(size.width + SUMMARIES, phases * self.table_uses)
         self.value = nn.Linear(size.width + SUMMARIES, 1)
-        self.critic, self.sees_all_cards = None, size.critic_width > 0
+        self.critic = None
+        self.sees_all_cards = size.critic_width > 0
         if size.critic_width:
             self.critic = AllCardsCritic(
                 self.slot.in_features, self.value.in_features, size.critic_width
@@ -113,17 +118,21 @@ class SlotNetwork(nn.Module):
         The true `points` go to `self.critic` alone, and `recalled` comes from `self.recall`.
         """
         size = self._size_of(observations)
-        parts, batch = self.reader(observations, size.layout), observations.shape[0]
+        parts = self.reader(observations, size.layout)
+        batch = observations.shape[0]
         slots = parts["slots"] if recalled is None else torch.cat([parts["slots"], recalled], -1)
         # From here on the slot is the first axis, along which sums are quickest. The seats that
         # actions point at are kept apart: slicing them out later would cost a fifth of the time.
-        n, pointed, used = slots.shape[1], size.pointed_seats, self._slots_used(slots)
+        n = slots.shape[1]
+        pointed = size.pointed_seats
+        used = self._slots_used(slots)
         by_slot = slots[:, :, :used].permute(2, 0, 1, 3)
         groups = [by_slot] if pointed == n else [by_slot[:, :, :pointed], by_slot[:, :, pointed:]]
         # Unlike `self.slot(group)`, these products are no views, and so can change in place.
         embedded = [(group.contiguous() @ self.slot.weight.T) for group in groups]
         embedded = [each.add_(self.slot.bias).relu_() for each in embedded]
-        sums, per_seat = torch.cat([each.sum(0) for each in embedded], 1), slots.shape[2]
+        sums = torch.cat([each.sum(0) for each in embedded], 1)
+        per_seat = slots.shape[2]
         if used < per_seat:
             sums = sums + (per_seat - used) * self.slot.bias.relu()
         players = parts["players"].clamp(-INPUT_LIMIT, INPUT_LIMIT)
@@ -137,7 +146,8 @@ class SlotNetwork(nn.Module):
 
         around = self.slot_from_table(context)[:, None] + self.slot_from_seat(by_seat[:, :pointed])
         hidden = self.slot_again(embedded[0]).add_(around).relu_()
-        bias, weight = self.slot_scores.bias[:, None], self.slot_scores.weight
+        bias = self.slot_scores.bias[:, None]
+        weight = self.slot_scores.weight
         scores = torch.addmm(bias, weight, hidden.flatten(0, 2).T).view(
             len(weight), used, -1, pointed
         )
@@ -175,7 +185,8 @@ class SlotNetwork(nn.Module):
             n = self.game.table_size_of(observations.shape[-1], self.memory, self.encoding)
             layout = self.game.layout(n, self.memory, self.encoding)
             targets = self.game.action_targets(n)
-            per_seat, device = layout.blocks["slots"].shape[1], observations.device
+            per_seat = layout.blocks["slots"].shape[1]
+            device = observations.device
             pointed = 1 + max(slot for slot, _ in targets if slot is not None) // per_seat
 
             def place(slot: int | None, used: int) -> int:

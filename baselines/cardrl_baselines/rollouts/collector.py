@@ -44,10 +44,15 @@ class Minibatch:
     """Finished decisions. `log_probs` and `values` are as they were when each was made."""
 
     def __init__(self, rows: Rows, sizes: list[int], autocast: Autocast) -> None:
-        self.observations, self.masks = rows["observations"], rows["masks"]
-        self.actions, self.log_probs = rows["actions"], rows["log_probs"]
-        self.values, self.returns = rows["values"], rows["returns"]
-        self._rows, self._sizes, self._autocast = rows, sizes, autocast
+        self.observations = rows["observations"]
+        self.masks = rows["masks"]
+        self.actions = rows["actions"]
+        self.log_probs = rows["log_probs"]
+        self.values = rows["values"]
+        self.returns = rows["returns"]
+        self._rows = rows
+        self._sizes = sizes
+        self._autocast = autocast
 
     def through(self, network: nn.Module) -> Output:
         """The masked logits and the values that `network` gives these decisions now."""
@@ -72,8 +77,12 @@ class RolloutCollector:
         device: torch.device,
         autocast: Autocast,
     ) -> None:
-        self._env, self._network, self._autocast = env, network, autocast
-        self._rng, self._device, self._sample = rng, device, compiled(sample)
+        self._env = env
+        self._network = network
+        self._autocast = autocast
+        self._rng = rng
+        self._device = device
+        self._sample = compiled(sample)
         self._returns = LambdaReturns(env.num_envs, env.num_players)
         self._states = (
             forward.SeatStates(network, device) if forward.is_recurrent(network) else None
@@ -81,7 +90,8 @@ class RolloutCollector:
         self._sees_all = getattr(network, "sees_all_cards", False)
         self._ended = np.ones(env.num_envs, bool)
         # Observations are most of a rollout, so they are written in place into a lasting buffer.
-        self._observations, self._count = torch.empty(0, 1), 0
+        self._observations = torch.empty(0, 1)
+        self._count = 0
         self._rows: Rows = {}
         self._finished = self._waiting = np.zeros(0, np.int64)
 
@@ -90,7 +100,8 @@ class RolloutCollector:
         """Play `horizon` steps, or more if no decision is finished by then. Returns how many."""
         if not self._rows:  # Not before, since the run may seat its past opponents first.
             self._step = self._env.reset()
-        self._count, steps = 0, 0
+        self._count = 0
+        steps = 0
         parts = [self._stored(self._selected(self._waiting), horizon)] if self._rows else []
         self._network.eval()
         while steps < horizon or not self._returns.any_finished(trace_lambda):
@@ -99,10 +110,12 @@ class RolloutCollector:
         self._network.train()
         parts = [{name: part[name] for name in parts[-1]} for part in parts]
         self._rows = each(lambda *tensors: torch.cat(tensors), *parts)
-        values, discount = self._rows["values"].cpu().numpy(), self._env.reward.discount
+        values = self._rows["values"].cpu().numpy()
+        discount = self._env.reward.discount
         returns, finished = self._returns.compute_returns(values, trace_lambda, discount)
         self._rows |= {"observations": self._observations, "returns": self._tensor(returns)}
-        self._finished, self._waiting = np.flatnonzero(finished), np.flatnonzero(~finished)
+        self._finished = np.flatnonzero(finished)
+        self._waiting = np.flatnonzero(~finished)
         return steps * self._env.num_envs
 
     def minibatches(self, count: int) -> Iterator[Minibatch]:
@@ -112,7 +125,8 @@ class RolloutCollector:
             yield Minibatch(self._selected(chosen), sizes, self._autocast)
 
     def _play(self, behaviour: Behaviour) -> Rows:
-        env, step = self._env, self._step
+        env = self._env
+        step = self._step
         arrays = step.observation, step.action_mask, step.seat.copy(), self._ended
         observations, masks, seats, new = map(self._tensor, arrays)
         rows = {"observations": observations, "masks": masks}
@@ -130,7 +144,8 @@ class RolloutCollector:
             raise CardrlError(f"a behaviour must return probabilities of shape {list(masks.shape)}")
         # On a GPU, this is the one place where a step waits for it.
         probabilities = np.ascontiguousarray(chances.float().numpy(force=True))
-        actions, log_probs = np.empty(env.num_envs, np.int64), np.empty(env.num_envs, np.float32)
+        actions = np.empty(env.num_envs, np.int64)
+        log_probs = np.empty(env.num_envs, np.float32)
         if not self._sample(
             probabilities, self._rng.random(env.num_envs, np.float32), actions, log_probs
         ):
@@ -143,11 +158,13 @@ class RolloutCollector:
 
     def _stored(self, rows: Rows, horizon: int) -> Rows:
         """`rows` without their observations, which go into the buffer."""
-        new, start = rows.pop("observations"), self._count
+        new = rows.pop("observations")
+        start = self._count
         self._count += len(new)
         if self._count > len(self._observations):
             room = self._count + (horizon + self._env.num_players) * self._env.num_envs
-            old, self._observations = self._observations, new.new_empty(room, new.shape[1])
+            old = self._observations
+            self._observations = new.new_empty(room, new.shape[1])
             self._observations[:start] = old[:start]
         self._observations[start : self._count] = new
         return rows
@@ -163,7 +180,8 @@ class RolloutCollector:
         sequences = self._rows["sequence"].cpu().numpy()[self._finished]
         _, which, lengths = np.unique(sequences, return_inverse=True, return_counts=True)
         times = which.argsort(kind="stable").argsort() - (lengths.cumsum() - lengths)[which]
-        order, groups = np.lexsort((which, -lengths[which], times)), min(count, len(lengths))
+        order = np.lexsort((which, -lengths[which], times))
+        groups = min(count, len(lengths))
         group = self._rng.permutation(len(lengths))[which[order]] % groups
         for index in range(count):
             chosen = order[group == index % groups]
@@ -183,7 +201,8 @@ class Rollouts:
     def __init__(
         self, collectors: list[RolloutCollector], tables: int, horizon: int, minibatch: int
     ):
-        self._collectors, self._horizon = collectors, horizon
+        self._collectors = collectors
+        self._horizon = horizon
         # It depends on the settings alone, so that all ranks take the same number of steps.
         self._count = max(tables * horizon // minibatch, 1)
 

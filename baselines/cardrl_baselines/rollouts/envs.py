@@ -78,13 +78,16 @@ class TrainingEnv(cardrl.SelfPlay):
         self, game: str, reward: RewardSettings, winning: Callable[[], float], /, **keywords: Any
     ) -> None:
         super().__init__(game, **keywords)
-        self.reward, self._winning, self.habits = reward, winning, EpisodeStatistics(self.tables)
+        self.reward = reward
+        self._winning = winning
+        self.habits = EpisodeStatistics(self.tables)
         self._chances = np.empty((self.num_envs, self.num_players))
 
     def step(self, actions: Any) -> SelfPlayStep:
         if not (cost := self.reward.step_cost):
             return super().step(actions)
-        seats, step = self.tables.records["actor"].copy(), super().step(actions)
+        seats = self.tables.records["actor"].copy()
+        step = super().step(actions)
         step.rewards[np.arange(self.num_envs), seats] -= cost
         if step.transitions is not None:
             step.transitions.reward[:] -= cost
@@ -96,7 +99,8 @@ class TrainingEnv(cardrl.SelfPlay):
         if self.tables.options.reward == "score":
             rewards = rewards / game.round_spread
         if self.reward.winning or self.reward.final_winning:
-            records, share = self.tables.copies(rows), self._winning()
+            records = self.tables.copies(rows)
+            share = self._winning()
             first = records["rounds_scored"][:, None] == 1
             before = np.where(first, 1 / self.num_players, self._chances[rows])
             after = self._chances[rows] = game.win_probabilities(records)
@@ -105,7 +109,8 @@ class TrainingEnv(cardrl.SelfPlay):
 
     def true_points(self) -> np.ndarray:
         """The points in each slot, with the seats in the order of the observations."""
-        records, n = self.tables.records, self.num_players
+        records = self.tables.records
+        n = self.num_players
         order = (records["actor"][:, None] + np.arange(n)) % n
         return self.tables.game.slot_points(records)[np.arange(len(records))[:, None], order]
 
@@ -116,12 +121,12 @@ class LookaheadTables:
     def __init__(self, game: Game, options: Options, count: int, seed: int, share: float) -> None:
         self._seated = TablesWithOpponents(game, options, count, None, None, opponent_share=share)
         self._seated.seed(spread(seed, count))
-        self._tables, self._rows = self._seated.tables, self._seated.rows
-        self.records, self.num_actions = self._tables.records, self._tables.num_actions
-        self.set_opponents, self.habits = (
-            self._seated.set_opponents,
-            EpisodeStatistics(self._tables),
-        )
+        self._tables = self._seated.tables
+        self._rows = self._seated.rows
+        self.records = self._tables.records
+        self.num_actions = self._tables.num_actions
+        self.set_opponents = self._seated.set_opponents
+        self.habits = EpisodeStatistics(self._tables)
 
     def deal(self) -> None:
         """Start a game at each table that has none in progress."""
@@ -134,7 +139,8 @@ class LookaheadTables:
 
         Returns the learner's seat at each table, or -1 where it holds them all.
         """
-        dispatcher, seats = self._seated.dispatcher, self._tables.actors(self._rows)
+        dispatcher = self._seated.dispatcher
+        seats = self._tables.actors(self._rows)
         is_fixed = dispatcher.owners != LEARNER
         if len(theirs := np.flatnonzero(is_fixed[self._rows, seats])):
             actions[theirs] = dispatcher.choose(theirs, seats[theirs])
@@ -149,7 +155,9 @@ class EpisodeStatistics:
     """What happens how often in the games that some tables finish."""
 
     def __init__(self, tables: Tables) -> None:
-        self._tables, self._finished, self._counts = tables, bytearray(), Counter[str]()
+        self._tables = tables
+        self._finished = bytearray()
+        self._counts = Counter[str]()
 
     def note(self, rows: np.ndarray) -> None:
         """Keep the games at `rows` that are over. Counting many at once is far quicker."""
@@ -160,8 +168,10 @@ class EpisodeStatistics:
 
     def take(self) -> Counter[str]:
         """The counts since this was last asked."""
-        counts, games = self._counts, np.frombuffer(self._finished, self._tables.game.dtype)
-        self._finished, self._counts = bytearray(), Counter()
+        counts = self._counts
+        games = np.frombuffer(self._finished, self._tables.game.dtype)
+        self._finished = bytearray()
+        self._counts = Counter()
         fields = {
             "rounds": "rounds_scored",
             "turns": "turns_played",

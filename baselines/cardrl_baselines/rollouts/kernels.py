@@ -23,7 +23,8 @@ def sample(probabilities: Array, luck: Array, actions: Array, log_probs: Array) 
         left = luck[row] * total
         for action, chance in enumerate(probabilities[row]):
             if chance > 0 and left >= 0:
-                actions[row], left = action, left - chance
+                actions[row] = action
+                left = left - chance
         log_probs[row] = math.log(probabilities[row, actions[row]])
     return True
 
@@ -34,29 +35,36 @@ def link(
     """Add one decision at each table, numbered from `first`. `latest` is by table and seat."""
     num_players = paid.shape[1]
     for table, actor in enumerate(seats):
-        new, own = first + table, table * num_players + actor
+        new = first + table
+        own = table * num_players + actor
         if latest[own] != OPEN:
             nexts[latest[own]] = new
-        latest[own], nexts[new], rewards[new] = new, OPEN, 0
+        latest[own] = new
+        nexts[new] = OPEN
+        rewards[new] = 0
         for seat in range(num_players):
             waiting = latest[table * num_players + seat]
             if waiting != OPEN:
                 rewards[waiting] += paid[table, seat]
                 if ended[table]:
-                    nexts[waiting], latest[table * num_players + seat] = ENDED, OPEN
+                    nexts[waiting] = ENDED
+                    latest[table * num_players + seat] = OPEN
 
 
 def compute_returns(
     nexts: Array, rewards: Array, values: Array, rates: Array, returns: Array, finished: Array
 ) -> None:
     """Each decision's lambda-return, from the last back. `rates` are lambda and the discount."""
-    trace_lambda, discount = rates[0], rates[1]
+    trace_lambda = rates[0]
+    discount = rates[1]
     for now in range(len(values) - 1, -1, -1):
         after = nexts[now]
         if after == OPEN:
-            returns[now], finished[now] = values[now], False
+            returns[now] = values[now]
+            finished[now] = False
         elif after == ENDED:
-            returns[now], finished[now] = rewards[now], True
+            returns[now] = rewards[now]
+            finished[now] = True
         else:
             to_come = values[after] + trace_lambda * (returns[after] - values[after])
             returns[now] = rewards[now] + discount * to_come

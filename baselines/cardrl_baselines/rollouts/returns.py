@@ -13,13 +13,13 @@ class LambdaReturns:
     """
 
     def __init__(self, tables: int, num_players: int) -> None:
-        self._latest, self._episodes = np.full((tables, num_players), OPEN), np.zeros(tables, int)
-        self._nexts, self._rewards = np.zeros(tables, np.int64), np.zeros(tables, np.float32)
-        self._count, self._link, self._compute_returns = (
-            0,
-            compiled(link),
-            compiled(compute_returns),
-        )
+        self._latest = np.full((tables, num_players), OPEN)
+        self._episodes = np.zeros(tables, int)
+        self._nexts = np.zeros(tables, np.int64)
+        self._rewards = np.zeros(tables, np.float32)
+        self._count = 0
+        self._link = compiled(link)
+        self._compute_returns = compiled(compute_returns)
 
     def place(self, seats: Array) -> tuple[Array, Array]:
         """For each table's acting seat: a number for its episode, and whether it is new to it."""
@@ -30,7 +30,8 @@ class LambdaReturns:
     def add(self, seats: Array, rewards: Array, ended: Array) -> None:
         """One step: who decided at each table, what all were paid, and where an episode ended."""
         if self._count + len(seats) > len(self._nexts):
-            self._nexts, self._rewards = np.tile(self._nexts, 2), np.tile(self._rewards, 2)
+            self._nexts = np.tile(self._nexts, 2)
+            self._rewards = np.tile(self._rewards, 2)
         latest = self._latest.ravel()
         self._link(self._count, seats, rewards, ended, latest, self._nexts, self._rewards)
         self._count += len(seats)
@@ -49,12 +50,15 @@ class LambdaReturns:
         nothing is bootstrapped, so only the end of the episode finishes it.
         """
         assert len(values) == self._count
-        returns, finished = np.empty_like(values), np.empty(len(values), bool)
+        returns = np.empty_like(values)
+        finished = np.empty(len(values), bool)
         rates = np.array([trace_lambda, discount], np.float32)
         self._compute_returns(self._nexts, self._rewards, values, rates, returns, finished)
-        kept, numbers = np.flatnonzero(~finished), np.cumsum(~finished) - 1
+        kept = np.flatnonzero(~finished)
+        numbers = np.cumsum(~finished) - 1
         self._count = count = len(kept)
-        self._nexts[:count], self._rewards[:count] = self._nexts[kept], self._rewards[kept]
+        self._nexts[:count] = self._nexts[kept]
+        self._rewards[:count] = self._rewards[kept]
         for pointers in (self._nexts[:count], self._latest):
             pointers[pointers >= 0] = numbers[pointers[pointers >= 0]]
         return returns, finished

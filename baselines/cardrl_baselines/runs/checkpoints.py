@@ -75,7 +75,8 @@ class Checkpoint:
         """`made` is what the new algorithm has in this place, or `None`."""
         if not isinstance(packed, dict):
             return packed
-        kind, content = packed["kind"], packed["of"]
+        kind = packed["kind"]
+        content = packed["of"]
 
         def inner(part: Any, counterpart: Any = None) -> Any:
             return self._unpacked(part, counterpart, device)
@@ -134,7 +135,9 @@ class _Packer:
 
     def __init__(self, home: str, room: int) -> None:
         self.tensors: dict[str, Array] = {}
-        self._home, self._room, self._parts = home, room, 0
+        self._home = home
+        self._room = room
+        self._parts = 0
 
     def packed(self, value: Any, path: str, within: tuple[int, ...]) -> Any:
         is_numbers = isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
@@ -155,7 +158,8 @@ class _Packer:
             self.tensors[path] = value.copy()
             return {"kind": "array", "of": path}
         if isinstance(value, Tensor):
-            self.tensors[path], short = as_array(value), value.dtype == torch.bfloat16
+            self.tensors[path] = as_array(value)
+            short = value.dtype == torch.bfloat16
             return {"kind": "tensor", "of": path, "gpu": not value.is_cpu, "bfloat16": short}
         if id(value) in within:
             return {"kind": "other", "of": "a cycle"}
@@ -192,7 +196,8 @@ def _put_state(part: Any, state: Any) -> None:
     if isinstance(part, nn.Module):
         return put_weights(part, state)
     if isinstance(part, Optimizer):
-        flat, state = state, part.state_dict() | {"state": {}}
+        flat = state
+        state = part.state_dict() | {"state": {}}
         for key, value in flat.items():
             index, dot, entry = key.partition(".")
             (state["state"].setdefault(int(index), {}) if dot else state)[entry or key] = value
@@ -206,7 +211,8 @@ def _upgrade(facts: dict[str, Any], tensors: dict[str, Array]) -> dict[str, Any]
     """The facts of a checkpoint of any version. Older ones had only their tensors' names."""
     attributes: dict[str, Any] = {}
     for path in () if "attributes" in facts else tensors:
-        (name, dot, key), tensor = path.partition("."), {"kind": "tensor", "of": path}
+        (name, dot, key) = path.partition(".")
+        tensor = {"kind": "tensor", "of": path}
         empty = {"kind": "state", "of": {"kind": "dict", "of": []}}
         if dot:
             attributes.setdefault(name, empty)["of"]["of"].append([key, tensor])

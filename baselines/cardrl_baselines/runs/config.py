@@ -28,7 +28,8 @@ FORMAT_VERSION = 2
 """It differs from version 1 only in files that a run wrote: see `upgrade`."""
 MAX_BYTES = 1 << 20
 MAX_ROLLOUT = 2**22
-WIN_RATE, EXPLOITABILITIES = "_win_rate", ("exploitability", "sampled_exploitability")
+WIN_RATE = "_win_rate"
+EXPLOITABILITIES = ("exploitability", "sampled_exploitability")
 BUDGETS = ("seconds", "steps")
 SLOT_SIZES = [f"network.{f.name}" for f in fields(NetworkSettings) if f.metadata["between"]]
 
@@ -192,14 +193,17 @@ class Config(Settings):
 
     def _checked_rules(self) -> dict[str, Any]:
         """Every option, with `reward` saying what the tables really pay."""
-        options, given = get_game(self.game).options, {} if self.rules is None else self.rules
+        options = get_game(self.game).options
+        given = {} if self.rules is None else self.rules
         rules = options.parse(given).as_arguments()
         asked = "rules.reward" in self.named
         self.named.update(f"rules.{key}" for key in options.expanded(given))
         if self.algorithm in ALGORITHMS and "reward" in algorithm_class(self.algorithm).unread:
-            paid, reason = "win", f"algorithm {self.algorithm!r} always learns to win"
+            paid = "win"
+            reason = f"algorithm {self.algorithm!r} always learns to win"
         elif self.reward.episode == "round":
-            paid, reason = "score", 'a round pays its score margin: set reward.episode = "game"'
+            paid = "score"
+            reason = 'a round pays its score margin: set reward.episode = "game"'
         else:
             return rules
         if rules["reward"] != paid and asked:
@@ -328,7 +332,8 @@ def shipped_configs() -> dict[str, Path]:
 
 
 def find_config(source: PathLike) -> Path:
-    path, shipped = as_path(source), shipped_configs()
+    path = as_path(source)
+    shipped = shipped_configs()
     if len(path.parts) > 1 or path.is_file() or (path.suffix and path.stem not in shipped):
         return path
     return shipped[one_of("config", path.stem, shipped)]

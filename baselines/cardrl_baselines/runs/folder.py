@@ -18,7 +18,9 @@ from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.config import Config, load_config
 
 RUNS = Path("runs")
-CONFIG_FILE, SOURCE_FILE, LOCK_FILE = "config.toml", "source.toml", ".lock"
+CONFIG_FILE = "config.toml"
+SOURCE_FILE = "source.toml"
+LOCK_FILE = ".lock"
 KEPT_CHECKPOINTS = 2
 _PARTIAL = f".{'[0-9a-f]' * 12}.partial"
 """What `write_whole` leaves behind if it is killed."""
@@ -52,7 +54,8 @@ class RunFolder:
 
     def __init__(self, path: PathLike) -> None:
         self.path = as_path(path)
-        self.policy, self.best = self.path / POLICY_FILE, self.path / "best.safetensors"
+        self.policy = self.path / POLICY_FILE
+        self.best = self.path / "best.safetensors"
         self._checkpoints = self.path / "checkpoints"
 
     @contextlib.contextmanager

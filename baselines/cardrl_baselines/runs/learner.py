@@ -34,7 +34,8 @@ class Learner:
     """Making one seeds PyTorch's generators, so do that inside `torch.random.fork_rng`."""
 
     def __init__(self, config: Config, ranks: Ranks, checkpoint: Checkpoint | None = None) -> None:
-        self.config, self.ranks = config, ranks
+        self.config = config
+        self.ranks = ranks
         self._table = get_game(config.game), config.tables()[0]
         self._seed(config.seed)  # All ranks start with the same weights.
         spent = (checkpoint.steps, checkpoint.seconds) if checkpoint else (0, 0.0)
@@ -56,7 +57,8 @@ class Learner:
 
     def learn(self) -> tuple[int, dict[str, float]]:
         """Let the algorithm learn once. Returns this rank's decisions, and what it logged."""
-        run, due = self.run, int(self.run.progress * PAST_UPDATES)
+        run = self.run
+        due = int(self.run.progress * PAST_UPDATES)
         if self.config.opponents.past and due > self._past_updates:
             self._past_updates = due
             self.past.append(self.policy())
@@ -85,7 +87,8 @@ class Learner:
         return weights
 
     def policy(self) -> SavedPolicy:
-        weights, facts = self.weights(), dict(self.algorithm.policy_facts())
+        weights = self.weights()
+        facts = dict(self.algorithm.policy_facts())
         facts |= {"network": self.config.network.as_dict(), "episode": self.config.reward.episode}
         facts |= {"outputs": self._outputs(), "code": self.code and self.code.facts()}
         kind = facts.pop("kind", "network")
@@ -114,7 +117,8 @@ class Learner:
         """
         if not self._plays_its_network():
             return
-        network, generator = self.algorithm.network, torch.Generator()
+        network = self.algorithm.network
+        generator = torch.Generator()
         weights = [weight.detach() for weight in network.parameters() if weight.requires_grad]
         before = [weight.clone() for weight in weights]
         try:
@@ -149,7 +153,8 @@ class Learner:
 
 
 def _make_algorithm(run: Run) -> Algorithm:
-    config, kind = run.config, algorithm_class(run.config.algorithm)
+    config = run.config
+    kind = algorithm_class(run.config.algorithm)
     if config.network.factory is None:
         config.refuse_unread(["network.arguments"], "the slot network")
     try:

@@ -19,7 +19,8 @@ _CURVES = ("entropy", "turns_per_round")
 class Metrics:
     def __init__(self, folder: Path, steps: int) -> None:
         """Carry on from `steps`. Anything logged later belongs to work that was lost."""
-        self._folder, self._file = folder, folder / METRICS_FILE
+        self._folder = folder
+        self._file = folder / METRICS_FILE
         self.rows = [row for row in read_metrics(folder) if row["steps"] <= steps]
         write_whole(self._file, "".join(json.dumps(row) + "\n" for row in self.rows))
         board = import_extra("torch.utils.tensorboard", "train", "Training")
@@ -56,7 +57,8 @@ class Metrics:
 
 def read_metrics(folder: Path) -> list[dict[str, float]]:
     """The numbers in each line that has `steps`. A kill can cut the last line short."""
-    rows, file = [], folder / METRICS_FILE
+    rows = []
+    file = folder / METRICS_FILE
     for line in read_bytes(file, "metrics file", MAX_BYTES).splitlines() if file.exists() else []:
         with contextlib.suppress(ValueError, AttributeError, RecursionError):
             row = {k: v for k, v in json.loads(line).items() if isinstance(v, int | float)}
@@ -73,7 +75,8 @@ def curve(rows: list[dict[str, float]], name: str) -> tuple[list[float], list[fl
 
 def new_figure(names: list[str]) -> tuple[Any, list[Any]]:
     """A figure over millions of decisions, with a panel for each metric."""
-    columns, rows = min(len(names), 2) or 1, (len(names) + 1) // 2 or 1
+    columns = min(len(names), 2) or 1
+    rows = (len(names) + 1) // 2 or 1
     library = import_extra("matplotlib.figure", "train", "Drawing curves")
     figure = library.Figure((9, 3 * rows + 1), layout="tight")
     figure.supxlabel("millions of decisions")

@@ -36,11 +36,14 @@ class Optimiser(torch.optim.Adam):
         others = [each for each in self._weights if not any(each is matrix for matrix in hidden)]
         groups: list[Any] = [{"params": others}, {"params": hidden, "weight_decay": weight_decay}]
         super().__init__(groups, learning_rates[0], betas=(0.9, 0.99), eps=1e-6, fused=True)
-        self.network, self._learning_rates = network, learning_rates
+        self.network = network
+        self._learning_rates = learning_rates
         self._norms: list[Tensor] = []
         for group in self.param_groups:
             group["scheduled_lr"] = group["lr"]
-        self._max_grad_norm, self._average, self._autocast = max_grad_norm, average, autocast
+        self._max_grad_norm = max_grad_norm
+        self._average = average
+        self._autocast = autocast
 
     def schedule(self, progress: float) -> None:
         """Move the rate along its line, unless a scheduler or the algorithm has taken it over."""
@@ -58,11 +61,10 @@ class Optimiser(torch.optim.Adam):
         if weights := [weight for weight in hidden["params"] if weight.grad is not None]:
             for weight in weights:
                 if not (state := self.state[weight]):
-                    state["step"], state["momentum"] = torch.zeros(()), torch.zeros_like(weight)
-            momenta, gradients = (
-                [self.state[w]["momentum"] for w in weights],
-                [w.grad for w in weights],
-            )
+                    state["step"] = torch.zeros(())
+                    state["momentum"] = torch.zeros_like(weight)
+            momenta = [self.state[w]["momentum"] for w in weights]
+            gradients = [w.grad for w in weights]
             torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
             torch._foreach_lerp_(gradients, momenta, MOMENTUM)  # Nesterov's
             if hidden["weight_decay"]:
@@ -92,7 +94,8 @@ class Optimiser(torch.optim.Adam):
 
     def check_steps(self) -> None:
         """Raise `FloatingPointError` if a gradient since the last check was not a number."""
-        norms, self._norms = self._norms, []
+        norms = self._norms
+        self._norms = []
         if norms and not torch.stack(norms).isfinite().all():
             raise FloatingPointError("the gradient is not a number")
 
@@ -110,7 +113,8 @@ def hidden_matrices(network: nn.Module, num_actions: int) -> list[Tensor]:
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """A stack of matrices, each with its singular values brought near 1."""
-    tall, (a, b, c) = matrices.shape[1] > matrices.shape[2], _NEWTON_SCHULZ
+    tall = matrices.shape[1] > matrices.shape[2]
+    (a, b, c) = _NEWTON_SCHULZ
     norms = torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True)
     wide = (matrices.mT if tall else matrices) / (norms + 1e-12)
     for _ in range(_ITERATIONS):

@@ -44,11 +44,16 @@ class Reporter:
     def __init__(
         self, learner: Learner, folder: RunFolder, shown: bool, callback: Callback | None
     ) -> None:
-        self._learner, self._folder, self._config = learner, folder, learner.config
-        run, self._callback = learner.run, callback
+        self._learner = learner
+        self._folder = folder
+        self._config = learner.config
+        run = learner.run
+        self._callback = callback
         self._metrics = Metrics(folder.path, run.steps)
         self._last = (run.progress, run.steps, run.seconds)
-        self._win_rate, self._copying, self._best = "", 0.0, -math.inf
+        self._win_rate = ""
+        self._copying = 0.0
+        self._best = -math.inf
         self._unsaved: tuple[dict[str, Any], Checkpoint] | None = None
         if self._config.keep_best:
             with contextlib.suppress(cardrl.CardrlError, KeyError):
@@ -61,7 +66,9 @@ class Reporter:
 
         It saves the run if that is `due`. Returns whether the callback has ended the run.
         """
-        learner, config, (progress, steps, seconds) = self._learner, self._config, self._last
+        learner = self._learner
+        config = self._config
+        (progress, steps, seconds) = self._last
         run = learner.run
         if self._copying < COPYING_SECONDS + COPYING_SHARE * run.seconds:
             started = time.perf_counter()
@@ -117,8 +124,11 @@ class Reporter:
         self._unsaved = None
 
     def _evaluate(self) -> dict[str, float]:
-        config, figures, policy = self._config, {}, self._learner.policy()
-        rules, games = config.tables()[0].as_arguments(), config.evaluation_games
+        config = self._config
+        figures = {}
+        policy = self._learner.policy()
+        rules = config.tables()[0].as_arguments()
+        games = config.evaluation_games
         agent = self._learner.agent(policy)
         for spec in config.curve_opponents():
             opponent = cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)

@@ -43,8 +43,12 @@ class Run:
     """
 
     def __init__(self, config: Config, ranks: Ranks, steps: int = 0, seconds: float = 0.0) -> None:
-        self.config, self.device, self.steps, self.seconds = config, ranks.device, steps, seconds
-        self._game, self._ranks = get_game(config.game), ranks
+        self.config = config
+        self.device = ranks.device
+        self.steps = steps
+        self.seconds = seconds
+        self._game = get_game(config.game)
+        self._ranks = ranks
         # Each rank, and each resumed stretch, gets deals of its own.
         self.rng = np.random.default_rng([config.seed, ranks.rank, steps])
         self.generator = torch.Generator(self.device).manual_seed(self._new_seed())
@@ -85,7 +89,8 @@ class Run:
 
     def network(self) -> nn.Module:
         """A new network as the config describes it, with the weights of `start_from` if given."""
-        options, network = self.config.tables()[0], self.make_network()
+        options = self.config.tables()[0]
+        network = self.make_network()
         if (source := self.start_from) is not None:
             has = source.game.id, source.options.memory_mode, source.options.encoding
             if has != (needs := (self._game.id, options.memory_mode, options.encoding)):
@@ -201,7 +206,8 @@ class Run:
             env.set_opponents(cardrl.Pool([*fixed, *make_agents()]))
 
     def take_measures(self) -> dict[str, float]:
-        logged, self._logged = self._logged, defaultdict(list)
+        logged = self._logged
+        self._logged = defaultdict(list)
         means = {name: sum(values) / len(values) for name, values in logged.items()}
         tensors = {
             k: v.float().sum().to(self.device) for k, v in means.items() if isinstance(v, Tensor)
@@ -210,7 +216,8 @@ class Run:
         return means | dict(zip(tensors, fetched, strict=True))
 
     def take_learning_rate(self) -> dict[str, float]:
-        rates, self._rates = self._rates, []
+        rates = self._rates
+        self._rates = []
         return {"learning_rate": statistics.fmean(rates)} if rates else {}
 
     def take_habits(self) -> dict[str, float]:
@@ -245,7 +252,8 @@ class Run:
         return env
 
     def _seat_opponents(self, env: TrainingEnv | LookaheadTables, options: Options) -> None:
-        config, rules = self.config, options.as_arguments()
+        config = self.config
+        rules = options.as_arguments()
         self._envs[env] = fixed = [
             cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)
             for spec in config.opponents.agents

@@ -92,14 +92,17 @@ def adapted(tuned: Mapping[str, float], options: KabooOptions) -> list[float]:
     odds = (options.call_penalty + CALL_STAKE) / (options.call_bonus + CALL_STAKE)
     weights["call_margin"] += CAUTION * math.log(odds)
     if not options.take_discard:
-        weights["take"], weights["gift_low"] = -URGENT, 0
+        weights["take"] = -URGENT
+        weights["gift_low"] = 0
     points = (*options.points_under("uk"), *options.points_under("tens"))
     return [*(weights[name] for name in TUNED), min(points), *points]
 
 
 @compiled
 def rate(row: Array, mask: Array, weight_row: Array, ratings: Array, scratch: Array) -> None:
-    n, table, weights = seats_in(row), table_part(row), record_at(weight_row, 0, WEIGHTS)
+    n = seats_in(row)
+    table = table_part(row)
+    weights = record_at(weight_row, 0, WEIGHTS)
     plan = record_at(scratch, 0, PLAN)
     if table.phase[Phase.SNAP.value]:
         rate_claims(row, mask, weights, ratings)
@@ -124,7 +127,8 @@ def rate(row: Array, mask: Array, weight_row: Array, ratings: Array, scratch: Ar
 
 @compiled
 def rate_claims(row: Array, mask: Array, weights: Record, ratings: Array) -> None:
-    n, table = seats_in(row), table_part(row)
+    n = seats_in(row)
+    table = table_part(row)
     ratings[PASS] = 0
     penalty = (2 - table.mild_penalty) * max(table.unseen_mean * CARD_UNIT, GOOD_CARD)
     for index in range(n * SLOTS):
@@ -157,11 +161,16 @@ def pointing(row: Array, weights: Record, plan: Record, card: Record) -> float:
 
 @compiled
 def size_up(row: Array, weights: Record, plan: Record) -> None:
-    n, table = seats_in(row), table_part(row)
+    n = seats_in(row)
+    table = table_part(row)
     plan.snap[:] = 0
-    plan.worst, plan.vacate, plan.steal, plan.rival = worst(row, weights), -np.inf, 0, np.inf
+    plan.worst = worst(row, weights)
+    plan.vacate = -np.inf
+    plan.steal = 0
+    plan.rival = np.inf
     for k in range(n):
-        points, touchable = 0.0, not player_part(row, k).caller
+        points = 0.0
+        touchable = not player_part(row, k).caller
         for slot in range(SLOTS):
             card = slot_part(row, n, k, slot)
             if not card.filled:
@@ -244,7 +253,8 @@ def stealing(table: Record, weights: Record, own_cost: float, card: Record) -> f
 @inlined
 def discarding(row: Array, weights: Record, plan: Record, kind: int) -> float:
     """The gain from throwing a drawn card away: its power, and the snap it allows."""
-    table, power = table_part(row), POWERS[kind]
+    table = table_part(row)
+    power = POWERS[kind]
     gain = plan.snap[kind] - gift(weights, points_of(table, weights, kind))
     if power == Phase.PEEK_OWN:
         return gain + weights.learn * (player_part(row, 0).unknown > 0) * (1 - table.closing)
@@ -260,7 +270,9 @@ def points_of(table: Record, weights: Record, kind: int) -> float:
 
 @compiled
 def drawing(row: Array, weights: Record, plan: Record) -> float:
-    table, total, unseen = table_part(row), 0.0, 1e-9
+    table = table_part(row)
+    total = 0.0
+    unseen = 1e-9
     for kind in range(KINDS):
         keeping = plan.vacate - points_of(table, weights, kind)
         total += table.unseen[kind] * max(keeping, discarding(row, weights, plan, kind))
@@ -271,8 +283,10 @@ def drawing(row: Array, weights: Record, plan: Record) -> float:
 @compiled
 def calling(row: Array, weights: Record, plan: Record) -> float:
     """By how many points the lead is enough for a call."""
-    table, me = table_part(row), player_part(row, 0)
-    turns, points = table.turns_played * TURN_UNIT, me.expected * HAND_UNIT
+    table = table_part(row)
+    me = player_part(row, 0)
+    turns = table.turns_played * TURN_UNIT
+    points = me.expected * HAND_UNIT
     if turns >= PATIENCE or table.turns_left * TURN_UNIT <= 1:
         return URGENT
     behind = me.behind * GAP_UNIT / (1 + table.rounds_left * ROUND_UNIT)
@@ -293,9 +307,11 @@ def imagine(table: Record, seat: int) -> None:
     This is Metropolis sampling. It reads public history only: a sensible owner holds nothing
     higher than a card it threw away or gave up, and sheds high cards as the turns go by.
     """
-    key, index = key_for(table, Purpose.RESAMPLE, 1), 0
+    key = key_for(table, Purpose.RESAMPLE, 1)
+    index = 0
     for place in range(table.num_players * SLOTS):
-        card, owner = table.cards[place], place // SLOTS
+        card = table.cards[place]
+        owner = place // SLOTS
         if knows(table, seat, place) or not knows(table, owner, place) or table.deck_size == 0:
             continue
         ceiling = max(12 - 1.5 * table.turns / table.num_players, 3.0)
@@ -304,7 +320,8 @@ def imagine(table: Record, seat: int) -> None:
         if table.rejected_at[owner] != NEVER:
             ceiling = min(ceiling, table.points[table.rejected[owner]])
         for _ in range(TRIES):
-            other, luck = below(key, index, table.deck_size), below(key, index + 1, 1024) / 1024
+            other = below(key, index, table.deck_size)
+            luck = below(key, index + 1, 1024) / 1024
             index += 2
             now = max(table.points[card.kind] - ceiling, 0)
             then = max(table.points[table.deck[other]] - ceiling, 0)

@@ -12,7 +12,9 @@ from cardrl.errors import CardrlError
 from cardrl.games.kaboo import text
 from cardrl.games.kaboo.state import HELD, NEVER, POWERS, SLOTS, Event, Phase
 
-CARDS, PLACE_KEYS, EVENTS = "hands", ("place", "other"), text.EVENTS
+CARDS = "hands"
+PLACE_KEYS = ("place", "other")
+EVENTS = text.EVENTS
 
 HIDDEN = KINDS
 _AFTER_A_TURN = (Phase.SNAP, Phase.GIVE, Phase.OVER)
@@ -21,7 +23,8 @@ _ON_A_RIVAL = (Phase.PEEK_OTHER, Phase.SWAP_TARGET, Phase.KING_LOOK)
 
 
 def guesses(position: ViewParser) -> Iterator[View]:
-    choices, seats = position.choices, position.seats_from(0)
+    choices = position.choices
+    seats = position.seats_from(0)
     called = [event["seat"] for event in position.events if event["event"] == "call"]
     timed = position.get("turns_left", None) is not None
     callers = choices("caller", [*called[-1:], None, *seats * timed])
@@ -53,7 +56,8 @@ def places(position: ViewParser, event: View) -> tuple[int, int]:
 
 
 def arrange(table: Record, position: ViewParser) -> None:
-    n, cards = position.num_players, _hands(position, "hands")
+    n = position.num_players
+    cards = _hands(position, "hands")
     held = position.get("held", None)
     held = NO_CARD if held is None else position.card("held", held, hidden=HIDDEN)
     name = position.phase("turn" if held == NO_CARD else "drawn")
@@ -61,7 +65,8 @@ def arrange(table: Record, position: ViewParser) -> None:
     position.arrange_piles(table, name, [*cards, held])
     position.require_enough_cards(sum(card != NO_CARD for card in (*cards, held)))
 
-    table["phase"], table["turn"] = phase, position.seat_at("turn", position.seat)
+    table["phase"] = phase
+    table["turn"] = position.seat_at("turn", position.seat)
     table["caller"] = position.seat_at("caller", NOBODY)
     table["target"] = _place(position, "target", position.get("target", None))
     table["target_reached"] = position.has_reached(int(table["target_total"]))
@@ -71,7 +76,9 @@ def arrange(table: Record, position: ViewParser) -> None:
     _check_turn(table, position, held)
     _check_power(table, position, cards)
 
-    turn, caller, in_turn = int(table["turn"]), int(table["caller"]), phase not in _AFTER_A_TURN
+    turn = int(table["turn"])
+    caller = int(table["caller"])
+    in_turn = phase not in _AFTER_A_TURN
     closing = None if caller == NOBODY else (caller - turn - (not in_turn)) % n
     dealt = [event["seat"] for event in position.events[:1] if event["event"] == "deal"]
     dealer = position.seat_at("dealer", dealt[0] if dealt and dealt[0] is not None else NOBODY)
@@ -138,13 +145,18 @@ def _seers(position: ViewParser, cards: list[int], peeks: int) -> list[set[int]]
 
 def _lay_cards(table: Record, position: ViewParser, cards: list[int], held: int) -> None:
     """A hidden card gets any kind for now: it is dealt afresh."""
-    forgetful, start = position.options.memory_mode == "none", int(table["round_start"])
+    forgetful = position.options.memory_mode == "none"
+    start = int(table["round_start"])
     since = max(position.now - len(position.latest), start) if forgetful else start
     everyone = set(range(position.num_players))
     holders = everyone if table["phase"] == Phase.TAKEN else {int(table["turn"])}
     laid = table["cards"]
-    laid["kind"], laid["replaced"], laid["arrived_at"] = NO_CARD, NO_CARD, start
-    laid["seen_at"], table["filled"], table["decided_at"] = NEVER, 0, since
+    laid["kind"] = NO_CARD
+    laid["replaced"] = NO_CARD
+    laid["arrived_at"] = start
+    laid["seen_at"] = NEVER
+    table["filled"] = 0
+    table["decided_at"] = since
     on_table = zip(cards, _seers(position, cards, int(table["peeks"])), strict=True)
     places = [*enumerate(on_table), (HELD, (held, holders))]
     for place, (card, seers) in places:
@@ -167,7 +179,8 @@ def _recall_history(table: Record, position: ViewParser) -> None:
         elif event == Event.SNAP:
             chosen[place] = None
         elif event == Event.DISCARD and seat != NOBODY:
-            table["rejected"][seat], table["rejected_at"][seat] = card, time
+            table["rejected"][seat] = card
+            table["rejected_at"][seat] = time
     for place, choice in chosen.items():
         if choice is not None:
             table["cards"]["replaced"][place], table["cards"]["arrived_at"][place] = choice
@@ -175,14 +188,17 @@ def _recall_history(table: Record, position: ViewParser) -> None:
 
 def _actor(table: Record, position: ViewParser, cards: list[int]) -> int:
     """A view does not say whom a poll is asking: the viewer if that can be, or else the first."""
-    n, turn, viewer = position.num_players, int(table["turn"]), position.seat
+    n = position.num_players
+    turn = int(table["turn"])
+    viewer = position.seat
     if table["phase"] == Phase.GIVE:
         snappers = [seat for event, seat, *_ in position.history[-1:] if event == Event.SNAP]
         return position.as_seat("the seat that snapped", snappers[0]) if snappers else viewer
     if table["phase"] != Phase.SNAP:
         return turn
     require(table["snapping"], "snapping is off, so there is no phase 'snap'")
-    top, match = position.discards[-1], table["match"]
+    top = position.discards[-1]
+    match = table["match"]
     knows_of_a_match = any(
         0 <= card < HIDDEN and match[card] == match[top] and place // SLOTS != table["caller"]
         for place, card in enumerate(cards)
@@ -200,8 +216,10 @@ def _actor(table: Record, position: ViewParser, cards: list[int]) -> int:
 
 
 def _check_turn(table: Record, position: ViewParser, held: int) -> None:
-    phase, actor = Phase(table["phase"]), int(table["actor"])
-    holding, name = phase in (Phase.DRAWN, Phase.TAKEN), text.PHASES[phase]
+    phase = Phase(table["phase"])
+    actor = int(table["actor"])
+    holding = phase in (Phase.DRAWN, Phase.TAKEN)
+    name = text.PHASES[phase]
     require(
         holding == (held != NO_CARD), f"in phase {name!r} {'a' if holding else 'no'} card is held"
     )
@@ -221,8 +239,10 @@ def _check_turn(table: Record, position: ViewParser, held: int) -> None:
 
 
 def _check_power(table: Record, position: ViewParser, cards: list[int]) -> None:
-    phase, target = Phase(table["phase"]), int(table["target"])
-    name, untouchable = text.PHASES[phase], (table["actor"], table["caller"])
+    phase = Phase(table["phase"])
+    target = int(table["target"])
+    name = text.PHASES[phase]
+    untouchable = (table["actor"], table["caller"])
     rivals = [place for place in range(len(cards)) if place // SLOTS not in untouchable]
     if phase in (Phase.PEEK_OWN, *_ON_A_RIVAL, Phase.SWAP_OWN):
         powers = (Phase.SWAP_TARGET, Phase.KING_LOOK) if phase == Phase.SWAP_OWN else (phase,)

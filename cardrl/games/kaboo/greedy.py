@@ -12,9 +12,12 @@ TAKES_UP_TO = 3
 
 @compiled
 def greedy(row: Array, mask: Array) -> int:
-    n, table = seats_in(row), table_part(row)
-    phase, offer = table.phase, table.offer_points * CARD_UNIT
-    hand, worst_points = 0.0, -99.0
+    n = seats_in(row)
+    table = table_part(row)
+    phase = table.phase
+    offer = table.offer_points * CARD_UNIT
+    hand = 0.0
+    worst_points = -99.0
     worst = first_unknown = first_match = PASS
     for slot in range(SLOTS - 1, -1, -1):
         card = slot_part(row, n, 0, slot)
@@ -22,7 +25,8 @@ def greedy(row: Array, mask: Array) -> int:
             points = card.points * CARD_UNIT if card.known else UNKNOWN_COUNTS
             hand += points
             if points >= worst_points:
-                worst, worst_points = POINT + slot, points
+                worst = POINT + slot
+                worst_points = points
             if not card.known:
                 first_unknown = POINT + slot
             elif card.matches_top and points > 0:

@@ -144,7 +144,8 @@ def chooser(view: View) -> int | None:
 
 def prompt(view: View) -> str:
     is_last = view["phase"] == "turn" and view["caller"] is not None
-    held, top = view["held"], (view["discards"] or [""])[-1]
+    held = view["held"]
+    top = (view["discards"] or [""])[-1]
     power = _POWERS.get(POWERS[NAMES.index(held)]) if held in NAMES else None
     may_take = view["rules"]["take_discard"]
     return _PROMPTS["last_turn" if is_last else view["phase"]].format(
@@ -184,7 +185,9 @@ def card_moves(events: list[View]) -> list[tuple[Place, Place]]:
 
 
 def tell(event: View, witness: Witness, options: KabooOptions) -> str:
-    kind, seat, card = event["event"], event["seat"], SPELT.get(event["card"], event["card"])
+    kind = event["event"]
+    seat = event["seat"]
+    card = SPELT.get(event["card"], event["card"])
     seen = "card"
     if kind == "draw" and witness.seat in (None, seat):
         seen = witness.after["held"]
@@ -211,7 +214,9 @@ def notices(
     events: list[View], witness: Witness, options: KabooOptions, sealed: int | None
 ) -> list[str]:
     assert witness.seat is not None
-    lines, you, table = [], player_name(witness.seat), witness.after
+    lines = []
+    you = player_name(witness.seat)
+    table = witness.after
     last_by = {event["event"]: event["seat"] for event in events}
     unanswered = all(e["seat"] != witness.seat for e in events if "snap" in e["event"])
     if sealed is not None and sealed >= POINT and "snap" in last_by and unanswered:

@@ -65,7 +65,8 @@ def replaced_since(card: Record, since: int) -> int:
 @compiled
 def origin_of(table: Record, seat: int, place: int) -> int:
     """Where a card lay when `seat` last decided, from 1 for its own first slot; 0 if it is new."""
-    since, card = table.decided_at[seat], table.cards[place]
+    since = table.decided_at[seat]
+    card = table.cards[place]
     if card.kind == NO_CARD or card.arrived_at >= since:
         return 0
     for time in range(table.num_events - 1, max(since, table.num_events - LOG_SIZE) - 1, -1):
@@ -93,7 +94,9 @@ def show_to(table: Record, seat: int, place: int) -> None:
 
 @inlined
 def show_to_all(table: Record, place: int) -> None:
-    n, now, card = table.num_players, table.num_events, table.cards[place]
+    n = table.num_players
+    now = table.num_events
+    card = table.cards[place]
     for seat in range(MAX_PLAYERS):
         card.seen_at[seat] = now if seat < n else NEVER
 
@@ -101,7 +104,9 @@ def show_to_all(table: Record, place: int) -> None:
 @inlined
 def wipe(card: Record, kind: int, now: int) -> None:
     """Make `card` one that nobody has seen."""
-    card.kind, card.replaced, card.arrived_at = kind, NO_CARD, now
+    card.kind = kind
+    card.replaced = NO_CARD
+    card.arrived_at = now
     for seat in range(MAX_PLAYERS):
         card.seen_at[seat] = NEVER
 

@@ -58,7 +58,8 @@ def draw_rules(
 
     rules = {name: pick(values) for name, values in (TOLD if told else SHOWN).items()}
     if told:
-        rules["peeks"], rules["points"] = min(rules["peeks"], rules["hand_size"]), {}
+        rules["peeks"] = min(rules["peeks"], rules["hand_size"])
+        rules["points"] = {}
         for _ in range(pick(REPRICED)):
             card = pick(list(_COMMON) if rng.random() < 0.8 else NAMES)
             is_common = card in _COMMON and rng.random() < 0.7

@@ -46,13 +46,15 @@ _MISTAKES = {
 
 def chance(before: Array, actions: Array, after: Array) -> Chance:
     """A card's luck is counted when it leaves the deck, whoever sees it later."""
-    n, deck_size = before["num_players"][0], before["deck_size"]
+    n = before["num_players"][0]
+    deck_size = before["deck_size"]
     draws = (before["phase"] == Phase.TURN) & (actions == DRAW)
     claims = (before["claims"][:, :n] != NOWHERE).sum(axis=1) + (actions != PASS)
     resolved = (before["phase"] == Phase.SNAP) & (after["num_events"] > before["num_events"])
     punished = (after["habits"]["wrong_snaps"] > before["habits"]["wrong_snaps"]).any(axis=1)
     scored = after["rounds_scored"] > before["rounds_scored"]
-    shuffled, raced = scored | draws & (deck_size == 0), resolved & (claims > 1)
+    shuffled = scored | draws & (deck_size == 0)
+    raced = resolved & (claims > 1)
     return Chance(
         fields=("deck",),
         pool=np.arange(_DECK) < deck_size[:, None],
@@ -62,7 +64,9 @@ def chance(before: Array, actions: Array, after: Array) -> Chance:
 
 
 def describe(table: Record, action: int) -> str:
-    seat, n, phase = int(table["actor"]), int(table["num_players"]), int(table["phase"])
+    seat = int(table["actor"])
+    n = int(table["num_players"])
+    phase = int(table["phase"])
     if action == TAKE:
         return f"take the {NAMES[table['discards'][table['num_discards'] - 1]]}"
     words = action_name(PHASES[phase], seat, n, action)
@@ -88,8 +92,10 @@ def is_idle(table: Record, action: int) -> bool:
     """Whether the actor passes a poll in which it knows of no match."""
     if table["phase"] != Phase.SNAP or action != PASS:
         return False
-    seat, n = int(table["actor"]), int(table["num_players"])
+    seat = int(table["actor"])
+    n = int(table["num_players"])
     offered = np.flatnonzero(int(table["legal"]) >> POINT + np.arange(n * SLOTS) & 1)
     cards = table["cards"][(offered + seat * SLOTS) % (n * SLOTS)]
-    known, top = cards["kind"][cards["seen_at"][:, seat] != NEVER], table["num_discards"] - 1
+    known = cards["kind"][cards["seen_at"][:, seat] != NEVER]
+    top = table["num_discards"] - 1
     return table["match"][table["discards"][top]] not in table["match"][known]

@@ -144,12 +144,15 @@ class KabooOptions(Options):
 
     def _check_deck(self) -> None:
         """There must be a card to draw even when every hand is as large as it can get."""
-        size, penalties = int(self.copies.sum()), self.snapping and self.snap_prompts == "all"
+        size = int(self.copies.sum())
+        penalties = self.snapping and self.snap_prompts == "all"
         needed = (SLOTS if penalties else self.hand_size) * self.num_players + 2
         if size < needed:
-            cause, cure = f"hand_size={self.hand_size}", "lower hand_size"
+            cause = f"hand_size={self.hand_size}"
+            cure = "lower hand_size"
             if penalties:
-                cause, cure = "wrong snaps", 'set snapping=False or snap_prompts="known"'
+                cause = "wrong snaps"
+                cure = 'set snapping=False or snap_prompts="known"'
             raise CardrlError(
                 f"the deck has {size} cards, but {self.num_players} players with {cause} "
                 f"need {needed}: add cards to deck, or {cure}"
@@ -189,7 +192,8 @@ class KabooOptions(Options):
         return rules | {"deck": dict(self.deck)} if self.deck else rules
 
     def ranges(self) -> dict[str, tuple[float, float]]:
-        low, high = min(self.card_points), max(self.card_points)
+        low = min(self.card_points)
+        high = max(self.card_points)
         span = max(high, 0) - min(low, 0)
         cards = "table.offer_points", "table.top_points", "table.unseen_mean", "slots.points"
         discarded = "players.rejected_points", "slots.replaced_points"
@@ -250,7 +254,9 @@ class KabooOptions(Options):
 
     def configure(self, table: Record) -> None:
         super().configure(table)
-        table["copies"], table["dealt"], table["peeks"] = self.copies, self.hand_size, self.peeks
+        table["copies"] = self.copies
+        table["dealt"] = self.hand_size
+        table["peeks"] = self.peeks
         table["points"] = self.card_points
         table["shown_points"] = np.array([*self.card_points, 0]) / CARD_UNIT
         self._configure_matching(table)
@@ -260,22 +266,28 @@ class KabooOptions(Options):
         table["asks_all"] = self.snap_prompts == "all"
         table["snap_penalty"] = self.snap_penalty
         table["take_discard"] = self.take_discard
-        table["call_bonus"], table["call_penalty"] = self.call_bonus, self.call_penalty
+        table["call_bonus"] = self.call_bonus
+        table["call_penalty"] = self.call_penalty
         table["target_total"] = self.target
 
     def _configure_matching(self, table: Record) -> None:
         """Each class of matching cards gets enough bits of one integer to count them all."""
-        table["match"], shift = self._match, 0
+        table["match"] = self._match
+        shift = 0
         for match, count in self._matching_cards().items():
-            alike, bits = table["match"] == match, count.bit_length()
-            table["twin_shift"][alike], table["twin_mask"][alike] = shift, (1 << bits) - 1
+            alike = table["match"] == match
+            bits = count.bit_length()
+            table["twin_shift"][alike] = shift
+            table["twin_mask"][alike] = (1 << bits) - 1
             shift += bits
 
 
 def _matches_top(layout: Layout, rows: Any, xp: Any) -> Any:
     """Which slots of some `cards` observations are known to match the top discard."""
-    cards, top = layout.read(rows, "slots.card"), layout.read(rows, "table.top")
-    kinds, by_points = xp.arange(KINDS), layout.read(rows, "table.matches_points")[:, None] > 0
+    cards = layout.read(rows, "slots.card")
+    top = layout.read(rows, "table.top")
+    kinds = xp.arange(KINDS)
+    by_points = layout.read(rows, "table.matches_points")[:, None] > 0
     match = xp.where(by_points, layout.read(rows, "table.points"), xp.asarray(RANKS))
     matching = match == (match * (top[:, None] == kinds)).sum(1)[:, None]
     return ((cards[..., None] == kinds) & matching[:, None, None]).any(-1)

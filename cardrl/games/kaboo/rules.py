@@ -77,18 +77,21 @@ def deal(table: Record, top: Array) -> None:
     piles.discard(table, piles.deal_card(table))
     table.dealer = (table.first_dealer + table.round - 1) % table.num_players
     table.turn = seat_after(table, table.dealer, 1)
-    table.caller, table.target = NOBODY, NOWHERE
+    table.caller = NOBODY
+    table.target = NOWHERE
     table.claims[:] = NOWHERE
     record(table, Event.DEAL, table.dealer, NOWHERE, NOWHERE, piles.top_discard(table))
     snapping.open_window(table)
     if not (table.snapping and snapping.ask_next(table)):
-        table.phase, table.actor = Phase.TURN, table.turn
+        table.phase = Phase.TURN
+        table.actor = table.turn
     table.legal = legal(table)
 
 
 @inlined
 def legal(table: Record) -> int:
-    phase, seat = table.phase, signed(table.actor)
+    phase = table.phase
+    seat = signed(table.actor)
     if phase == Phase.TURN:
         return 1 << DRAW | table.take_discard << TAKE | (table.caller == NOBODY) << CALL
     if phase == Phase.SNAP:
@@ -104,7 +107,8 @@ def legal(table: Record) -> int:
 def move(table: Record, action: int) -> bool:
     """Play a legal action for the actor, and tell whether that ended a round."""
     rounds_scored = table.rounds_scored
-    seat, phase = signed(table.actor), table.phase
+    seat = signed(table.actor)
+    phase = table.phase
     place = pointed_at(table, action) if action >= POINT else NOWHERE
     table.decided_at[seat] = table.num_events
     if phase == Phase.SNAP:
@@ -140,7 +144,8 @@ def next_turn(table: Record) -> None:
     if table.turns:
         table.turn = seat_after(table, table.turn, 1)
     if table.filled[table.turn]:
-        table.phase, table.actor = Phase.TURN, table.turn
+        table.phase = Phase.TURN
+        table.actor = table.turn
     elif table.caller == NOBODY:
         call(table, signed(table.turn))
     else:
@@ -181,7 +186,8 @@ def keep(table: Record, seat: int, place: int) -> None:
     """Swap the held card for an own card, which is discarded."""
     old = remove(table, place)
     shift(table, HELD, place)
-    table.cards[place].replaced, table.cards[place].arrived_at = old, table.num_events
+    table.cards[place].replaced = old
+    table.cards[place].arrived_at = table.num_events
     piles.discard(table, old)
     record(table, Event.REPLACE, seat, place, NOWHERE, old)
     end_turn(table)
@@ -192,7 +198,8 @@ def throw_away(table: Record, seat: int) -> None:
     """Discard the drawn card, and offer its power if that has something to act on."""
     card = remove(table, HELD)
     piles.discard(table, card)
-    table.rejected[seat], table.rejected_at[seat] = card, table.num_events
+    table.rejected[seat] = card
+    table.rejected_at[seat] = table.num_events
     record(table, Event.DISCARD, seat, NOWHERE, NOWHERE, card)
     power = POWERS[card]
     if power == Phase.PEEK_OWN or (power != NO_POWER and rival_cards(table, seat)):
@@ -213,7 +220,8 @@ def use_power(table: Record, seat: int, place: int) -> None:
         show_to(table, seat, place)
         record(table, Event.LOOK, seat, place, NOWHERE, NO_CARD)
     if power == Phase.SWAP_TARGET or power == Phase.KING_LOOK:
-        table.phase, table.target = Phase.SWAP_OWN, place
+        table.phase = Phase.SWAP_OWN
+        table.target = place
     else:
         end_turn(table)
 
@@ -222,7 +230,8 @@ def use_power(table: Record, seat: int, place: int) -> None:
 def give(table: Record, seat: int, place: int) -> None:
     shift(table, place, signed(table.target))
     record(table, Event.GIVE, seat, place, signed(table.target), NO_CARD)
-    table.phase, table.target = BETWEEN_TURNS, NOWHERE
+    table.phase = BETWEEN_TURNS
+    table.target = NOWHERE
 
 
 @inlined

@@ -12,7 +12,8 @@ _ROWS = (0, 1, 4, 6), (2, 3, 5, 7)
 
 
 def scene(view: View, truth: View | None) -> Scene:
-    known, over = truth or view, view["phase"] == "over"
+    known = truth or view
+    over = view["phase"] == "over"
     moved = [event[key] for event in view["events"] for key in ("place", "other")]
     hands = []
     for seat, (cards, seen_by) in enumerate(zip(known["hands"], known["seen_by"], strict=True)):
@@ -39,5 +40,6 @@ def _card(name: str | None, face_up: bool, seen_by: list[int]) -> Card | None:
 
 
 def face(name: str, face_up: bool = True, note: str = "") -> Card:
-    label, (rank, suit) = "JKR" if name == "JOKER" else name, _PRINTED.get(name, (name, "♣"))
+    label = "JKR" if name == "JOKER" else name
+    (rank, suit) = _PRINTED.get(name, (name, "♣"))
     return Card(label, face_up, ink=_INKS.get(name, INK), note=note, rank=rank, suit=suit)

@@ -71,7 +71,8 @@ def ask_next(table: Record) -> bool:
 @inlined
 def resolve_claims(table: Record) -> None:
     """Take the claims in random order, until one is right. The rest lapse."""
-    n, key = table.num_players, key_for(table, Purpose.POLL, table.turns)
+    n = table.num_players
+    key = key_for(table, Purpose.POLL, table.turns)
     for seat in range(n):
         shuffle_in(table.claim_order, seat, seat, key)
     table.phase = BETWEEN_TURNS
@@ -94,7 +95,9 @@ def snap(table: Record, seat: int, place: int) -> None:
     table.habits[seat].snaps += 1
     record(table, Event.SNAP, seat, place, NOWHERE, card)
     if place // SLOTS != seat:
-        table.phase, table.actor, table.target = Phase.GIVE, seat, place
+        table.phase = Phase.GIVE
+        table.actor = seat
+        table.target = place
 
 
 @compiled

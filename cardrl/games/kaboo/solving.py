@@ -44,8 +44,10 @@ def _orders(copies: list[int], count: int) -> Iterator[tuple[tuple[int, ...], fl
 
 
 def chance_outcomes(tables: Array, rows: Array, actions: Array) -> Array:
-    counts, draws = np.zeros((len(rows), KINDS)), np.flatnonzero(actions == DRAW)
-    counts[:, 0], counts[:, 1] = actions != DRAW, _is_raced(tables, rows, actions)
+    counts = np.zeros((len(rows), KINDS))
+    draws = np.flatnonzero(actions == DRAW)
+    counts[:, 0] = actions != DRAW
+    counts[:, 1] = _is_raced(tables, rows, actions)
     at = rows[draws]
     in_deck = tables["deck_size"][at, None]  # If it is empty, the discards are reshuffled.
     pile = np.where(in_deck, tables["deck"][at], tables["discards"][at])
@@ -62,11 +64,14 @@ def play(tables: Tables, rows: Array, actions: Array, outcomes: Array) -> None:
     records["claims"][rows[raced & (outcomes == 0)]] = NOWHERE
     tables.move(rows, np.where(raced & (outcomes == 1), PASS, actions))
 
-    held, deck = records["cards"]["kind"][:, HELD], records["deck"]
+    held = records["cards"]["kind"][:, HELD]
+    deck = records["deck"]
     other = (actions == DRAW) & (held[rows] != outcomes)
-    rows, wanted = rows[other], outcomes[other]
+    rows = rows[other]
+    wanted = outcomes[other]
     depths = (deck[rows] == wanted[:, None]).argmax(axis=1)
-    deck[rows, depths], held[rows] = held[rows], wanted
+    deck[rows, depths] = held[rows]
+    held[rows] = wanted
 
 
 def _is_raced(tables: Array, rows: Array, actions: Array) -> Array:

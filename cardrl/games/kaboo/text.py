@@ -55,11 +55,14 @@ _SENTENCES = {
 
 
 def view(table: Record, seat: int | None, memory: str) -> View:
-    n, caller = int(table["num_players"]), int(table["caller"])
+    n = int(table["num_players"])
+    caller = int(table["caller"])
     forgetful = memory == "none" and seat is not None
     since = int(table["decided_at"][seat]) if forgetful else 0
-    cards, size = table["cards"], n * SLOTS
-    kinds, seen_at = cards["kind"].tolist(), cards["seen_at"]
+    cards = table["cards"]
+    size = n * SLOTS
+    kinds = cards["kind"].tolist()
+    seen_at = cards["seen_at"]
     seen_by = [
         [] if kind == NO_CARD else [other for other in range(n) if times[other] >= since]
         for kind, times in zip(kinds, seen_at[:size].tolist(), strict=False)
@@ -124,7 +127,8 @@ def decode(events: Iterable[RawEvent]) -> list[View]:
 
 def tell(event: View, witness: Witness | None) -> str:
     """One event in words, with the cards that only the `witness` saw."""
-    seat, seen = event["seat"], _seen(event, witness) if witness else ""
+    seat = event["seat"]
+    seen = _seen(event, witness) if witness else ""
     places = {key: _where(seat, *event[key]) for key in ("place", "other") if event[key]}
     sentence = _SENTENCES[event["event"]]
     return sentence.format(who=player_name(seat), card=event["card"], seen=seen, **places)
@@ -165,5 +169,6 @@ def action_name(phase: str, actor: int, num_players: int, action: int) -> str:
 
 def secrets(tables: Array) -> Array:
     """For each table: the card in each slot, the held card, and each seat's sealed claim."""
-    n, kinds = int(tables["num_players"][0]), tables["cards"]["kind"]
+    n = int(tables["num_players"][0])
+    kinds = tables["cards"]["kind"]
     return np.column_stack([kinds[:, : n * SLOTS], kinds[:, HELD], tables["claims"][:, :n]])

@@ -78,7 +78,8 @@ RIVAL_VARIANCE = 9
 
 @compiled
 def rate(row: Array, mask: Array, weight_row: Array, ratings: Array, scratch: Array) -> None:
-    table, weights = table_part(row), record_at(weight_row, 0, WEIGHTS)
+    table = table_part(row)
+    weights = record_at(weight_row, 0, WEIGHTS)
     plan = record_at(scratch, 0, PLAN)
     size_up(row, weights, plan)
     offer = kind_of(table.offer_value)
@@ -105,8 +106,11 @@ def kind_of(scaled_value: float) -> int:
 
 @compiled
 def size_up(row: Array, weights: Record, plan: Record) -> None:
-    n, table, me = seats_in(row), table_part(row), player_part(row, 0)
-    fewest, unseen = me.face_down, 0.0
+    n = seats_in(row)
+    table = table_part(row)
+    me = player_part(row, 0)
+    fewest = me.face_down
+    unseen = 0.0
     for k in range(1, n):
         fewest = min(fewest, player_part(row, k).face_down)
     turns = 0.0 if table.closing else min(fewest * COUNT_UNIT, table.turns_left * TURN_UNIT)
@@ -121,9 +125,11 @@ def size_up(row: Array, weights: Record, plan: Record) -> None:
         plan.completes[card] = draws / (1 + abs(draws))
         plan.gift[card] = next_plays * weights.gift_low * max(GOOD_CARD - value(card), 0)
     plan.cost[HIDDEN] = table.unseen_mean * CARD_UNIT - weights.hidden_discount * time
-    plan.gift[HIDDEN], plan.completes[HIDDEN] = plan.gift[GOOD_CARD - 1 - LOWEST], 0
+    plan.gift[HIDDEN] = plan.gift[GOOD_CARD - 1 - LOWEST]
+    plan.completes[HIDDEN] = 0
     for slot in range(SLOTS):
-        card, theirs = slot_part(row, n, 0, slot), slot_part(row, n, 1, slot)
+        card = slot_part(row, n, 0, slot)
+        theirs = slot_part(row, n, 1, slot)
         plan.grid[slot] = (
             kind_of(card.value) if card.face_up else HIDDEN if card.hidden else CLEARED
         )
@@ -144,7 +150,8 @@ def size_up(row: Array, weights: Record, plan: Record) -> None:
 @inlined
 def mates(plan: Record, slot: int) -> tuple[int, int]:
     first = slot - slot % ROWS
-    one, other = plan.grid[first + (slot == first)], plan.grid[first + 2 - (slot == first + 2)]
+    one = plan.grid[first + (slot == first)]
+    other = plan.grid[first + 2 - (slot == first + 2)]
     return min(signed(one), HIDDEN), min(signed(other), HIDDEN)
 
 
@@ -195,7 +202,9 @@ def drawing(row: Array, weights: Record, plan: Record) -> float:
 
     A card goes beside its equal, on the last face-down card, or on the worst card of all.
     """
-    flip, worst, worst_gain = -np.inf, 0, -np.inf
+    flip = -np.inf
+    worst = 0
+    worst_gain = -np.inf
     plan.best[:] = -np.inf
     for slot in range(SLOTS):
         if plan.grid[slot] == CLEARED:
@@ -213,7 +222,8 @@ def drawing(row: Array, weights: Record, plan: Record) -> float:
                 plan.best[card] = max(plan.best[card], gain)
         gain = plan.vacate[slot] - column_cost(plan, slot, HIDDEN) + plan.cost[HIDDEN]
         if gain > worst_gain:
-            worst, worst_gain = slot, gain
+            worst = slot
+            worst_gain = gain
     total = unseen = 0.0
     for card in range(KINDS):
         on_worst = plan.vacate[worst] - column_cost(plan, worst, card)
@@ -229,8 +239,11 @@ def ending(row: Array, weights: Record, added: float, variance: float) -> float:
     """What it is worth to end the round with a last card that adds `added` points."""
     me = player_part(row, 0)
     score = me.showing * HAND_UNIT + added
-    lowest, nearest, nearest_hidden = 1.0, np.inf, 0.0
-    room, best_total = np.inf, np.inf
+    lowest = 1.0
+    nearest = np.inf
+    nearest_hidden = 0.0
+    room = np.inf
+    best_total = np.inf
     for k in range(1, seats_in(row)):
         rival = player_part(row, k)
         theirs = rival.expected * HAND_UNIT - weights.rival_gain
@@ -240,7 +253,8 @@ def ending(row: Array, weights: Record, added: float, variance: float) -> float:
         room = min(room, rival.to_target * TOTAL_UNIT - theirs)
         best_total = min(best_total, (rival.total - me.total) * TOTAL_UNIT + theirs)
         if theirs < nearest:
-            nearest, nearest_hidden = theirs, hidden
+            nearest = theirs
+            nearest_hidden = hidden
     doubling = (1 - lowest) * max(score, 0)
     rating = weights.end + weights.end_early * nearest_hidden - weights.doubling * doubling
     table = table_part(row)

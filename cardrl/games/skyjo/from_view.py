@@ -12,12 +12,15 @@ from cardrl.errors import CardrlError
 from cardrl.games.skyjo import text
 from cardrl.games.skyjo.state import CLEARED, HIDDEN, OPENING_FLIPS, ROWS, SLOTS
 
-CARDS, PLACE_KEYS, EVENTS = "grids", ("slot",), text.EVENTS
+CARDS = "grids"
+PLACE_KEYS = ("slot",)
+EVENTS = text.EVENTS
 
 
 def guesses(position: ViewParser) -> Iterator[View]:
     seats = position.seats_from(position.get("seat", 0))
-    rounds, turns = position.choices("round", [None, 2]), position.choices("turn", [None, *seats])
+    rounds = position.choices("round", [None, 2])
+    turns = position.choices("turn", [None, *seats])
     helds = position.choices("held", position.held_cards())
     for held, round_number, turn in product(helds, rounds, turns):
         for phase in position.choices("phase", [None, "over" if held is None else "taken"]):
@@ -34,7 +37,8 @@ def places(position: ViewParser, event: View) -> tuple[int, int]:
 
 
 def arrange(table: Record, position: ViewParser) -> None:
-    n, grids = position.num_players, _grids(position, "grids")
+    n = position.num_players
+    grids = _grids(position, "grids")
     dealt = SLOTS - int(table["undealt"])
     require(
         all(card == CLEARED for grid in grids for card in grid[dealt:]),
@@ -65,8 +69,12 @@ def arrange(table: Record, position: ViewParser) -> None:
     turns = sum(max(count - flips, 0) for count in turned_up)
     position.arrange_clock(table, closing, not position.over, turns)
 
-    table["phase"], table["actor"], table["turn"] = text.PHASES.index(phase), turn, turn
-    table["shown"][:n], table["held"], table["ender"] = grids, held, ender
+    table["phase"] = text.PHASES.index(phase)
+    table["actor"] = turn
+    table["turn"] = turn
+    table["shown"][:n] = grids
+    table["held"] = held
+    table["ender"] = ender
     table["face_down"][:n] = [dealt - count for count in turned_up]
     table["face_up"] = [face_up.count(kind) for kind in range(KINDS)]
     table["last_ender"] = position.seat_at("last_ender", NOBODY)
@@ -83,7 +91,8 @@ def _grids(position: ViewParser, key: str) -> list[list[int]]:
             raise CardrlError(f"{name} needs {SLOTS} slots, column by column, not {len(cards)}")
         grid = [position.card(name, card, hidden=HIDDEN, cleared=CLEARED) for card in cards]
         for first in range(0, SLOTS, ROWS):
-            column, where = set(grid[first : first + ROWS]), f"column {first // ROWS} of {name}"
+            column = set(grid[first : first + ROWS])
+            where = f"column {first // ROWS} of {name}"
             require(CLEARED not in column or len(column) == 1, f"{where} is only partly cleared")
             require(
                 len(column) > 1 or column <= {HIDDEN, CLEARED},

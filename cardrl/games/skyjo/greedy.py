@@ -11,13 +11,17 @@ TAKES_UP_TO = 4
 
 @compiled
 def greedy(row: Array, mask: Array) -> int:
-    n, offer = seats_in(row), table_part(row).offer_value * CARD_UNIT
-    worst, worst_value, first_hidden = 0, -99.0, -1
+    n = seats_in(row)
+    offer = table_part(row).offer_value * CARD_UNIT
+    worst = 0
+    worst_value = -99.0
+    first_hidden = -1
     for slot in range(SLOTS):
         card = slot_part(row, n, 0, slot)
         value = FACE_DOWN_COUNTS if card.hidden else card.value * CARD_UNIT
         if (card.hidden or card.face_up) and value > worst_value:
-            worst, worst_value = slot, value
+            worst = slot
+            worst_value = value
         if card.hidden and first_hidden < 0:
             first_hidden = slot
     if mask[DRAW] or mask[TAKE]:

@@ -85,9 +85,12 @@ def aim(view: View, action: int) -> ActionButton:
 
 
 def card_moves(events: list[View]) -> list[tuple[Place, Place]]:
-    paths, leaving = [], IN_HAND
+    paths = []
+    leaving = IN_HAND
     for event in events:
-        kind, seat, slot = event["event"], event["seat"], event["slot"]
+        kind = event["event"]
+        seat = event["seat"]
+        slot = event["slot"]
         if kind in ("draw", "take"):
             paths.append((DRAW_PILE if kind == "draw" else DISCARD_PILE, IN_HAND))
         elif kind == "place":
@@ -100,7 +103,8 @@ def card_moves(events: list[View]) -> list[tuple[Place, Place]]:
 
 
 def tell(event: View, _witness: Witness, _options: SkyjoOptions) -> str:
-    who, a_card = player_name(event["seat"]), with_article(event["card"])
+    who = player_name(event["seat"])
+    a_card = with_article(event["card"])
     return _SENTENCES[event["event"]].format(who=who, a_card=a_card, **event)
 
 

@@ -23,7 +23,8 @@ _DECK = TABLE["deck"].shape[0]
 
 def chance(before: Array, actions: Array, after: Array) -> Chance:
     """Nobody has seen the deck or the face-down cards."""
-    n, deck_size = before["num_players"][0], before["deck_size"]
+    n = before["num_players"][0]
+    deck_size = before["deck_size"]
     face_down = before["shown"][:, :n].reshape(len(before), -1) == HIDDEN
     place = before["actor"] * SLOTS + actions % SLOTS
     draws = actions == DRAW
@@ -45,7 +46,8 @@ def describe(table: Record, action: int) -> str:
         return "draw"
     if action == TAKE:
         return f"take the {table['discards'][table['num_discards'] - 1] + LOWEST}"
-    slot, held = action % SLOTS, table["held"] + LOWEST
+    slot = action % SLOTS
+    held = table["held"] + LOWEST
     if table["phase"] == Phase.OPENING:
         return f"flip slot {slot}"
     if action >= FLIP:

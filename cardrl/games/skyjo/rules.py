@@ -67,7 +67,8 @@ def deal(table: Record, top: Array) -> None:
             table.shown[seat, slot] = HIDDEN if slot < dealt else CLEARED
     piles.discard(table, piles.deal_card(table))
     log(table, Event.DEAL.value, NOBODY, NOWHERE, NOWHERE, piles.top_discard(table))
-    table.held, table.ender = NO_CARD, NOBODY
+    table.held = NO_CARD
+    table.ender = NOBODY
     if table.round == 1 or table.flips_every_round:
         give_turn(table, 0, Phase.OPENING)
     else:
@@ -124,7 +125,8 @@ def give_turn(table: Record, seat: int, phase: Phase) -> None:
 
 @inlined
 def open_card(table: Record, slot: int) -> None:
-    seat, dealt = table.actor, SLOTS - table.undealt
+    seat = table.actor
+    dealt = SLOTS - table.undealt
     if table.face_down[seat] == dealt:
         table.move_start = table.num_events
     flip(table, slot)
@@ -141,16 +143,19 @@ def starter(table: Record) -> int:
     """The last ender; or else the highest sum, then the highest card, then by lot."""
     if table.last_ender != NOBODY:
         return table.last_ender
-    best, tied = -1, 0
+    best = -1
+    tied = 0
     for seat in range(table.num_players):
         total = highest = 0
         for slot in range(SLOTS):
             card = signed(table.shown[seat, slot])
             if card < HIDDEN:
-                total, highest = total + card, max(highest, card)
+                total = total + card
+                highest = max(highest, card)
         claim = total * len(VALUES) + highest
         if claim > best:
-            best, tied = claim, 0
+            best = claim
+            tied = 0
         if claim == best:
             tied |= 1 << seat
     return pick_bit(tied, key_for(table, Purpose.LOT, 0), 0)
@@ -160,10 +165,12 @@ def starter(table: Record) -> int:
 def pick_up(table: Record, action: int) -> None:
     table.move_start = table.num_events
     if action == DRAW:
-        table.held, table.phase = piles.draw(table), Phase.DRAWN
+        table.held = piles.draw(table)
+        table.phase = Phase.DRAWN
         record(table, Event.DRAW, NOWHERE, table.held)
     else:
-        table.held, table.phase = piles.take(table), Phase.TAKEN
+        table.held = piles.take(table)
+        table.phase = Phase.TAKEN
         record(table, Event.TAKE, NOWHERE, table.held)
 
 
@@ -196,7 +203,8 @@ def place(table: Record, slot: int) -> None:
 @compiled
 def clear_column(table: Record, seat: int, column: int) -> None:
     """Discard the column if it shows three equal cards."""
-    grid, first = table.shown[seat], ROWS * column
+    grid = table.shown[seat]
+    first = ROWS * column
     card = grid[first]
     if card < HIDDEN and grid[first + 1] == card and grid[first + 2] == card:
         for slot in range(first, first + ROWS):
@@ -262,7 +270,8 @@ def reveal(table: Record, seat: int) -> int:
 
 @inlined
 def is_doubled(table: Record, ender: int) -> bool:
-    score, rival = table.scores[ender], lowest_rival_score(table, ender)
+    score = table.scores[ender]
+    rival = lowest_rival_score(table, ender)
     return score > 0 and (score > rival or (score == rival and table.tie_doubles))
 
 

@@ -17,10 +17,14 @@ VALUES = tuple(range(LOWEST, HIGHEST + 1))
 COPIES = np.array([5, 10, 15] + [10] * 12, np.int8)
 
 # What a slot shows, other than a card.
-HIDDEN, CLEARED = len(VALUES), len(VALUES) + 1
+HIDDEN = len(VALUES)
+CLEARED = len(VALUES) + 1
 
 # Actions: `PLACE + slot`, `FLIP + slot`, and two more.
-PLACE, FLIP, DRAW, TAKE = 0, SLOTS, 2 * SLOTS, 2 * SLOTS + 1
+PLACE = 0
+FLIP = SLOTS
+DRAW = 2 * SLOTS
+TAKE = 2 * SLOTS + 1
 NUM_ACTIONS = TAKE + 1
 
 

@@ -53,7 +53,9 @@ _SENTENCES = {
 
 
 def view(table: Record, seat: int | None, _memory: str) -> View:
-    n, ender, last_ender = table["num_players"], int(table["ender"]), int(table["last_ender"])
+    n = table["num_players"]
+    ender = int(table["ender"])
+    last_ender = int(table["last_ender"])
     shown = table["shown"][:n]
     if seat is None:
         shown = np.where(shown == HIDDEN, table["cards"][:n], shown)

@@ -47,7 +47,8 @@ def serving(session: Session, port: int) -> Iterator[str]:
             f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"
         ) from None
     with listener:
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(16)
+        port = listener.getsockname()[1]
+        token = secrets.token_urlsafe(16)
         app = application(session, port, token)
         server = make_server(
             LOOPBACK, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno()

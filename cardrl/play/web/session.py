@@ -67,7 +67,8 @@ class Session:
             self._require(turn)
             if action not in (moves := self.game.moves()):
                 raise CardrlError(f"that is not a move you can make: choose from {list(moves)}")
-            self._asks, self._turn = {}, turn + 1
+            self._asks = {}
+            self._turn = turn + 1
             self._since = len(self._frames["tracked"])
             self._moves.put(action)
 
@@ -90,7 +91,8 @@ class Session:
                 return self._moves.get(timeout=1)
 
     def _publish(self) -> None:
-        game, beats = self.game, self.game.narrator.beats()
+        game = self.game
+        beats = self.game.narrator.beats()
         if game.asked or game.over:
             game.save()
         with self._lock:
@@ -102,7 +104,8 @@ class Session:
                 self.ending = {"saved": str(game.path)}
 
     def _ask(self, memory: str) -> Json:
-        table, seat = self.game.table, self.game.seat
+        table = self.game.table
+        seat = self.game.seat
         view = table.view(seat, memory) | {"rules": table.options.as_dict()}
         return {
             "turn": self._turn,

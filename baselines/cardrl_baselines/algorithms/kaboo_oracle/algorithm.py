@@ -136,7 +136,9 @@ class Oracle(Algorithm):
 
     @torch.no_grad()
     def play(self, tables: OracleTables) -> Step:
-        settings, records, rng = self.settings, tables.records, self.run.rng
+        settings = self.settings
+        records = tables.records
+        rng = self.run.rng
         known, actions, guesses = afterstates.as_known(records, rng.random(len(records)) < GUESSING)
         outputs, _ = self.network.player(known, actions, guesses.at(slice(0)))
 
@@ -153,8 +155,10 @@ class Oracle(Algorithm):
         behaviour = choices.softmax(temperature, settings.epsilon)
         played = choices.sample(behaviour, rng)
 
-        actors, hidden_cards = records["actor"].copy(), tables.hidden_cards(known, guesses)
-        truth, real = afterstates.as_dealt(records), outcomes.starts[played]
+        actors = records["actor"].copy()
+        hidden_cards = tables.hidden_cards(known, guesses)
+        truth = afterstates.as_dealt(records)
+        real = outcomes.starts[played]
         goes_on = ~tables.move(actions.action[played])
 
         own = action_values[np.arange(len(policy)), actors[actions.position]]
@@ -176,13 +180,17 @@ class Oracle(Algorithm):
 
     def player_loss(self, decision: Decision, surprises: np.ndarray) -> Tensor:
         """`surprises` are the returns of the played actions, minus the critic's values of them."""
-        known, choices, weights = decision.known, decision.choices, decision.weights
+        known = decision.known
+        choices = decision.choices
+        weights = decision.weights
         share = self.settings.correction * min(self.run.progress / WARM_UP, 1)
-        own, targets = surprises[np.arange(len(surprises)), decision.actors], decision.values.copy()
+        own = surprises[np.arange(len(surprises)), decision.actors]
+        targets = decision.values.copy()
         targets[decision.played] += share * decision.importance * own
 
         outputs, beliefs = self.network.player(known, decision.actions, decision.guesses)
-        at, scale = choices.position, known.read("scale")
+        at = choices.position
+        scale = known.read("scale")
         prior = self.tensor(networks.prior_log_odds(known)[at])
         log_odds = prior + self.tensor(scale[at]) * outputs
         chances = log_odds.detach().sigmoid().cpu().numpy()
@@ -244,7 +252,8 @@ class LegalActionValues:
     """The legal actions of all tables in one flat array, with their values in points."""
 
     def __init__(self, actions: Queries, points: np.ndarray) -> None:
-        self.position, self.counts = actions.position, np.bincount(actions.position)
+        self.position = actions.position
+        self.counts = np.bincount(actions.position)
         self.starts = np.cumsum(self.counts) - self.counts
         self.regrets = np.maximum.reduceat(points, self.starts)[self.position] - points
 

@@ -107,7 +107,8 @@ class Player(Trunk):
             return self.head(around + self.query(self.tensor(queries.features)))
 
         advantages = self.out(answer(actions)).gather(1, self.tensor(actions.output)[:, None])
-        at, sharpness = self.tensor(actions.position), self.sharpness_at(positions)
+        at = self.tensor(actions.position)
+        sharpness = self.sharpness_at(positions)
         prior = self.tensor(prior_log_odds(positions) / positions.read("scale"))[:, None]
         values = sharpness * self.value(summary) + (sharpness - 1) * prior
         # The sharpness is to fit the chances, and not the gaps between actions.
@@ -127,7 +128,8 @@ class OracleNetworks(nn.Module):
 
     def start_from(self, policy: Any) -> None:
         """Inputs about house rules start without effect if they are new, and are cut if unread."""
-        weights, own = dict(policy.weights), self.state_dict()
+        weights = dict(policy.weights)
+        own = self.state_dict()
         if ("player.rules.bias" in own) != ("player.rules.bias" in weights):
             weights = {name: weights[name] for name in own.keys() & weights.keys()}
             for name, weight in own.items():

@@ -15,7 +15,8 @@ from cardrl_baselines import Run
 
 POLLS = 0.02
 """The share of polls that are played though the seat knows of no match. In the rest it passes."""
-BYTES_A_SEAT, BYTES_A_STEP = 13_000, 700
+BYTES_A_SEAT = 13_000
+BYTES_A_STEP = 700
 
 
 class OracleTables:
@@ -24,12 +25,15 @@ class OracleTables:
             raise CardrlError('the algorithm "oracle" is for Kaboo: for Skyjo, use "td"')
         if options.memory != "tracked":
             raise CardrlError('the algorithm "oracle" needs the rule memory = "tracked"')
-        self._run, count = run, run.config.oracle.tables
+        self._run = run
+        count = run.config.oracle.tables
         each = options.num_players * (BYTES_A_SEAT + run.config.oracle.horizon * BYTES_A_STEP)
         run.require_memory(count * each, f"{count:,} tables")
-        self._tables, self._seats = run.lookahead_tables(options, count), options.num_players
+        self._tables = run.lookahead_tables(options, count)
+        self._seats = options.num_players
         self.records = self._tables.records
-        self._options, self._varied = options, int(count * run.config.oracle.variety)
+        self._options = options
+        self._varied = int(count * run.config.oracle.variety)
         for row in range(self._varied):
             self._vary(row, {})
         self._tables.deal()
@@ -51,7 +55,8 @@ class OracleTables:
 
     def hidden_cards(self, known: Positions, guesses: Queries) -> tuple[np.ndarray, np.ndarray]:
         """For each guess, how many cards of each kind are unseen, and the card's true kind."""
-        at, places = guesses.position, self._seats * SLOTS
+        at = guesses.position
+        places = self._seats * SLOTS
         place = (self.records["actor"][at] * SLOTS + guesses.action - POINT) % places
         unseen = 4 * known.table.view(TABLE)["unseen"][at, 0] + 2
         return unseen, self.records["cards"]["kind"][at, place].astype(np.int64)

@@ -58,12 +58,15 @@ def lambda_returns(
     A fixed opponent will go on making its mistakes, so they count in full for the step before.
     The learner's own exploring moves do not count at all.
     """
-    returns, finished = backups["value"].copy(), backups["has_one"].copy()
+    returns = backups["value"].copy()
+    finished = backups["has_one"].copy()
     after_mover = (np.arange(returns.shape[2]) - backups["mover"][..., None]) % num_players
     in_view = (after_mover < 2) & finished[..., None]
-    errors, seen_again = np.zeros_like(returns[0]), np.zeros_like(in_view[0])
+    errors = np.zeros_like(returns[0])
+    seen_again = np.zeros_like(in_view[0])
     for t, step in reversed(list(enumerate(backups))):
-        errors[step["ends_game"]], seen_again[step["ends_game"]] = 0, True
+        errors[step["ends_game"]] = 0
+        seen_again[step["ends_game"]] = True
         errors = (errors + step["td_error"]) * seen_again
         returns[t] += errors
         finished[t] &= seen_again.all(axis=1)
@@ -116,7 +119,9 @@ class Td(Algorithm):
         return backups["inputs"][kept], targets, error, decisions
 
     def learn(self) -> int:
-        run, settings, compiled = self.run, self.settings, self.network.compiled()
+        run = self.run
+        settings = self.settings
+        compiled = self.network.compiled()
 
         # Play at all groups of tables, side by side if there are threads for that.
         each = zip(self.groups, run.rng.spawn(len(self.groups)), strict=True)
@@ -125,7 +130,8 @@ class Td(Algorithm):
         run.log(td_error=float(np.mean(errors)))
 
         # Fit the chances by cross-entropy. Every rank takes the same number of steps.
-        inputs, chances = np.concatenate(afterstates), np.concatenate(targets)
+        inputs = np.concatenate(afterstates)
+        chances = np.concatenate(targets)
         count = max(len(self.groups) * settings.tables * settings.horizon // settings.minibatch, 1)
         for _ in range(settings.epochs):
             order = np.resize(run.rng.permutation(len(inputs)), max(len(inputs), count))

@@ -37,7 +37,9 @@ class AfterstateNetwork(nn.Module):
 
     def __init__(self, settings: Any, start_from: Any = None, told: bool = False) -> None:
         super().__init__()
-        column_width, width, depth = settings.slot_width, settings.width, settings.blocks
+        column_width = settings.slot_width
+        width = settings.width
+        depth = settings.blocks
         if width > MAX_WIDTH or depth > MAX_DEPTH:
             raise CardrlError(
                 f"for td, network.width is at most {MAX_WIDTH} and network.blocks {MAX_DEPTH}"

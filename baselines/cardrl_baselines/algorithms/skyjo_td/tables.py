@@ -17,15 +17,18 @@ class AfterstateTables:
     """Tables under one set of options, with the config's opponents. Their moves are steps too."""
 
     def __init__(self, run: Run, options: Any) -> None:
-        self.options, self.tables = options, run.lookahead_tables(options, run.config.td.tables)
-        self._back_up, self._frames = back_up_tables(), aligned(1, FRAME)
+        self.options = options
+        self.tables = run.lookahead_tables(options, run.config.td.tables)
+        self._back_up = back_up_tables()
+        self._frames = aligned(1, FRAME)
         row = np.empty(GAME.layout(options.num_players).size, np.float32)
         self._scratch = np.zeros(1, GAME.dtype), row
 
     @classmethod
     def of(cls, run: Run) -> list[Self]:
         """Tables for each of the config's table sizes, and for each of its variants."""
-        config, settings = run.config, run.config.td
+        config = run.config
+        settings = run.config.td
         if config.game != GAME.name:
             raise CardrlError(f"td cannot learn {config.game}: it is for Skyjo. Use ppo, q or nfsp")
         variants = [GAME.options.parse(config.rules | rules) for rules in settings.variants]
@@ -43,7 +46,9 @@ class AfterstateTables:
 
         It plays the action with the highest log-odds of winning plus `noise[step, table, action]`.
         """
-        backups, records, decisions = np.zeros(noise.shape[:2], BACKUP), self.tables.records, 0
+        backups = np.zeros(noise.shape[:2], BACKUP)
+        records = self.tables.records
+        decisions = 0
         for step, step_noise in zip(backups, noise, strict=True):
             self.tables.deal()
             actions = np.full(len(records), NO_ACTION)
@@ -58,5 +63,6 @@ class AfterstateTables:
 
     def seen_from(self, seats: np.ndarray, chances: np.ndarray) -> np.ndarray:
         """Rows of chances by absolute seat, each turned to start at one of `seats`."""
-        n, order = self.options.num_players, np.arange(chances.shape[1])
+        n = self.options.num_players
+        order = np.arange(chances.shape[1])
         return np.take_along_axis(chances, (seats[:, None] + order) % n, axis=1) * (order < n)

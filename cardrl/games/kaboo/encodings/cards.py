@@ -84,14 +84,16 @@ def observe(table: Record, seat: int, row: Array) -> None:
 
 @inlined
 def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
-    n, since = table.num_players, table.decided_at[seat]
+    n = table.num_players
+    since = table.decided_at[seat]
     show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
     forgetful_table_part(row).new_round = since == table.round_start
     for k in range(n):
         for slot in range(SLOTS):
             place = seat_after(table, seat, k) * SLOTS + slot
             part = forgetful_slot_part(row, n, k, slot)
-            part.origin, part.was_held = origin_of(table, seat, place), was_held(table, seat, place)
+            part.origin = origin_of(table, seat, place)
+            part.was_held = was_held(table, seat, place)
 
 
 @inlined
@@ -104,8 +106,10 @@ def show(
     player_at: Record,
     slot_at: Record,
 ) -> None:
-    n, shared = table.num_players, table_at(row)
-    shared.phase, shared.top = table.phase, code(piles.top_discard(table))
+    n = table.num_players
+    shared = table_at(row)
+    shared.phase = table.phase
+    shared.top = code(piles.top_discard(table))
     shared.held = face(table.cards[HELD], table.cards[HELD].seen_at[seat] >= since)
     copy_to(shared.discards, table.piled, KINDS)
     show_clock(table, table.target_total, shared)
@@ -114,9 +118,12 @@ def show(
         owner = seat_after(table, seat, k)
         show_player(table, owner, since, player_at(row, k))
         for slot in range(SLOTS):
-            card, part = table.cards[owner * SLOTS + slot], slot_at(row, n, k, slot)
+            card = table.cards[owner * SLOTS + slot]
+            part = slot_at(row, n, k, slot)
             seen_by = seers(table, card, seat, since)
-            part.card, part.seen_by, part.target = face(card, seen_by & 1 == 1), seen_by, False
+            part.card = face(card, seen_by & 1 == 1)
+            part.seen_by = seen_by
+            part.target = False
             part.replaced = code(replaced_since(card, since))
     if table.target != NOWHERE:
         owner, slot = divmod(table.target, SLOTS)
@@ -131,15 +138,19 @@ def face(card: Record, known: bool) -> int:
 @inlined
 def show_options(table: Record, part: Record) -> None:
     copy_to(part.points, table.points, KINDS)
-    part.call_bonus, part.call_penalty = table.call_bonus, table.call_penalty
-    part.take_discard, part.snapping = table.take_discard, table.snapping
-    part.snap_penalty, part.matches_points = table.snap_penalty, table.matches_points
+    part.call_bonus = table.call_bonus
+    part.call_penalty = table.call_penalty
+    part.take_discard = table.take_discard
+    part.snapping = table.snapping
+    part.snap_penalty = table.snap_penalty
+    part.matches_points = table.matches_points
     part.tens = table.tens
 
 
 @inlined
 def show_player(table: Record, seat: int, since: int, part: Record) -> None:
     show_standing(table, seat, part)
-    part.caller, part.dealer = seat == table.caller, seat == table.dealer
+    part.caller = seat == table.caller
+    part.dealer = seat == table.dealer
     part.giver = (table.phase == Phase.GIVE) & (seat == table.actor)
     part.rejected = either(table.rejected_at[seat] >= since, table.rejected[seat], NONE)

@@ -128,9 +128,11 @@ table_part, player_part, slot_part, seats_in = SCHEMA.parts()
 forgetful_table_part, forgetful_player_part, forgetful_slot_part, _ = FORGETFUL_SCHEMA.parts()
 
 # Looking numbers up, several at a time, avoids branches that cards would mispredict.
-_load_eight, _load_kinds = loader(8), loader(KINDS + 1)
+_load_eight = loader(8)
+_load_kinds = loader(KINDS + 1)
 _ONE_SEEN = np.diag(np.full(KINDS + 1, -1 / COPY_UNIT, np.float32))
-_ZEROS, _ONES = np.zeros(KINDS + 1, np.float32), np.ones(KINDS + 1, np.float32)
+_ZEROS = np.zeros(KINDS + 1, np.float32)
+_ONES = np.ones(KINDS + 1, np.float32)
 _FILLED, _PER_MEAN, _PER_OFFER = (
     SCHEMA.slot_terms("filled", 8, **terms)
     for terms in ({"filled": [0, 1]}, {"points": 1, "above_offer": 1}, {"above_offer": -1})
@@ -147,13 +149,15 @@ def observe(table: Record, seat: int, row: Array) -> None:
 
 @compiled
 def observe_forgetfully(table: Record, seat: int, row: Array) -> None:
-    n, since = table.num_players, table.decided_at[seat]
+    n = table.num_players
+    since = table.decided_at[seat]
     show(table, seat, since, row, forgetful_table_part, forgetful_player_part, forgetful_slot_part)
     forgetful_table_part(row).new_round = since == table.round_start
     for k in range(n):
         for slot in range(SLOTS):
             place = seat_after(table, seat, k) * SLOTS + slot
-            part, origin = forgetful_slot_part(row, n, k, slot), origin_of(table, seat, place)
+            part = forgetful_slot_part(row, n, k, slot)
+            origin = origin_of(table, seat, place)
             part.origin = scaled(origin, PLACE_UNIT)
             part.moved = one_if(origin != 0 and origin != 1 + k * SLOTS + slot)
             part.was_held = one_if(was_held(table, seat, place))
@@ -169,7 +173,9 @@ def show(
     player_at: Record,
     slot_at: Record,
 ) -> None:
-    n, shared, top = table.num_players, table_at(row), piles.top_discard(table)
+    n = table.num_players
+    shared = table_at(row)
+    top = piles.top_discard(table)
     sees_held = table.cards[HELD].seen_at[seat] >= since
     offer = either(sees_held, table.cards[HELD].kind, top)
     show_table(table, offer, top, shared)
@@ -179,11 +185,15 @@ def show(
     back = add_scaled(back, _load_eight(_PER_OFFER), shared.offer_points)
     seen = 0  # one bit a slot, counted from the observer's
     for k in range(n):
-        owner, player, owner_knows = seat_after(table, seat, k), player_at(row, k), 0
-        own, own_seen = table.filled[owner], known >> owner * SLOTS & table.filled[owner]
+        owner = seat_after(table, seat, k)
+        player = player_at(row, k)
+        owner_knows = 0
+        own = table.filled[owner]
+        own_seen = known >> owner * SLOTS & table.filled[owner]
         seen |= own_seen << k * SLOTS
         for slot in range(SLOTS):
-            card, part = table.cards[owner * SLOTS + slot], slot_at(row, n, k, slot)
+            card = table.cards[owner * SLOTS + slot]
+            part = slot_at(row, n, k, slot)
             seen_by = seers(table, card, seat, since)
             owner_knows += seen_by >> k & 1
             show_back(table, card, since, back, _load_eight(_SEERS[k, seen_by]), part)
@@ -193,12 +203,11 @@ def show(
         player.unknown_to_owner = scaled(count_bits(own) - owner_knows, COUNT_UNIT)
         player.expected = scaled(count_bits(own ^ own_seen), _CARDS_A_HAND) * shared.unseen_mean
     while seen:  # Looping over set bits mispredicts far fewer branches than testing each slot.
-        index, seen = lowest_bit(seen), seen & (seen - 1)
+        index = lowest_bit(seen)
+        seen = seen & (seen - 1)
         k, slot = seat_and_slot(index)
-        kind, part = (
-            table.cards[seat_after(table, seat, k) * SLOTS + slot].kind,
-            slot_at(row, n, k, slot),
-        )
+        kind = table.cards[seat_after(table, seat, k) * SLOTS + slot].kind
+        part = slot_at(row, n, k, slot)
         show_face(table, small(kind), offer, top, twins, shared, part)
         player_at(row, k).expected += part.points / np.float32(_CARDS_A_HAND)
     if table.target != NOWHERE:
@@ -212,7 +221,8 @@ def show_table(table: Record, offer: int, top: int, part: Record) -> None:
     clear(part)
     part.phase[table.phase] = 1
     part.offer[max(offer, 0)] = one_if(offer != NO_CARD)
-    part.offer_points, part.top_points = points_of(table, offer), points_of(table, top)
+    part.offer_points = points_of(table, offer)
+    part.top_points = points_of(table, top)
     part.top = scaled(top + 1, KIND_UNIT)
     show_clock(table, part)
     if not table.rounds:
@@ -242,9 +252,11 @@ def count_unseen(table: Record, known: int, part: Record) -> int:
     The tally is one integer, with a few bits for each class of matching cards.
     """
     unseen = add_scaled(_load_kinds(_ZEROS), floats(table.copies), 1 / COPY_UNIT)
-    unseen, twins = add_scaled(unseen, floats(table.piled), -1 / COPY_UNIT), 0
+    unseen = add_scaled(unseen, floats(table.piled), -1 / COPY_UNIT)
+    twins = 0
     while known:
-        place, known = lowest_bit(known), known & (known - 1)
+        place = lowest_bit(known)
+        known = known & (known - 1)
         kind = small(table.cards[place].kind)
         unseen = add(unseen, _load_kinds(_ONE_SEEN[kind]))
         twins += (place != HELD) << table.twin_shift[kind]
@@ -280,7 +292,8 @@ def show_back(
     part.twins = part.copies_unseen = 0
     store_from(part, "chosen", seen_by)
     replaced = replaced_since(card, since)
-    part.chosen, part.replaced_points = one_if(replaced != NO_CARD), points_of(table, replaced)
+    part.chosen = one_if(replaced != NO_CARD)
+    part.replaced_points = points_of(table, replaced)
 
 
 @inlined

@@ -111,10 +111,12 @@ def count_actions(tables: Array) -> Array:
 
 def as_known(tables: Array, guessing: Array | None = None) -> tuple[Positions, Queries, Queries]:
     """What each table's actor knows, its actions, and where `guessing` the cards to guess."""
-    n, actions = _size(tables), int(count_actions(tables).sum())
+    n = _size(tables)
+    actions = int(count_actions(tables).sum())
     guessing = np.zeros(len(tables), bool) if guessing is None else guessing
     room = actions + int(np.bitwise_count(tables["filled"][guessing]).sum())
-    positions, index = Positions.empty(len(tables), n), np.empty((4, room), np.int64)
+    positions = Positions.empty(len(tables), n)
+    index = np.empty((4, room), np.int64)
     features = np.empty((room, width(QUERY)), np.float32)
     count = _kernel(_as_known)(tables, guessing, actions, _survey(), *positions, features, index)
     queries = Queries(features, *index)
@@ -135,7 +137,8 @@ def look_ahead(tables: Array, draws: int) -> Outcomes:
     """Play each legal action on a copy, and a draw with each of the deck's top `draws` cards."""
     starts = np.empty(count_actions(tables).sum(), np.int64)
     room = len(starts) + min(draws, KINDS) * int(np.sum(tables["phase"] == Phase.TURN))
-    positions, chances = Positions.empty(room, _size(tables)), np.empty(room, np.float32)
+    positions = Positions.empty(room, _size(tables))
+    chances = np.empty(room, np.float32)
     spare = np.empty(1, tables.dtype)
     count = _kernel(_look_ahead)(tables, draws, spare, _survey(), *positions, chances, starts)
     return Outcomes(positions.at(slice(count)), chances[:count], starts)
@@ -195,7 +198,8 @@ def share_of_top(table: Record, kind: int, cards: int) -> float:
 def describe_truth(
     table: Record, dealt: bool, survey: Array, row: Array, seats: Array, prior_row: Array
 ) -> None:
-    seen, prior = record_at(survey, 0, SURVEY), record_at(prior_row, 0, PRIOR)
+    seen = record_at(survey, 0, SURVEY)
+    prior = record_at(prior_row, 0, PRIOR)
     describe(table, signed(ALL_CARDS), dealt, seen, row, seats, prior)
     if table.over:
         prior.scale = prior.first = 0
@@ -223,25 +227,32 @@ def _as_known(
     features: Array,
     index: Array,
 ) -> int:
-    seen, query = record_at(survey, 0, SURVEY), 0
+    seen = record_at(survey, 0, SURVEY)
+    query = 0
     for i in range(len(tables)):
-        table, prior = tables[i], record_at(priors[i], 0, PRIOR)
-        n, actions = table.num_players, table.legal
+        table = tables[i]
+        prior = record_at(priors[i], 0, PRIOR)
+        n = table.num_players
+        actions = table.legal
         dealt: Any = np.bool_(True)  # A literal would have `describe` compiled a second time.
         describe(table, signed(table.actor), dealt, seen, rows[i], seats[i], prior)
         while actions:
-            action, actions = lowest_bit(actions), actions & (actions - 1)
+            action = lowest_bit(actions)
+            actions = actions & (actions - 1)
             describe_query(table, action, seen, features[query])
             record_at(features[query], 0, QUERY).phase[table.phase] = 1
-            index[0, query], index[1, query] = i, i * n + max(action - POINT, 0) // SLOTS
+            index[0, query] = i
+            index[1, query] = i * n + max(action - POINT, 0) // SLOTS
             index[2, query] = action
             index[3, query] = action if action < POINT else POINT + table.phase
             query += 1
         for action in range(POINT, POINT + n * SLOTS * guessing[i]):
             if is_guessed(table, signed(table.actor), pointed_at(table, action)):
                 describe_query(table, action, seen, features[guess])
-                index[0, guess], index[1, guess] = i, i * n + (action - POINT) // SLOTS
-                index[2, guess], index[3, guess] = action, 0
+                index[0, guess] = i
+                index[1, guess] = i * n + (action - POINT) // SLOTS
+                index[2, guess] = action
+                index[3, guess] = 0
                 guess += 1
     return guess
 
@@ -258,7 +269,8 @@ def _as_dealt(
 ) -> None:
     for i in range(len(tables)):
         spare[0] = tables[i]
-        table, claimed = spare[0], False
+        table = spare[0]
+        claimed = False
         for seat in range(table.num_players):  # Deciding a claim would use the table's chance.
             claimed |= table.claims[seat] != NOWHERE
         ended = settled and not claimed and settle(table)
@@ -278,16 +290,22 @@ def _look_ahead(
 ) -> int:
     query = count = 0
     for i in range(len(tables)):
-        actions, top = tables[i].legal, tables[i].deck_size - 1
+        actions = tables[i].legal
+        top = tables[i].deck_size - 1
         while actions:
-            action, actions = lowest_bit(actions), actions & (actions - 1)
-            starts[query], query = count, query + 1
-            cards, tried = min(draws, top + 1) if action == DRAW else 0, 0
+            action = lowest_bit(actions)
+            actions = actions & (actions - 1)
+            starts[query] = count
+            query = query + 1
+            cards = min(draws, top + 1) if action == DRAW else 0
+            tried = 0
             for depth in range(max(cards, 1)):
                 kind = tables[i].deck[top - depth]
                 if tried >> kind & 1:
                     continue
-                spare[0], chances[count], tried = tables[i], 1, tried | 1 << kind
+                spare[0] = tables[i]
+                chances[count] = 1
+                tried = tried | 1 << kind
                 table = spare[0]
                 if cards:
                     chances[count] = share_of_top(table, kind, cards)
@@ -311,7 +329,8 @@ def _rebuilt(observations: Array, masks: Array, tables: Array) -> int:
     return impossible
 
 
-_TABLES, _CUBE = records_of(GAME.dtype), ROWS.copy(ndim=3)
+_TABLES = records_of(GAME.dtype)
+_CUBE = ROWS.copy(ndim=3)
 _POSITIONS = ROW, ROWS, _CUBE, ROWS
 _ARGUMENTS: dict[Any, tuple[Any, ...]] = {
     _as_known: (_TABLES, FLAGS, INT, *_POSITIONS, ROWS, INTS.copy(ndim=2)),

@@ -56,10 +56,13 @@ def rebuild(row: Array, mask: Array, table: Record) -> bool:
 
 @compiled
 def rebuild_round(row: Array, table: Record) -> None:
-    n, shown = table.num_players, table_part(row)
+    n = table.num_players
+    shown = table_part(row)
     untold = table.tens != (shown.tens > 0)
-    table.tens, table.matches_points = shown.tens > 0, shown.matches_points > 0
-    table.snapping, table.snap_penalty = shown.no_snapping == 0, 1 if shown.mild_penalty else 2
+    table.tens = shown.tens > 0
+    table.matches_points = shown.matches_points > 0
+    table.snapping = shown.no_snapping == 0
+    table.snap_penalty = 1 if shown.mild_penalty else 2
     for kind in range(KINDS):
         if untold:
             table.points[kind] = USUAL_POINTS[int(table.tens), kind]
@@ -68,17 +71,21 @@ def rebuild_round(row: Array, table: Record) -> None:
     for phase in range(Phase.OVER.value):
         if shown.phase[phase]:
             table.phase = phase
-    table.round, table.target_reached = 1, shown.rounds_left == 0
+    table.round = 1
+    table.target_reached = shown.rounds_left == 0
     if table.rounds:
         table.rounds = 1 + whole(shown.rounds_left, ROUND_UNIT, 0, MAX_ROUNDS)
     table.turns = whole(shown.turns_played, TURN_UNIT * n, 0, FAR)
     table.last_turn = table.turns + whole(shown.turns_left, TURN_UNIT * n, 0, FAR)
-    table.caller, table.target, table.claims[:] = NOBODY, NOWHERE, NOWHERE
+    table.caller = NOBODY
+    table.target = NOWHERE
+    table.claims[:] = NOWHERE
 
 
 @compiled
 def rebuild_seat(row: Array, seat: int, table: Record) -> None:
-    n, player = table.num_players, player_part(row, seat)
+    n = table.num_players
+    player = player_part(row, seat)
     table.totals[seat] = whole(player.total, TOTAL_UNIT, -FAR, FAR)
     if player.turn:
         table.turn = seat
@@ -89,7 +96,8 @@ def rebuild_seat(row: Array, seat: int, table: Record) -> None:
     table.rejected[seat] = kind_worth(table, player.rejected_points)
     table.rejected_at[seat] = 0 if player.has_rejected else NEVER
     for slot in range(SLOTS):
-        place, card = seat * SLOTS + slot, slot_part(row, n, seat, slot)
+        place = seat * SLOTS + slot
+        card = slot_part(row, n, seat, slot)
         if card.target:
             table.target = place
         if not card.filled:
@@ -111,7 +119,8 @@ def rebuild_piles(row: Array, table: Record) -> bool:
     table.deck_size = 0
     for kind in range(KINDS):
         unseen = whole(shown.unseen[kind], COPY_UNIT, 0, table.copies[kind])
-        table.tally[kind], table.deck_size = table.copies[kind] - unseen, table.deck_size + unseen
+        table.tally[kind] = table.copies[kind] - unseen
+        table.deck_size = table.deck_size + unseen
         if shown.offer[kind] and (table.phase == Phase.DRAWN or table.phase == Phase.TAKEN):
             put(table, HELD, kind)
             show_to(table, 0, HELD)

@@ -30,7 +30,8 @@ _TRIES = 10_000
 
 def deal(table: Table, count: int, rng: np.random.Generator) -> Tables:
     """`count` uniform deals of what the actor does not know."""
-    deals, resample = repeated(table.records, count), kernels_for(GAME).resample
+    deals = repeated(table.records, count)
+    resample = kernels_for(GAME).resample
     for row, seed in enumerate(rng.integers(2**63, size=count, dtype=np.uint64)):
         resample(deals[row : row + 1], table.actor, seed)
     return Tables(GAME, table.options, deals)
@@ -40,7 +41,8 @@ def weigh(
     table: Table, deals: Tables, odds: Callable[[Tables], Array], mistakes: float = MISTAKES
 ) -> Array:
     """The probability of each deal. `odds` gives each action's at tables where a rival acts."""
-    cards, log_weights = _cards(deals.records), np.zeros(len(deals))
+    cards = _cards(deals.records)
+    log_weights = np.zeros(len(deals))
     for before, sources, action in rivals_moves(table):
         imagined = repeated(before, len(deals))
         _lay(imagined, cards[:, sources])
@@ -52,7 +54,8 @@ def weigh(
 
 def shuffle_unseen(deals: Array, rng: np.random.Generator) -> None:
     """Deal afresh the deck and the cards that nobody has seen, on which no move has depended."""
-    size, cards = deals["deck_size"][0], deals["cards"][0, :HELD]
+    size = deals["deck_size"][0]
+    cards = deals["cards"][0, :HELD]
     unseen = np.flatnonzero((cards["kind"] != NO_CARD) & (cards["seen_at"] == NEVER).all(axis=1))
     pool = np.hstack([deals["deck"][:, :size], deals["cards"]["kind"][:, unseen]])
     deals["deck"][:, :size], deals["cards"]["kind"][:, unseen] = np.hsplit(
@@ -70,12 +73,15 @@ def rivals_moves(table: Table) -> list[tuple[Array, Array, int]]:
     events = np.frombuffer(table.history.updated(table.records[0]).events, EVENT)
     if not len(events) or events["kind"][0] != Event.DEAL:
         return []
-    sources, now = _sources(events), table.records[0]
+    sources = _sources(events)
+    now = table.records[0]
     moves: list[tuple[Array, Array, int]] = []
     for replayed, done, action in _replay(table, events, sources):
         if action is None:
             return moves if (replayed["piled"] == now["piled"]).all() else []
-        (seat,), (phase,), ahead = replayed["actor"], replayed["phase"], events["kind"][done:]
+        (seat,) = replayed["actor"]
+        (phase,) = replayed["phase"]
+        ahead = events["kind"][done:]
         # A right snap makes the other claims lapse unseen, so a pass cannot be told from them.
         snapped = phase == Phase.SNAP and Event.SNAP in _poll(events, done)["kind"]
         hidden = snapped and action == PASS
@@ -86,8 +92,11 @@ def rivals_moves(table: Table) -> list[tuple[Array, Array, int]]:
 
 def _replay(table: Table, events: Array, sources: Array) -> Iterator[tuple[Array, int, int | None]]:
     """Each decision's table, the number of events before it, and its action: `None` at the end."""
-    kernels, now, cards = kernels_for(GAME), table.records[0], _cards(table.records)
-    records, start = repeated(table.records, 1), int(now["round_start"])
+    kernels = kernels_for(GAME)
+    now = table.records[0]
+    cards = _cards(table.records)
+    records = repeated(table.records, 1)
+    start = int(now["round_start"])
     records["asks_all"] = True  # Or who is asked would depend on the deal.
     kernels.stack(records, np.empty(0, np.int8))
     records["discards"][0, 0] = top = events["card"][0]
@@ -114,7 +123,9 @@ def _replay(table: Table, events: Array, sources: Array) -> Iterator[tuple[Array
 
 def _action(table: Record, events: Array, done: int) -> int:
     """The actor's move, from the events that follow it."""
-    seat, phase, ahead = int(table["actor"]), table["phase"], events[done : done + 1]
+    seat = int(table["actor"])
+    phase = table["phase"]
+    ahead = events[done : done + 1]
     if phase == Phase.TURN:
         return _STARTS.get(ahead["kind"][0], PASS) if len(ahead) else PASS
     if phase == Phase.SNAP:

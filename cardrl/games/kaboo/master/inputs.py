@@ -101,8 +101,11 @@ def describe(
     table: Record, viewer: int, dealt: bool, seen: Record, row: Array, seats: Array, prior: Record
 ) -> None:
     """Fill in one position. Unless `dealt`, it is the moment before this round's deal."""
-    n, first = table.num_players, table.actor if dealt else table.turn
-    row[:], seats[:], seen.hands[:] = 0, 0, 0
+    n = table.num_players
+    first = table.actor if dealt else table.turn
+    row[:] = 0
+    seats[:] = 0
+    seen.hands[:] = 0
     out = record_at(row, 0, TABLE)
     describe_rules(table, out)
     if dealt:
@@ -111,9 +114,12 @@ def describe(
     else:
         out.phase[Phase.OVER.value] = 1
     for k in range(n):
-        seat, part = seat_after(table, first, k), record_at(seats[k], 0, SEAT)
+        seat = seat_after(table, first, k)
+        part = record_at(seats[k], 0, SEAT)
         wait = (seat - table.dealer - 1 - table.turns) % n
-        part.moves, part.moves_next, part.wait = wait == 0, wait == 1, wait / n
+        part.moves = wait == 0
+        part.moves_next = wait == 1
+        part.wait = wait / n
         if dealt:
             part.plays_again = wait < table.last_turn - table.turns
             describe_hand(table, seat, seen, part)
@@ -166,17 +172,22 @@ def survey(table: Record, viewer: int, seen: Record, out: Record) -> None:
         seen.unseen[kind] = table.copies[kind] - table.piled[kind]
     places = filled_places(table) | (held != NO_CARD) << HELD
     while places:
-        place, places, seers = lowest_bit(places), places & (places - 1), 0
+        place = lowest_bit(places)
+        places = places & (places - 1)
+        seers = 0
         for seat in range(table.num_players):
             seers |= knows(table, seat, place) << seat
-        seen.seers[place], seen.kinds[place] = seers, HIDDEN
+        seen.seers[place] = seers
+        seen.kinds[place] = HIDDEN
         if viewer == ALL_CARDS or seers >> viewer & 1:
             seen.kinds[place] = table.cards[place].kind
             seen.unseen[table.cards[place].kind] -= 1
     count = 0.0
     for kind in range(KINDS):
         count += seen.unseen[kind]
-    seen.outs[:], seen.mean, share = 0, 0 if count else CARD, 1 / max(count, 1)
+    seen.outs[:] = 0
+    seen.mean = 0 if count else CARD
+    share = 1 / max(count, 1)
     for kind in range(KINDS):
         out.unseen[kind] = seen.unseen[kind] / 4 - 0.5
         seen.unseen[kind] *= share
@@ -187,73 +198,99 @@ def survey(table: Record, viewer: int, seen: Record, out: Record) -> None:
 @compiled
 def describe_rules(table: Record, out: Record) -> None:
     left = rounds_left(table)
-    out.last_round, out.urgency = left == 0, 1 / (1 + left)
+    out.last_round = left == 0
+    out.urgency = 1 / (1 + left)
     out.odd_rounds = 2 * (left % 2) * out.urgency
-    out.crowd, out.duel = (table.num_players - 2) / 2, table.num_players == 2
-    out.tens, out.no_snapping = table.tens, not table.snapping
-    out.mild_penalty, out.matches_points = table.snap_penalty == 1, table.matches_points
-    out.bonus, out.penalty = table.call_bonus / 20 - 0.25, table.call_penalty / 20 - 0.25
+    out.crowd = (table.num_players - 2) / 2
+    out.duel = table.num_players == 2
+    out.tens = table.tens
+    out.no_snapping = not table.snapping
+    out.mild_penalty = table.snap_penalty == 1
+    out.matches_points = table.matches_points
+    out.bonus = table.call_bonus / 20 - 0.25
+    out.penalty = table.call_penalty / 20 - 0.25
     out.root_bonus = (math.sqrt(table.call_bonus) - math.sqrt(CALL_STAKE)) / 2.5
     out.root_penalty = (math.sqrt(table.call_penalty) - math.sqrt(CALL_STAKE)) / 2.5
-    out.no_taking, out.dealt = not table.take_discard, table.dealt / 2 - 2
+    out.no_taking = not table.take_discard
+    out.dealt = table.dealt / 2 - 2
     out.unpeeked = (table.dealt - table.peeks) / 2 - 1
     out.short_rounds = max(math.log(16 / table.turn_limit), 0) / 1.5
     if not table.rounds:
-        out.plays_to_target, out.to_target = 1, math.sqrt(left) / 3
+        out.plays_to_target = 1
+        out.to_target = math.sqrt(left) / 3
     cards = points = squares = 0.0
     for kind in range(KINDS):
-        copies, worth = table.copies[kind], float(table.points[kind])
-        cards, points, squares = (
-            cards + copies,
-            points + copies * worth,
-            squares + copies * worth**2,
-        )
+        copies = table.copies[kind]
+        worth = float(table.points[kind])
+        cards = cards + copies
+        points = points + copies * worth
+        squares = squares + copies * worth**2
     out.deck_mean = (points / cards - CARD) / 2
     out.deck_spread = math.log(squares / cards - (points / cards) ** 2 + 1) - 2.8
     for kind in range(6, 10):
         out.repriced_seven_to_ten += repriced(table, kind) / 2
-    out.repriced_ace, out.repriced_jack = repriced(table, 0) / 2, repriced(table, 10) / 2
-    out.repriced_queen, out.repriced_red = repriced(table, 11) / 2, repriced(table, 12) / 2
-    out.repriced_black, out.repriced_joker = repriced(table, 13) / 2, repriced(table, 14) / 2
+    out.repriced_ace = repriced(table, 0) / 2
+    out.repriced_jack = repriced(table, 10) / 2
+    out.repriced_queen = repriced(table, 11) / 2
+    out.repriced_red = repriced(table, 12) / 2
+    out.repriced_black = repriced(table, 13) / 2
+    out.repriced_joker = repriced(table, 14) / 2
 
 
 @compiled
 def describe_round(table: Record, seen: Record, out: Record) -> None:
     out.phase[table.phase] = 1
-    out.offer[seen.offer], out.offer_points = 1, table.points[seen.offer] / CARD - 1
-    out.unseen_mean, out.deck_size = (seen.mean - CARD) / 2, table.deck_size / 32 - 1
+    out.offer[seen.offer] = 1
+    out.offer_points = table.points[seen.offer] / CARD - 1
+    out.unseen_mean = (seen.mean - CARD) / 2
+    out.deck_size = table.deck_size / 32 - 1
     turns = table.turns / table.num_players
-    out.turns, out.first_turn, out.early = min(turns, 16) / 6, turns < 1, 2 / (1 + turns)
-    out.closing, out.offer_repriced = table.caller != NOBODY, repriced(table, seen.offer)
+    out.turns = min(turns, 16) / 6
+    out.first_turn = turns < 1
+    out.early = 2 / (1 + turns)
+    out.closing = table.caller != NOBODY
+    out.offer_repriced = repriced(table, seen.offer)
     if table.caller == NOBODY:
         left = (table.last_turn - table.turns) / table.num_players
-        out.near_limit, out.last_turns = max(1 - left / 8, 0), max(2 - left, 0)
+        out.near_limit = max(1 - left / 8, 0)
+        out.last_turns = max(2 - left, 0)
 
 
 @compiled
 def describe_hand(table: Record, seat: int, seen: Record, out: Record) -> None:
-    total, believed, worst, best = 0.0, 0.0, -1.0, 13.0
+    total = 0.0
+    believed = 0.0
+    worst = -1.0
+    best = 13.0
     places = table.filled[seat] << seat * SLOTS
     while places:
-        place, places = lowest_bit(places), places & (places - 1)
-        kind, points = seen.kinds[place], points_at(table, seen, place)
-        known, spied = seen.seers[place] >> seat & 1, seen.seers[place] & ~(1 << seat) != 0
+        place = lowest_bit(places)
+        places = places & (places - 1)
+        kind = seen.kinds[place]
+        points = points_at(table, seen, place)
+        known = seen.seers[place] >> seat & 1
+        spied = seen.seers[place] & ~(1 << seat) != 0
         out.kinds[known + 2 * spied, kind] += 0.5 if kind == HIDDEN else 1
         out.unknown += (1 - known) / 2
         out.hidden += (kind == HIDDEN) / 2
         out.repriced += repriced(table, kind)
         seems = points if known else seen.mean
-        total, believed = total + points, believed + seems
-        worst, best = max(worst, seems), min(best, points)
+        total = total + points
+        believed = believed + seems
+        worst = max(worst, seems)
+        best = min(best, points)
         if spied and table.snapping and matches(table, kind, seen.offer):
             out.exposed = 1
         if table.cards[place].replaced != NO_CARD and (kind == HIDDEN or not spied):
             out.chosen += 0.5
             out.replaced += table.points[table.cards[place].replaced] / HAND
     seen.hands[seat] = total
-    out.cards, out.empty = hand_size(table, seat) / 2 - 1.5, table.filled[seat] == 0
-    out.points, out.believed = total / HAND - 1, believed / HAND - 1
-    out.worst, out.best = worst / CARD - 1, best / CARD - 0.5
+    out.cards = hand_size(table, seat) / 2 - 1.5
+    out.empty = table.filled[seat] == 0
+    out.points = total / HAND - 1
+    out.believed = believed / HAND - 1
+    out.worst = worst / CARD - 1
+    out.best = best / CARD - 0.5
     gain = 0.0
     for kind in range(KINDS):
         gain += seen.unseen[kind] * max(worst - table.points[kind], 0)
@@ -266,8 +303,11 @@ def describe_knowledge(table: Record, seat: int, seen: Record, out: Record) -> N
     own_classes = rival_classes = 0
     places = filled_places(table)
     while places:
-        place, places = lowest_bit(places), places & (places - 1)
-        owner, kind, points = place // SLOTS, seen.kinds[place], points_at(table, seen, place)
+        place = lowest_bit(places)
+        places = places & (places - 1)
+        owner = place // SLOTS
+        kind = seen.kinds[place]
+        points = points_at(table, seen, place)
         if not seen.seers[place] >> seat & 1 or owner == table.caller:
             continue
         if owner != seat:
@@ -275,7 +315,8 @@ def describe_knowledge(table: Record, seat: int, seen: Record, out: Record) -> N
             out.lowest_spied = max(out.lowest_spied, (13 - points) / HAND)
         if kind == HIDDEN or not table.snapping:
             continue
-        bit, outs = 1 << match_class(table, kind), 8 * seen.outs[match_class(table, kind)]
+        bit = 1 << match_class(table, kind)
+        outs = 8 * seen.outs[match_class(table, kind)]
         if owner != seat:
             out.rival_outs += 0 if rival_classes & bit else outs
             out.rival_match = max(out.rival_match, one_if(matches(table, kind, seen.offer)))
@@ -286,16 +327,19 @@ def describe_knowledge(table: Record, seat: int, seen: Record, out: Record) -> N
             out.own_outs += outs / 2
             out.own_out_points += outs * points / HAND
             if matches(table, kind, seen.offer):
-                out.own_match, out.own_match_points = 1, points / CARD
+                out.own_match = 1
+                out.own_match_points = points / CARD
             own_classes |= bit
 
 
 @compiled
 def describe_role(table: Record, seat: int, viewer: int, seen: Record, out: Record) -> None:
-    out.acts, out.caller = seat == table.actor, seat == table.caller
+    out.acts = seat == table.actor
+    out.caller = seat == table.caller
     out.next_wait = (seat - table.dealer - 2) % table.num_players / (table.num_players - 1)
     if table.rejected_at[seat] != NEVER:
-        out.has_rejected, out.rejected = 1, table.points[table.rejected[seat]] / CARD - 1
+        out.has_rejected = 1
+        out.rejected = table.points[table.rejected[seat]] / CARD - 1
     if table.target != NOWHERE and table.target // SLOTS == seat:
         out.target = 1
         if table.phase == Phase.SWAP_OWN:
@@ -324,16 +368,21 @@ def call_stake(table: Record, lead: float) -> int:
 def describe_standings(
     table: Record, first: int, seen: Record, seats: Array, prior: Record
 ) -> None:
-    n, spread = table.num_players, UNIT * math.sqrt(rounds_left(table) + 0.5)
-    prior.scale, prior.first = UNIT / spread, first
+    n = table.num_players
+    spread = UNIT * math.sqrt(rounds_left(table) + 0.5)
+    prior.scale = UNIT / spread
+    prior.first = first
     for seat in range(n):
         seen.finals[seat] = table.totals[seat] - table.totals[first] + seen.hands[seat]
         if seat == table.caller:
             seen.finals[seat] += call_stake(table, lead_of(table, seen.hands, seat))
     for k in range(n):
-        seat, out = seat_after(table, first, k), record_at(seats[k], 0, SEAT)
-        gap, lead = lead_of(table, seen.hands, seat), lead_of(table, seen.finals, seat)
-        out.gap, out.lowest = clip(gap / HAND, 3), clip(gap / 2, 1)
+        seat = seat_after(table, first, k)
+        out = record_at(seats[k], 0, SEAT)
+        gap = lead_of(table, seen.hands, seat)
+        lead = lead_of(table, seen.finals, seat)
+        out.gap = clip(gap / HAND, 3)
+        out.lowest = clip(gap / 2, 1)
         out.standing = clip(lead_of(table, table.totals, seat) / spread, 6) / 2
         out.lead = clip(lead / spread, 6) / 2
         if rounds_left(table) == 0:
@@ -345,7 +394,8 @@ def describe_standings(
             out.near_target = min(max(1 - spare / 30, 0), 1.5)
         if seat == table.caller or (table.caller == NOBODY and table.filled[seat]):
             safe = 1 / (1 + math.exp(clip(1 - gap / 3, 20)))  # about the chance to be lowest
-            bonus, penalty = table.call_bonus - CALL_STAKE, table.call_penalty - CALL_STAKE
+            bonus = table.call_bonus - CALL_STAKE
+            penalty = table.call_penalty - CALL_STAKE
             out.call_worth = (safe * bonus - (1 - safe) * penalty) / 20
         behind = table.totals[seat] - table.totals[first] + HAND_WEIGHT * seen.hands[seat]
         prior.logits[k] = -behind / spread
@@ -353,8 +403,12 @@ def describe_standings(
 
 @compiled
 def describe_card(table: Record, place: int, seen: Record, out: Record) -> None:
-    owner, kind, points = place // SLOTS, seen.kinds[place], points_at(table, seen, place)
-    out.kind[kind], out.own, out.points = 1, owner == table.actor, points / CARD - 1
+    owner = place // SLOTS
+    kind = seen.kinds[place]
+    points = points_at(table, seen, place)
+    out.kind[kind] = 1
+    out.own = owner == table.actor
+    out.points = points / CARD - 1
     out.repriced = repriced(table, kind)
     out.above_offer = (points - table.points[seen.offer]) / CARD
     if table.phase == Phase.SWAP_OWN:
@@ -362,13 +416,15 @@ def describe_card(table: Record, place: int, seen: Record, out: Record) -> None:
     out.seen_by_owner = seen.seers[place] >> owner & 1
     out.seen_by_rival = seen.seers[place] & ~(1 << owner | 1 << table.actor) != 0
     if table.cards[place].replaced != NO_CARD:
-        out.chosen, out.replaced = 1, table.points[table.cards[place].replaced] / CARD - 1
+        out.chosen = 1
+        out.replaced = table.points[table.cards[place].replaced] / CARD - 1
     out.matches_offer = matches(table, kind, seen.offer)
     out.copies_unseen = 0 if kind == HIDDEN else 12 * seen.outs[match_class(table, kind)]
     out.worst = out.best = 1
     others = filled_places(table) & ~(1 << place)
     while others:
-        other, others = lowest_bit(others), others & (others - 1)
+        other = lowest_bit(others)
+        others = others & (others - 1)
         holder = other // SLOTS
         if holder == owner:
             out.worst *= points_at(table, seen, other) <= points

@@ -86,7 +86,8 @@ class Critic(Network):
         """A correction to each seat's prior."""
         hidden = self.head(self.trunk(positions)[1])
         outputs = self.layer("out", hidden).reshape(positions.seats.shape[:2])
-        sharpness, prior = self.sharpness(positions), in_output_units(positions, positions.logits)
+        sharpness = self.sharpness(positions)
+        prior = in_output_units(positions, positions.logits)
         return np.asarray(sharpness * outputs + (sharpness - 1) * prior)
 
 

@@ -68,7 +68,8 @@ class KabooSearch(KabooMaster):
         for_points: bool = False,
     ) -> None:
         super().__init__(name, weights, shipped=True)
-        self.rival, self.for_points = rival, for_points
+        self.rival = rival
+        self.for_points = for_points
 
     def decide(self, seats: Seats) -> Array:
         rows, masks, num_players = self.checked(seats.observations, seats.action_masks)
@@ -95,19 +96,24 @@ class KabooSearch(KabooMaster):
         model = self.rival or Player(self, self.name, GAME, table.options, 0, SOFTNESS)
         deals = inference.deal(table, DEALS, rng)
         weights = inference.weigh(table, deals, partial(odds_of, model))
-        results, expected = np.empty((len(moves), 0)), prior.gaps
+        results = np.empty((len(moves), 0))
+        expected = prior.gaps
         for _ in range(BATCHES):
             worlds = deals.copies(rng.choice(DEALS, BATCH, p=weights))
             inference.shuffle_unseen(worlds, rng)
             results = np.hstack([results, self.roll_out(table, worlds, moves) / prior.slope])
 
-            gains, count = results - results[0], results.shape[1]
+            gains = results - results[0]
+            count = results.shape[1]
             noise = (gains.var(axis=1) + 25 / count) / count  # A few equal results prove little.
             share = prior.error**2 / (prior.error**2 + noise)
             gaps = share * gains.mean(axis=1) + (1 - share) * (expected - expected[0])
-            best, doubts = moves[gaps.argmax()], np.sqrt(share * noise)
+            best = moves[gaps.argmax()]
+            doubts = np.sqrt(share * noise)
             kept = gaps + CONFIDENCE * np.maximum(doubts, doubts[gaps.argmax()]) >= gaps.max()
-            moves, expected, results = moves[kept], expected[kept], results[kept]
+            moves = moves[kept]
+            expected = expected[kept]
+            results = results[kept]
             if len(moves) == 1:
                 break
         return int(best)
@@ -120,8 +126,10 @@ class KabooSearch(KabooMaster):
         tables = Tables(GAME, table.options, repeated(worlds, len(moves)))
         tables.keeps_scores = False
         tables.records["asks_all"] = False  # Nobody guesses a snap.
-        every_row, to_the_end = np.arange(len(tables)), self.rival or self.for_points
-        rows, depth = every_row[~tables.move(every_row, np.repeat(moves, len(worlds)))[1]], 1
+        every_row = np.arange(len(tables))
+        to_the_end = self.rival or self.for_points
+        rows = every_row[~tables.move(every_row, np.repeat(moves, len(worlds)))[1]]
+        depth = 1
         while len(rows) and (to_the_end or depth < DEPTH):
             own = (tables.actors(rows) == table.actor) | (self.rival is None)
             actions = np.empty(len(rows), np.int64)
@@ -129,7 +137,8 @@ class KabooSearch(KabooMaster):
                 actions[own] = self.rate(tables.copies(rows[own]))[1].argmax(axis=1)
             if self.rival and not own.all():
                 actions[~own] = _ask(self.rival, tables, rows[~own])
-            rows, depth = rows[~tables.move(rows, actions)[1]], depth + 1
+            rows = rows[~tables.move(rows, actions)[1]]
+            depth = depth + 1
 
         results = tables.records["rewards"][:, table.actor].astype(float)
         ended = np.setdiff1d(every_row, rows)

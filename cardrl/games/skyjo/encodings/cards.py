@@ -41,15 +41,20 @@ table_part, player_part, _, _ = SCHEMA.parts()
 
 @inlined
 def observe(table: Record, seat: int, row: Array) -> None:
-    n, shared = table.num_players, table_part(row)
-    shared.phase, shared.held = table.phase, code(table.held)
+    n = table.num_players
+    shared = table_part(row)
+    shared.phase = table.phase
+    shared.held = code(table.held)
     shared.top = code(piles.top_discard(table))
     copy_to(shared.discards, table.piled, KINDS)
     show_clock(table, table.target, shared)
-    shared.tie_doubles, shared.flips_every_round = table.tie_doubles, table.flips_every_round
+    shared.tie_doubles = table.tie_doubles
+    shared.flips_every_round = table.flips_every_round
     grids = row[len(row) - n * SLOTS :]  # The slots come last, and each is one number.
     for k in range(n):
-        owner, player = seat_after(table, seat, k), player_part(row, k)
+        owner = seat_after(table, seat, k)
+        player = player_part(row, k)
         show_standing(table, owner, player)
-        player.ender, player.last_ender = owner == table.ender, owner == table.last_ender
+        player.ender = owner == table.ender
+        player.last_ender = owner == table.last_ender
         copy_to(grids[k * SLOTS :], table.shown[owner], SLOTS)

@@ -84,7 +84,8 @@ table_part, player_part, slot_part, seats_in = SCHEMA.parts()
 
 # Facts about whatever a slot shows. Looking them up avoids branches, which cannot be predicted.
 _SHOWN = np.arange(CLEARED + 1)
-_IS_UP, _IS_DOWN = _SHOWN < HIDDEN, _SHOWN == HIDDEN
+_IS_UP = _SHOWN < HIDDEN
+_IS_DOWN = _SHOWN == HIDDEN
 _KIND = np.where(_IS_UP, _SHOWN, 0).astype(np.uint8)
 _VALUE = (_IS_UP * (_SHOWN + LOWEST) / CARD_UNIT).astype(np.float32)
 _EQUAL = np.diag(_IS_UP).astype(np.uint8)
@@ -95,7 +96,9 @@ _NOT_HELD = ((np.append(COPIES, 0) - _EQUAL[:, : KINDS + 1]) / COUNT_UNIT).astyp
 # A slot's first eight floats, and its last four, are each a sum of terms that are looked up.
 _front = functools.partial(SCHEMA.slot_terms, "hidden", 8)
 _back = functools.partial(SCHEMA.slot_terms, "mates_paired", 4)
-_load_front, _load_back, _load_kinds = loader(8), loader(4), loader(KINDS + 1)
+_load_front = loader(8)
+_load_back = loader(4)
+_load_kinds = loader(KINDS + 1)
 _CARD = _front(  # by the offer, then the card
     hidden=_IS_DOWN,
     face_up=_IS_UP,
@@ -104,15 +107,18 @@ _CARD = _front(  # by the offer, then the card
     equals_offer=_EQUAL,
 )
 _MATE = _back(mates_offer=_EQUAL / 2, mates_hidden=_IS_DOWN / 2, mates_value=_VALUE / 2)  # likewise
-_PER_MEAN, _PER_COPY = _front(above_offer=_IS_DOWN), _front(copies_unseen=_IS_UP)
+_PER_MEAN = _front(above_offer=_IS_DOWN)
+_PER_COPY = _front(copies_unseen=_IS_UP)
 _FEEDS = _front(feeds_next=[0, 1])
 _PAIRS = np.arange(8)[:, None] >> np.arange(ROWS) & 1  # by `pairs`, then the row
-_PAIRED, _MATES_PAIRED = _front(paired=_PAIRS.sum(1)[:, None] - _PAIRS), _back(mates_paired=_PAIRS)
+_PAIRED = _front(paired=_PAIRS.sum(1)[:, None] - _PAIRS)
+_MATES_PAIRED = _back(mates_paired=_PAIRS)
 
 
 @compiled
 def observe(table: Record, seat: int, row: Array) -> None:
-    n, top = table.num_players, piles.top_discard(table)
+    n = table.num_players
+    top = piles.top_discard(table)
     offer = either(table.held != NO_CARD, table.held, top)
     show_table(table, small(offer), top, table_part(row))
     for k in range(n):
@@ -162,8 +168,10 @@ def column_of(table: Record, seat: int, column: int) -> tuple[int, int, int]:
 @inlined
 def show_grid(table: Record, seat: int, offer: int, row: Array, k: int) -> Any:
     """Show a seat's slots, and return the sum of their `value` fields."""
-    n, shared = table.num_players, table_part(row)
-    wanted, showing = 0, np.float32(0)
+    n = table.num_players
+    shared = table_part(row)
+    wanted = 0
+    showing = np.float32(0)
     for column in range(COLUMNS):
         a, b, c = column_of(table, seat_after(table, seat, 1), column)
         wanted |= _PAIR_BIT[a, b] | _PAIR_BIT[a, c] | _PAIR_BIT[b, c]

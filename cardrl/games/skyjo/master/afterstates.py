@@ -39,9 +39,11 @@ UNKNOWN = HIDDEN
 """The top discard, when it is a face-down card that has just been replaced."""
 
 # What is pending, other than the card in a slot.
-NOTHING, REPLACED = -1, SLOTS
+NOTHING = -1
+REPLACED = SLOTS
 
-_DECK, _TINY = int(COPIES.sum()), 1e-4
+_DECK = int(COPIES.sum())
+_TINY = 1e-4
 _DOWN_ODDS = 0.5 * np.exp(0.6 * np.maximum(4 - LOWEST - np.arange(KINDS), 0))
 """After a reshuffle: an unseen card's odds of lying face down, over those that the counts give.
 
@@ -118,10 +120,14 @@ def _whole(number: float, low: int, high: int) -> int:
 @compiled
 def read(row: Array, position: Record) -> None:
     """The position of the seat that is to act, from its observation."""
-    table, n = table_part(row), seats_in(row)
-    position.num_players, position.mover, position.pending = n, 0, NOTHING
+    table = table_part(row)
+    n = seats_in(row)
+    position.num_players = n
+    position.mover = 0
+    position.pending = NOTHING
     position.learner = position.ender = position.last_ender = NOBODY
-    position.phase, position.held = Phase.TURN.value, 0
+    position.phase = Phase.TURN.value
+    position.held = 0
     for phase in range(Phase.OVER.value):
         if table.phase[phase]:
             position.phase = phase
@@ -243,14 +249,16 @@ def open_deck(position: Record, odds: Array) -> None:
 
 @inlined
 def draw(position: Record, card: int) -> None:
-    position.held, position.phase = card, Phase.DRAWN.value
+    position.held = card
+    position.phase = Phase.DRAWN.value
     position.deck_size -= 1
     _see(position, card)
 
 
 @inlined
 def take(position: Record) -> None:
-    position.held, position.phase = position.top, Phase.TAKEN.value
+    position.held = position.top
+    position.phase = Phase.TAKEN.value
 
 
 @inlined
@@ -270,18 +278,23 @@ def is_legal(position: Record, action: int) -> bool:
 @compiled
 def play(position: Record, action: int) -> None:
     """Place or flip, which makes the position an afterstate."""
-    seat, slot = position.mover, slot_of(action)
+    seat = position.mover
+    slot = slot_of(action)
     grid = position.grids[seat]
     position.face_down[seat] -= grid[slot] == HIDDEN
     if action < FLIP:
         position.pending = REPLACED if grid[slot] == HIDDEN else NOTHING
-        position.top, grid[slot] = grid[slot], position.held
+        position.top = grid[slot]
+        grid[slot] = position.held
         _clear_column(position, slot)
     else:
-        position.pending, position.top, grid[slot] = slot, position.held, FLIPPING
+        position.pending = slot
+        position.top = position.held
+        grid[slot] = FLIPPING
     if position.phase != Phase.OPENING:
         if position.ender == NOBODY and position.face_down[seat] == 0:
-            position.ender, position.turns_left = seat, position.num_players
+            position.ender = seat
+            position.turns_left = position.num_players
         position.turns_left -= 1
         position.phase = Phase.TURN.value
 
@@ -300,7 +313,8 @@ def reveal(position: Record, card: int) -> None:
 
 @inlined
 def _clear_column(position: Record, slot: int) -> None:
-    grid, first = position.grids[position.mover], small(slot - slot % ROWS)
+    grid = position.grids[position.mover]
+    first = small(slot - slot % ROWS)
     card = grid[first]
     if grid[first + 1] == card and grid[first + 2] == card:
         grid[first] = grid[first + 1] = grid[first + 2] = CLEARED
@@ -310,4 +324,5 @@ def _clear_column(position: Record, slot: int) -> None:
 @inlined
 def pass_turn(position: Record, steps: int) -> None:
     """An afterstate with nothing pending is the next seat's position, and the other way round."""
-    position.mover, position.held = seat_after(position, position.mover, steps), position.top
+    position.mover = seat_after(position, position.mover, steps)
+    position.held = position.top

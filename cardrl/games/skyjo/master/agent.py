@@ -43,7 +43,9 @@ class LookaheadAgent(GameAgent):
         deep: bool = False,
     ) -> None:
         super().__init__(GAME, name)
-        self._usual, self._house, self._deep = usual, house, deep
+        self._usual = usual
+        self._house = house
+        self._deep = deep
         self._is_usual = True
         self._options: Any = GAME.options.parse({})
         self._packed: dict[int, Array] = {}
@@ -63,7 +65,8 @@ class LookaheadAgent(GameAgent):
 
     def under(self, options: Options) -> Self:
         told = copy.copy(self)
-        told._options, told._packed = options, self._packed
+        told._options = options
+        told._packed = self._packed
         told.unknown_rule = MASTER.unknown_rule(options) if self._house else None
         told._is_usual = not (self._house and rule_outside(options, USUAL_RULES))
         return told
@@ -74,7 +77,8 @@ class LookaheadAgent(GameAgent):
     def action_values(self, observations: Any, action_masks: Any) -> Array:
         """The chance to win the game after each legal action."""
         rows, masks, num_players = self.checked(observations, action_masks)
-        values, margin = np.empty(masks.shape), DEEP_MARGIN * self._deep
+        values = np.empty(masks.shape)
+        margin = DEEP_MARGIN * self._deep
         frames = aligned(2, FRAME)
         frames["position"]["turn_limit"] = self._options.turn_limit
         frames["position"]["undealt"] = ROWS * (COLUMNS - self._options.columns)

@@ -51,7 +51,8 @@ def _add_by_seat(total: Array, chances: Array, weight: float, table: Record) -> 
 @compiled
 def read_table(table: Record, learner: int, row: Array, position: Record) -> None:
     observation.observe(table, table.actor, row)
-    position.undealt, position.turn_limit = table.undealt, table.turn_limit
+    position.undealt = table.undealt
+    position.turn_limit = table.turn_limit
     read(row, position)
     if learner != NOBODY:
         position.learner = (learner - table.actor) % table.num_players
@@ -80,7 +81,8 @@ def add_estimate(
 @inlined
 def _keep(frame: Record, table: Record, backup: Record) -> None:
     """Make the afterstate that was evaluated last this step's example."""
-    backup.inputs, backup.has_one = frame.inputs, True
+    backup.inputs = frame.inputs
+    backup.has_one = True
     backup.mover = seat_after(table, table.actor, frame.after.mover)
     _add_by_seat(backup.value, frame.chances, 1.0, table)
     _add_by_seat(backup.td_error, frame.chances, -1.0, table)
@@ -89,13 +91,15 @@ def _keep(frame: Record, table: Record, backup: Record) -> None:
 @inlined
 def _explore(frame: Record, legal: int, noise: Array) -> int:
     """The legal action with the highest log-odds of winning, plus noise."""
-    chosen, highest = NO_ACTION, -np.inf
+    chosen = NO_ACTION
+    highest = -np.inf
     for action in range(NUM_ACTIONS):
         if is_legal(legal, action):
             chance = min(max(frame.rated[action, 0], 1e-30), 1 - 1e-15)
             score = np.log(chance / (1 - chance)) + noise[action]
             if chosen == NO_ACTION or score > highest:
-                chosen, highest = action, score
+                chosen = action
+                highest = score
     return chosen
 
 
@@ -108,7 +112,8 @@ def deal_again(table: Record) -> None:
     if not table.reshuffles:
         rules.resample(table, 0)
         return
-    key, count = key_for(table, Purpose.RESAMPLE, 0), 0
+    key = key_for(table, Purpose.RESAMPLE, 0)
+    count = 0
     for place in range(table.num_players * SLOTS):
         if table.shown[place // SLOTS, place % SLOTS] == HIDDEN:
             shuffle_in(table.deck, count, table.cards[place // SLOTS, place % SLOTS], key)
@@ -150,7 +155,8 @@ def back_up(
         return action
 
     afterstate(frame, action)
-    opens, ends = table.phase == Phase.OPENING, frame.after.turns_left == 0
+    opens = table.phase == Phase.OPENING
+    ends = frame.after.turns_left == 0
     if frame.after.pending == NOTHING and not ends:
         return action  # This afterstate is the next step's example.
     evaluate(network, frame)

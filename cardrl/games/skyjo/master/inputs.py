@@ -97,7 +97,8 @@ CONTEXT = _floats(
     seats_ended=MAX_PLAYERS - 1,
 )
 
-MOVE_SIZE, CONTEXT_SIZE = MOVE.itemsize // 4, CONTEXT.itemsize // 4
+MOVE_SIZE = MOVE.itemsize // 4
+CONTEXT_SIZE = CONTEXT.itemsize // 4
 TOLD = 2
 """The context's last inputs are about the rules of later rounds. Not all networks read them."""
 CONTEXT_BLOCKS = -(-CONTEXT_SIZE // LANES)
@@ -176,33 +177,47 @@ def _to_draw(position: Record, notes: Record, card: int) -> float:
 
 @compiled
 def _summarise(position: Record, notes: Record, seat: int, summary: Record) -> None:
-    grid, points, unknown, highest = position.grids[seat], 0, 0, 0
+    grid = position.grids[seat]
+    points = 0
+    unknown = 0
+    highest = 0
     pairs = clears = matches = 0.0
     for column in range(COLUMNS):
         kind = column_kind(grid, column)
-        points, unknown = points + _COLUMN_POINTS[kind], unknown + _COLUMN_UNKNOWN[kind]
+        points = points + _COLUMN_POINTS[kind]
+        unknown = unknown + _COLUMN_UNKNOWN[kind]
         highest = max(highest, _COLUMN_HIGHEST[kind])
         odds = _to_draw(position, notes, _COLUMN_PAIR[kind])
-        pairs, clears = pairs + odds, clears + odds * _COLUMN_CLEARS[kind]
+        pairs = pairs + odds
+        clears = clears + odds * _COLUMN_CLEARS[kind]
     for slot in range(SLOTS):
         matches += _to_draw(position, notes, grid[slot]) * _WORTH[grid[slot]]
-    summary.points, summary.unknown, summary.highest = points, unknown, highest / 8
-    summary.pair_odds, summary.pair_gain, summary.match_gain = 8 * pairs, 0.75 * clears, matches / 2
+    summary.points = points
+    summary.unknown = unknown
+    summary.highest = highest / 8
+    summary.pair_odds = 8 * pairs
+    summary.pair_gain = 0.75 * clears
+    summary.match_gain = matches / 2
 
 
 @compiled
 def describe_context(position: Record, notes: Record, inputs: Record) -> None:
-    n, mean = position.num_players, down_mean(position)
+    n = position.num_players
+    mean = down_mean(position)
     inputs.context[:] = 0
     context = record_at(inputs.context, 0, CONTEXT)
     _describe_game(position, notes, inputs)
     _describe_piles(position, notes, inputs)
-    fewest, lowest, worst = SLOTS, np.inf, -np.inf
+    fewest = SLOTS
+    lowest = np.inf
+    worst = -np.inf
     for k in range(1, n):
-        seat, rival = seat_after(position, position.mover, k), notes.seats[k]
+        seat = seat_after(position, position.mover, k)
+        rival = notes.seats[k]
         _summarise(position, notes, seat, rival)
         expected = rival.points + mean * rival.unknown
-        fewest, lowest = min(fewest, signed(position.face_down[seat])), min(lowest, expected)
+        fewest = min(fewest, signed(position.face_down[seat]))
+        lowest = min(lowest, expected)
         worst = max(worst, notes.behind[k] + expected)
         context.learner[k - 1] = seat == position.learner
         if n > 2:
@@ -212,11 +227,14 @@ def describe_context(position: Record, notes: Record, inputs: Record) -> None:
             context.seats_pair_gain[k - 1] = rival.pair_gain / 2
             context.seats_ended[k - 1] = seat == position.ender
     following = notes.seats[1]
-    context.next_pair_odds, context.next_pair_gain = following.pair_odds, following.pair_gain
-    context.next_match_gain, context.next_highest = following.match_gain, following.highest
+    context.next_pair_odds = following.pair_odds
+    context.next_pair_gain = following.pair_gain
+    context.next_match_gain = following.match_gain
+    context.next_highest = following.highest
     context.next_expected = (following.points + mean * following.unknown) / 16 - 2
     context.next_face_down = following.unknown / 4 - 1
-    context.fewest_face_down[fewest], context.lowest_expected = 1, lowest / 16 - 2
+    context.fewest_face_down[fewest] = 1
+    context.lowest_expected = lowest / 16 - 2
     context.rival_to_target = _clipped((notes.to_target - worst) / 32, 2)
     context.crowd = 2 - 4 / n
     for k in range(1, n if n > 2 else 1):
@@ -236,10 +254,12 @@ def describe_context(position: Record, notes: Record, inputs: Record) -> None:
 @inlined
 def _describe_game(position: Record, notes: Record, inputs: Record) -> None:
     """The totals and the options. Fixed rounds look like a target that is as many rounds away."""
-    context, n = record_at(inputs.context, 0, CONTEXT), position.num_players
+    context = record_at(inputs.context, 0, CONTEXT)
+    n = position.num_players
     lowest = highest = position.totals[0]
     for seat in range(n):
-        lowest, highest = min(lowest, position.totals[seat]), max(highest, position.totals[seat])
+        lowest = min(lowest, position.totals[seat])
+        highest = max(highest, position.totals[seat])
     to_target = max(position.target - highest, 0) * (not position.target_reached)
     if not position.plays_to_target:
         to_target = position.rounds_left * (USUAL_HIGH_SCORE + 4)
@@ -250,7 +270,8 @@ def _describe_game(position: Record, notes: Record, inputs: Record) -> None:
         notes.behind[k] = min(behind, _HOPELESS + spread)
         best_rival = min(best_rival, notes.behind[k]) if k else np.inf
     notes.to_target = min(highest - lowest, _HOPELESS + spread) + to_target
-    inputs.stakes, inputs.num_players = _LOG_ODDS_PER_SPREAD / spread, n
+    inputs.stakes = _LOG_ODDS_PER_SPREAD / spread
+    inputs.num_players = n
     context.to_target = min(notes.to_target - notes.behind[0], 112) / 32 - 2
     context.nearest_to_target = min(to_target, 112) / 32 - 1.5
     context.lead = _clipped((best_rival - notes.behind[0]) / spread, 3)
@@ -273,9 +294,12 @@ def _describe_piles(position: Record, notes: Record, inputs: Record) -> None:
     for card in range(KINDS):
         notes.from_pile[card] *= 1 - notes.from_deck
         odds = _to_draw(position, notes, card)
-        low_cards, points = low_cards + odds * (_POINTS[card] < 2), points + odds * _POINTS[card]
-    context.unseen_mean, context.unseen_low = down_mean(position) - _USUAL_CARD, 8 * low_cards - 2
-    context.deck_size, context.reshuffled = position.deck_size / 48 - 1.5, position.reshuffled
+        low_cards = low_cards + odds * (_POINTS[card] < 2)
+        points = points + odds * _POINTS[card]
+    context.unseen_mean = down_mean(position) - _USUAL_CARD
+    context.unseen_low = 8 * low_cards - 2
+    context.deck_size = position.deck_size / 48 - 1.5
+    context.reshuffled = position.reshuffled
     if position.reshuffled or notes.from_deck < 1:
         context.draws_above = (points - down_mean(position)) / 2
 
@@ -283,7 +307,8 @@ def _describe_piles(position: Record, notes: Record, inputs: Record) -> None:
 @inlined
 def _describe_offers(position: Record, notes: Record, inputs: Record) -> None:
     """What each card would be worth to the next seat, if it lay on the discard pile."""
-    grid, offers = position.grids[seat_after(position, position.mover, 1)], notes.offers
+    grid = position.grids[seat_after(position, position.mover, 1)]
+    offers = notes.offers
     following = notes.seats[1]
     dearest = max(8 * following.highest, _USUAL_CARD if following.unknown else 0)
     offers[:] = 0
@@ -301,27 +326,36 @@ def _describe_offers(position: Record, notes: Record, inputs: Record) -> None:
 
 @compiled
 def describe_move(after: Record, notes: Record, inputs: Record) -> None:
-    n, mean, own = after.num_players, down_mean(after), notes.seats[0]
+    n = after.num_players
+    mean = down_mean(after)
+    own = notes.seats[0]
     inputs.move[:] = 0
-    move, grid = record_at(inputs.move, 0, MOVE), after.grids[after.mover]
+    move = record_at(inputs.move, 0, MOVE)
+    grid = after.grids[after.mover]
     _summarise(after, notes, after.mover, own)
     for column in range(COLUMNS):
         inputs.columns[0, column] = column_kind(grid, column)
     move.top[after.top] = move.face_down[after.face_down[after.mover]] = 1
-    move.pair_odds, move.pair_gain = own.pair_odds, own.pair_gain
-    move.match_gain, move.highest = own.match_gain, own.highest
+    move.pair_odds = own.pair_odds
+    move.pair_gain = own.pair_gain
+    move.match_gain = own.match_gain
+    move.highest = own.highest
     if after.turns_left:
         offer = notes.offers[after.top]
-        move.top_saves, move.top_clears, move.top_pairs = offer[0], offer[1], offer[2]
+        move.top_saves = offer[0]
+        move.top_clears = offer[1]
+        move.top_pairs = offer[2]
         for slot in range(SLOTS):
             if grid[slot] != HIDDEN:
                 move.stuck += notes.offers[grid[slot], 1]
-    move.urgency, move.round_over = max(1 - after.turns_left / (3 * n), 0), after.turns_left == 0
+    move.urgency = max(1 - after.turns_left / (3 * n), 0)
+    move.round_over = after.turns_left == 0
     for k in range(n):
         notes.expected[k] = notes.seats[k].points + mean * notes.seats[k].unknown
         inputs.standings[k] = notes.behind[k] + notes.expected[k]
     gap, doubt = _gap(notes, n, 0)
-    move.expected, move.gap = notes.expected[0] / 16 - 2, gap / 16
+    move.expected = notes.expected[0] / 16 - 2
+    move.gap = gap / 16
     move.lowest = 2 * _squashed(-gap / doubt) - 1
     if n > 2 and own.unknown < 3 and (after.ender == NOBODY or after.ender == after.mover):
         move.safe = _safe(notes, n)
@@ -336,7 +370,8 @@ def describe_move(after: Record, notes: Record, inputs: Record) -> None:
         move.doubling = (-cost if ender else cost) / 8
     best = worst = inputs.standings[1]
     for k in range(2, n):
-        best, worst = min(best, inputs.standings[k]), max(worst, inputs.standings[k])
+        best = min(best, inputs.standings[k])
+        worst = max(worst, inputs.standings[k])
     standing = inputs.standings[0]
     move.lead = _clipped((best - standing) * inputs.stakes / 2, 4)
     move.leads = 2 * _squashed((best - standing) / doubt) - 1

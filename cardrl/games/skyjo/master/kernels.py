@@ -67,7 +67,8 @@ def back_up_tables() -> Any:
         row: Array,
         steps: Array,
     ) -> None:
-        network, frame = networks[0], frames[0]
+        network = networks[0]
+        frame = frames[0]
         for i in range(len(tables)):
             actions[i] = back_up(
                 network, frame, tables[i], learners[i], actions[i], noise[i], spare, row, steps[i]

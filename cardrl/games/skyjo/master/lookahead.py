@@ -80,7 +80,8 @@ def is_distinct(frame: Record, action: int) -> bool:
 def _find_twins(frame: Record) -> None:
     grid = frame.position.grids[frame.position.mover]
     for slot in range(SLOTS):
-        kind, twin = column_kind(grid, slot // ROWS), 0
+        kind = column_kind(grid, slot // ROWS)
+        twin = 0
         while grid[twin] != grid[slot] or column_kind(grid, twin // ROWS) != kind:
             twin += 1
         frame.twins[slot] = twin
@@ -89,7 +90,8 @@ def _find_twins(frame: Record) -> None:
 @compiled
 def rate(network: Record, frame: Record) -> int:
     """Fill `frame.rated` for the legal actions at `frame.position`, and return the best."""
-    position, rated = frame.position, frame.rated
+    position = frame.position
+    rated = frame.rated
     prepare(network, frame, position)
     _find_twins(frame)
     frame.holding = position
@@ -120,7 +122,8 @@ def _rate_draw(network: Record, frame: Record) -> None:
     The kinds are tried from low to high. A slot's rating for a lower card bounds its rating for
     a higher one, so it is tried again only if that bound leads, or the card matches its column.
     """
-    frame.dealing, bounds = frame.position, frame.bounds
+    frame.dealing = frame.position
+    bounds = frame.bounds
     open_deck(frame.dealing, frame.odds)
     frame.rated[DRAW][:] = 0
     for slot in range(SLOTS):
@@ -136,7 +139,8 @@ def _rate_draw(network: Record, frame: Record) -> None:
             continue
         frame.holding = frame.dealing
         draw(frame.holding, card)
-        best, tried = -1.0, 0
+        best = -1.0
+        tried = 0
         if flip != NO_ACTION:  # Which column to flip in hardly depends on the card.
             best = _keep_best(frame, flip, _try(network, frame, flip), best)
         elif card > _ALWAYS_KEPT:
@@ -169,7 +173,8 @@ def _keep_best(frame: Record, action: int, chance: float, best: float) -> float:
 @inlined
 def _matches(holding: Record, slot: int) -> bool:
     """Whether the held card equals one of the slot's two column mates."""
-    grid, first = holding.grids[holding.mover], slot - slot % ROWS
+    grid = holding.grids[holding.mover]
+    first = slot - slot % ROWS
     mates = grid[small(first + (slot + 1) % ROWS)], grid[small(first + (slot + 2) % ROWS)]
     return mates[0] == holding.held or mates[1] == holding.held
 
@@ -179,7 +184,8 @@ def _most_promising(bounds: Array, tried: int, to_beat: float) -> int:
     found = NO_ACTION
     for slot in range(SLOTS):
         if bounds[slot] > to_beat and not tried >> slot & 1:
-            found, to_beat = slot, bounds[slot]
+            found = slot
+            to_beat = bounds[slot]
     return found
 
 
@@ -202,13 +208,15 @@ def _add_next_turn(network: Record, frames: Array, weight: float, total: Array) 
     With more than two seats, that turn's afterstates no longer show the mover's grid. So there it
     only looks past the card that the move turns up.
     """
-    after, later = frames[0].after, frames[1]
+    after = frames[0].after
+    later = frames[1]
     if after.turns_left == 0:
         evaluate(network, frames[0])
         accumulate(total, frames[0].chances, weight)
         return
     for card in range(1 if after.pending == NOTHING else KINDS):
-        later.position, odds = after, 1.0
+        later.position = after
+        odds = 1.0
         if after.pending != NOTHING:
             odds = down_odds(after, card)
             if odds == 0:
@@ -232,7 +240,8 @@ def _is_close(chance: float, best: float, margin: float) -> bool:
 def deepen(network: Record, frames: Array, best: int, margin: float) -> None:
     """After `rate`: rate the actions that come close to the `best` again, one turn deeper."""
     frame = frames[0]
-    rated, mover = frame.rated, frame.position.mover
+    rated = frame.rated
+    mover = frame.position.mover
     before = rated[best, mover]
     if frame.position.phase == Phase.TURN:
         if _is_close(rated[DRAW + TAKE - best, mover], before, margin):

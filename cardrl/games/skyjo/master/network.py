@@ -91,7 +91,8 @@ FRAME = np.dtype(
 )
 """The working memory for one turn of look-ahead."""
 
-_load, _load_outputs = loader(LANES), loader(_OUTPUT_LANES)
+_load = loader(LANES)
+_load_outputs = loader(_OUTPUT_LANES)
 
 
 def _column_features() -> Array:
@@ -120,7 +121,8 @@ def aligned(count: int, dtype: np.dtype[Any]) -> Array:
 def pack(weights: Mapping[str, Array], into: Array | None = None) -> Array:
     """The PyTorch network's weights as one `NETWORK` record, with every column's embedding."""
     packed = aligned(1, NETWORK) if into is None else into
-    network, embedded = packed[0], COLUMN_FEATURES
+    network = packed[0]
+    embedded = COLUMN_FEATURES
     for name in ("column.0", "column.2"):
         embedded = np.maximum(embedded @ weights[f"{name}.weight"].T + weights[f"{name}.bias"], 0)
     by_input = _in_blocks(weights["hidden.weight"]).swapaxes(1, 2)
@@ -180,7 +182,8 @@ def prepare(network: Record, frame: Record, position: Record) -> None:
 @compiled
 def evaluate(network: Record, frame: Record) -> float:
     """Set `frame.chances` for `frame.after`, and return the mover's."""
-    inputs, after = frame.inputs, frame.after
+    inputs = frame.inputs
+    after = frame.after
     describe_move(after, frame.notes, inputs)
     for block in range(network.blocks):
         total = _load(frame.from_context[block])
@@ -197,7 +200,8 @@ def evaluate(network: Record, frame: Record) -> float:
         total = _load(network.residual_bias[layer])
         total = _add_layer(total, frame.features, network.residual[layer], _load)
         store(frame.features, add_scaled(_load(frame.features), relu(total), 1))
-    outputs, bias = frame.outputs, _load_outputs(network.outputs_bias)
+    outputs = frame.outputs
+    bias = _load_outputs(network.outputs_bias)
     store(outputs, _add_layer(bias, frame.features, network.outputs, _load_outputs))
 
     scale = inputs.stakes * np.exp(min(max(outputs[MAX_PLAYERS], -MAX_SHARPNESS), MAX_SHARPNESS))
