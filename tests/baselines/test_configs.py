@@ -170,4 +170,4 @@ def test_a_containers_memory_limit_is_met(monkeypatch):
     monkeypatch.setattr(memory, "_OWN_GROUPS", Path("own"))
     monkeypatch.setattr(memory, "_LIMIT_FILES", {"": (Path(), "memory.max")})
     with pytest.raises(CardrlError, match=r"only 0\.0 GiB is free"):
-        checks.require_memory(2000, "this")
+        memory.require_memory(2000, "this")
