@@ -13,6 +13,7 @@ from cardrl.envs.choose import choose
 from cardrl.envs.from_view import env_from_view
 from cardrl.envs.registration import register_envs
 from cardrl.envs.replay import Replay, load_replay
+from cardrl.envs.returns import advantages
 from cardrl.envs.self_play import SelfPlay
 from cardrl.errors import AgentError, CardrlError, IllegalActionError
 from cardrl.evaluation import (
@@ -58,6 +59,7 @@ __all__ = [
     "Standings",
     "TextAgent",
     "__version__",
+    "advantages",
     "batch",
     "choose",
     "compare",

@@ -8,9 +8,9 @@ import pytest
 
 import cardrl
 import cardrl_baselines
+from cardrl.envs.returns import LambdaReturns
 from cardrl_baselines import load_config, train
 from cardrl_baselines.algorithms import ALGORITHMS
-from cardrl_baselines.rollouts.returns import LambdaReturns
 from tests.baselines.learners import TinyGame, learn, sights, small_learner, solved
 
 
@@ -28,6 +28,7 @@ def test_each_seat_is_credited_along_its_own_decisions_and_none_is_dropped():
     assert finished.tolist() == [True] * 4 + [False, True, False]
     assert returns[finished].tolist() == [10 + 4 + 0.5 * 96, 200, 300, 100, 8]
 
+    credit.forget(finished)
     credit.add(np.array([0]), np.array([[1, 2, 0]], np.float32), np.array([True]))
     returns, finished = credit.compute_returns(np.array([5, 8, 9], np.float32), 0.5, 0.5)
     assert finished.all() and returns.tolist() == [7 + 2, 0.5 * (9 + 0.5 * (1 - 9)), 1]

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cardrl.envs.returns import LambdaReturns
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks import forward
 from cardrl_baselines.networks.forward import Output, Rows, each
 from cardrl_baselines.rollouts.envs import TrainingEnv
-from cardrl_baselines.rollouts.kernels import compiled, sample
-from cardrl_baselines.rollouts.returns import LambdaReturns
+from cardrl_baselines.rollouts.sampling import sampling_kernel
 
 GRAIN = 8
 """Minibatches are filled to a multiple of it, because PyTorch builds kernels for each new shape."""
@@ -82,13 +82,14 @@ class RolloutCollector:
         self._autocast = autocast
         self._rng = rng
         self._device = device
-        self._sample = compiled(sample)
+        self._sample = sampling_kernel()
         self._returns = LambdaReturns(env.num_envs, env.num_players)
         self._states = (
             forward.SeatStates(network, device) if forward.is_recurrent(network) else None
         )
         self._sees_all = getattr(network, "sees_all_cards", False)
         self._ended = np.ones(env.num_envs, bool)
+        self._episodes = np.zeros(env.num_envs, int)
         # Observations are most of a rollout, so they are written in place into a lasting buffer.
         self._observations = torch.empty(0, 1)
         self._count = 0
@@ -113,6 +114,7 @@ class RolloutCollector:
         values = self._rows["values"].cpu().numpy()
         discount = self._env.reward.discount
         returns, finished = self._returns.compute_returns(values, trace_lambda, discount)
+        self._returns.forget(finished)
         self._rows |= {"observations": self._observations, "returns": self._tensor(returns)}
         self._finished = np.flatnonzero(finished)
         self._waiting = np.flatnonzero(~finished)
@@ -134,8 +136,10 @@ class RolloutCollector:
             rows["points"] = self._tensor(env.true_points()).float()
         with self._autocast():
             if self._states:
-                rows["sequence"], rows["fresh"] = map(self._tensor, self._returns.place(step.seat))
                 numbers = np.arange(env.num_envs) * env.num_players + step.seat
+                sequences = self._episodes * env.num_envs * env.num_players + numbers
+                rows["sequence"] = self._tensor(sequences)
+                rows["fresh"] = self._tensor(self._returns.is_first(step.seat))
                 logits, values = self._states.call(rows, numbers)
             else:
                 logits, values = forward.call(self._network, rows)[0]
@@ -153,6 +157,7 @@ class RolloutCollector:
         after = self._step = env.step(actions)
         self._ended = after.round_over if env.reward.episode == "round" else after.terminated
         self._returns.add(step.seat, after.rewards, self._ended)
+        self._episodes += self._ended
         played = {"actions": self._tensor(actions), "log_probs": self._tensor(log_probs)}
         return rows | played | {"values": values}
 
