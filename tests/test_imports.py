@@ -62,9 +62,11 @@ def test_the_cache_serves_a_read_only_install_and_many_processes_and_is_never_st
         set(package.rglob("*")),
         {"CARDRL_CACHE_DIR": "cache", "PYTHONDONTWRITEBYTECODE": "1"},
     )
-    options = {"env": os.environ | variables, "stdout": subprocess.PIPE, "text": True}
+    options = {"env": os.environ | variables, "text": True}
+    options |= {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     racing = [subprocess.Popen([sys.executable, "-c", SAMPLE], **options) for _ in range(2)]
-    first, second = (process.communicate()[0] for process in racing)
+    (first, one_said), (second, other_said) = (process.communicate() for process in racing)
+    assert (one_said + other_said).count("compiling skyjo") == 1
     warm = python(SAMPLE, env=options["env"], check=True)
     assert first == second == warm.stdout and "compiling" not in warm.stderr
     assert set(package.rglob("*")) == files

@@ -36,10 +36,12 @@ def run(given: argparse.Namespace) -> None:
 
 def _compile(name: str) -> None:
     game = get_game(name)
-    kernels_for(game).compile_all()
+    sets = [kernels_for(game), bot_kernels_for(game)]
     for memory, encodings in game.observers.items():
         for encoding in encodings:
-            observing_kernels_for(game, memory, encoding).compile_all()
-    bot_kernels_for(game).compile_all()
+            sets.append(observing_kernels_for(game, memory, encoding))
+    for kernels in sets:
+        for kernel in kernels.names():
+            getattr(kernels, kernel)
     if game.master:
         game.master.code.compile_kernels()

@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import llvmlite.binding
@@ -20,9 +21,12 @@ import platformdirs
 KEEP_DAYS = 14
 """How long an unused folder is kept, once the code that it was compiled from is gone."""
 
+LOCK_SECONDS = 120
+"""How long a process waits for another's compiling, before it compiles the kernel itself."""
+
 _ORIGIN = "origin.json"
 _FOLDER = re.compile(r".+-[0-9a-f]{16}")
-_CONTENT = re.compile(rf"{_ORIGIN}|[^/]+\.seal|[^/]+/[^/]+\.nb[ci](\.tmp\.\w+)?")
+_CONTENT = re.compile(rf"{_ORIGIN}|[^/]+\.(seal|lock)|[^/]+/[^/]+\.nb[ci](\.tmp\.\w+)?")
 
 
 class Sources:
@@ -54,6 +58,21 @@ class CachedFiles:
         with contextlib.suppress(OSError):
             return bool(self._files()) and self._seal().exists()
         return False
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from compiling this kernel, unless it is there already.
+
+        The lock only saves work, so a file system without locks goes on without it.
+        """
+        with contextlib.ExitStack() as held:
+            if not self.intact():
+                import filelock  # A warm start does without its import.
+
+                lock = filelock.FileLock(self._folder / f"{self._name}.lock", LOCK_SECONDS)
+                with contextlib.suppress(OSError):
+                    held.enter_context(lock)
+            yield
 
     def seal(self) -> None:
         with contextlib.suppress(OSError):  # Another process may be replacing them.

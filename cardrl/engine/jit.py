@@ -4,7 +4,7 @@ Rules are plain functions marked `compiled` or `inlined`. Only a `kernel`, a fun
 calls, is cached. Plain functions pickle by name, so a kernel can close over them and still hit the
 cache.
 
-The engine uses Numba through its documented names, with five exceptions. Each has a test in
+The engine uses Numba through its documented names, with these exceptions. Each has a test in
 `tests/engine/test_numba.py` that fails if Numba changes it.
 
 1. The option `_nrt=False` leaves out reference counting, which would double the cost of a step.
@@ -13,12 +13,17 @@ The engine uses Numba through its documented names, with five exceptions. Each h
    environment variables.
 4. `cache.CachedFiles` knows the names of Numba's cache files, in order to seal them.
 5. The `@intrinsic` functions in `intrinsics.py` and `simd.py` use `numba.core.cgutils`, the
-   target context, and the attributes of Numba's array and record types.
+   target context, and the attributes of Numba's array and record types. One of them asks for
+   `prefer_literal`, which Numba documents only for `@overload`.
+6. `Dispatcher.compile` and `disable_compile` do what a signature in `njit` would, but let us make
+   the dispatcher before we change Numba's settings.
+7. `cache.Sources` hashes Numba's `_version.py`, so that an upgrade frees the old cache folders.
 """
 
 import contextlib
 import functools
 import gc
+import multiprocessing
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -61,18 +66,18 @@ def kernel(
 ) -> Any:
     """Compile `function` for exactly these argument types, or load it from the cache.
 
-    Each kernel has one signature and a file of its own, so processes that compile at the same
-    time can only replace a file by an equal one.
+    A process waits for another that is compiling the same kernel. Each kernel has one signature
+    and a file of its own, so without that lock a file could only be replaced by an equal one.
     """
-    function.__qualname__ = f"{sources.name}_{name}".replace("-", "_")
+    function.__qualname__ = _full_name(sources, name)
     options = {"nogil": nogil, **_OPTIONS}
     # Kernels cannot run as Python, so NUMBA_DISABLE_JIT is left to the user's own functions.
     with _compiling, _configured(DISABLE_JIT=0):
         kept = cache.claim(sources)
         if folder := cache.folder_of(sources) if kept else cache.private_copy(sources):
+            files = cache.CachedFiles(folder, function.__qualname__)
             # A full disk costs only the caching.
-            with contextlib.suppress(OSError), _configured(CACHE_DIR=str(folder)):
-                files = cache.CachedFiles(folder, function.__qualname__)
+            with contextlib.suppress(OSError), _configured(CACHE_DIR=str(folder)), files.locked():
                 if not files.intact():
                     files.remove()
                     _announce(sources, name, kept)
@@ -85,14 +90,21 @@ def kernel(
         return _compile(numba.njit(**options)(function), arguments)
 
 
+def is_cached(sources: Sources, name: str) -> bool:
+    """Whether `kernel` would load this kernel without compiling it."""
+    with contextlib.suppress(OSError):
+        return cache.CachedFiles(cache.folder_of(sources), _full_name(sources, name)).intact()
+    return False
+
+
+def _full_name(sources: Sources, name: str) -> str:
+    return f"{sources.name}_{name}".replace("-", "_")
+
+
 def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> Any:
     """Compile with our settings. Making a dispatcher under them could fix them for good."""
     # The loops are short: vectorising them, or optimising harder, only lengthens the compile.
-    # Joining neighbouring writes into one does pay.
-    with (
-        _configured(LOOP_VECTORIZE=0, SLP_VECTORIZE=1, OPT=type(numba.config.OPT)(2)),
-        _uncollected(),
-    ):
+    with _configured(LOOP_VECTORIZE=0, OPT=type(numba.config.OPT)(2)), _uncollected():
         dispatcher.compile(arguments)
     dispatcher.disable_compile()
     return dispatcher
@@ -119,12 +131,14 @@ def unchecked(dispatcher: Any) -> Any:
 
 
 def _announce(sources: Sources, name: str, kept: bool) -> None:
-    _explain(kept)
+    if not (kept and multiprocessing.parent_process()):  # Each worker would repeat it.
+        explain(kept)
     _say(f"compiling {sources.name}: {name.replace('_', ' ')}")
 
 
 @functools.cache
-def _explain(kept: bool) -> None:
+def explain(kept: bool) -> None:
+    """Tell the user, once, why there is a wait."""
     after = "later runs start at once" if kept else "set CARDRL_CACHE_DIR to keep the result"
     _say(f"each part takes some seconds to compile on its first use; {after}.")
 
@@ -134,7 +148,9 @@ def _say(message: str) -> None:
 
     if sys.stderr is not None:
         with tqdm.external_write_mode(sys.stderr, nolock=True):  # Above any progress bar.
-            print(f"cardrl: {message}", file=sys.stderr)
+            sys.stderr.write(
+                f"cardrl: {message}\n"
+            )  # One write, so that workers' lines stay whole.
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from cardrl.engine.intrinsics import prefetch, record_at
-from cardrl.engine.jit import Array, Record, Sources, inlined, kernel, unchecked
+from cardrl.engine.jit import Array, Record, Sources, inlined, is_cached, kernel, unchecked
 from cardrl.engine.rng import Purpose, derive, game_key, pick_bit
 from cardrl.engine.state import LOG_SIZE, MAX_ACTIONS
 
@@ -89,10 +89,12 @@ class KernelSet:
         name = function.__name__ + self._suffix
         return kernel(self.game.sources, name, function, *arguments, nogil=nogil)
 
-    def compile_all(self) -> None:
-        for name, member in vars(type(self)).items():
-            if isinstance(member, cached_property):
-                getattr(self, name)
+    def names(self) -> list[str]:
+        members = vars(type(self))
+        return [name for name in members if isinstance(members[name], cached_property)]
+
+    def is_cached(self, name: str) -> bool:
+        return is_cached(self.game.sources, name + self._suffix)
 
 
 class Kernels(KernelSet):

@@ -1,6 +1,7 @@
 """Compiling ahead, caches that can only be read, and removing old cache folders."""
 
 import ast
+import errno
 import importlib.util
 import json
 import os
@@ -10,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import filelock
 import pytest
 
 from cardrl.core.registry import GAMES, get_game
@@ -18,7 +20,7 @@ from cardrl.engine.kernels import INT
 from tests.helpers import ROOT
 
 LONG_AGO = time.time() - (cache.KEEP_DAYS + 1) * 24 * 3600
-OURS = ("kernel-00ff.seal", "engine_00ff/kernels.kernel-7.py311.nbi")
+OURS = ("kernel-00ff.seal", "kernel.lock", "engine_00ff/kernels.kernel-7.py311.nbi")
 
 
 @pytest.fixture
@@ -81,6 +83,48 @@ def test_a_cache_that_cannot_be_written_to_is_still_read(root):
     origin.unlink()
     origin.mkdir()  # Permissions would not stop a test that runs as root.
     assert run(SAMPLE) == (expected, "")
+
+
+def double(number):
+    return 2 * number
+
+
+def test_a_kernel_is_compiled_under_a_lock_and_loaded_without_one(root, monkeypatch):
+    sources = cache.Sources("game")
+    other = filelock.FileLock(cache.folder_of(sources) / "game_double.lock", timeout=0)
+    real = jit._compile
+    was_locked = []
+
+    def spy(*arguments):
+        try:
+            with other:
+                was_locked.append(False)
+        except filelock.Timeout:
+            was_locked.append(True)
+        return real(*arguments)
+
+    monkeypatch.setattr(jit, "_compile", spy)
+    for cached in (False, True):
+        assert jit.is_cached(sources, "double") == cached
+        assert jit.kernel(sources, "double", double, INT)(4) == 8
+    assert was_locked == [True, False]
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.parametrize(
+    "code", [errno.ENOSYS, errno.ENOLCK, errno.EAGAIN], ids=errno.errorcode.get
+)
+def test_a_lock_that_cannot_be_had_does_not_stop_the_caching(code, root, monkeypatch):
+    """File systems without locks give the first two errors, and a stuck holder the third."""
+
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr(cache, "LOCK_SECONDS", 0)
+    sources = cache.Sources("game")
+    assert jit.kernel(sources, "double", double, INT)(4) == 8
+    assert jit.is_cached(sources, "double")
 
 
 def no_home(_name):

@@ -38,13 +38,44 @@ def test_our_settings_reach_the_compiler_and_are_then_undone(sources):
             result += numbers[index]
         return result
 
-    names = ("LOOP_VECTORIZE", "SLP_VECTORIZE", "OPT", "CACHE_DIR", "DISABLE_JIT")
+    names = ("LOOP_VECTORIZE", "OPT", "CACHE_DIR", "DISABLE_JIT")
     before = [getattr(numba.config, name) for name in names]
     ours = kernel(sources, "total", total, INTS)
     assert [getattr(numba.config, name) for name in names] == before
     assert Path(ours.stats.cache_path).parent == cache.folder_of(sources)
     usual = numba.njit((INTS,))(total)
     assert [" x i64>" in f.inspect_llvm((INTS,)) for f in (ours, usual)] == [False, True]
+
+
+def test_numbas_slp_pass_which_can_miscompile_stays_off(sources):
+    def four(row):
+        row[0] += 1
+        row[1] += 1
+        row[2] += 1
+        row[3] += 1
+
+    assert " x float>" not in kernel(sources, "four", four, ROW).inspect_llvm((ROW,))
+
+
+def test_a_dispatcher_compiles_one_signature_and_then_no_other(sources):
+    dispatcher = kernel(sources, "doubled", doubled, INT)
+    assert dispatcher.signatures == [(INT,)], "Dispatcher.compile has changed"
+    with pytest.raises(TypeError, match="No matching definition"):
+        dispatcher(np.ones(2))
+
+
+def test_an_intrinsic_can_prefer_literals():
+    @numba.extending.intrinsic(prefer_literal=True)
+    def is_literal(_context, name):
+        answer = isinstance(name, numba.types.StringLiteral)
+        return numba.boolean(name), lambda context, *_: context.get_constant(numba.boolean, answer)
+
+    assert numba.njit(lambda: is_literal("field"))()
+
+
+def test_numbas_version_is_in_a_file_that_we_hash(sources):
+    (file,) = (Path(name) for name in sources.checksums if name.endswith("_version.py"))
+    assert numba.__version__ in file.read_text()
 
 
 def test_the_seal_covers_every_file_that_numba_caches(sources):
