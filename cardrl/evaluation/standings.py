@@ -21,8 +21,8 @@ from cardrl.render import notebook
 _FIGURES = ("ratings", "rating_cis", "win_rates", "win_rate_cis")
 _HEADER = ("agent", "rating", "95% interval")
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_WIN = (33, 102, 172)
-_LOSS = (190, 64, 38)
+_WIN = (88, 140, 193)
+_LOSS = (206, 112, 92)
 _CSV_FIGURES = [f"{name}{end}" for name in ("win_rate", "rating") for end in ("", "_low", "_high")]
 
 
@@ -183,7 +183,7 @@ def _cell(text: str, rate: float | None, ci: Interval | None, par: float) -> str
         return "<td></td>"
     depth = min((rate - par) / (1 - par) if rate >= par else (par - rate) / par, 1)
     colour = " ".join(str(round(255 + depth * (c - 255))) for c in (_WIN if rate >= par else _LOSS))
-    style = f"background: rgb({colour}); color: {'#fff' if depth > 0.75 else '#111'}"
+    style = f"background: rgb({colour})"
     return f'<td style="{style}"><b>{text}</b><small>{ci[0]:.1%} to {ci[1]:.1%}</small></td>'
 
 

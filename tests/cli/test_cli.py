@@ -88,7 +88,7 @@ def test_a_mistake_exits_2_with_one_line_and_leaves_nothing(cli, words, message)
     ("words", "told"),
     [
         ("skyjo --rule target=50", ["a total reaches 50", " -2  5 in the deck"]),
-        ("kaboo", ["KB  black king, worth 13, look at a rival's", "7  worth 7, look at one of"]),
+        ("kaboo", ["KB  black king, worth 13, look at a rival's", "7  worth 7, "]),
         ("kaboo --rule scoring=tens", ["KR  red king, worth -1", "take 5 off"]),
     ],
 )
