@@ -3,13 +3,25 @@
 import importlib
 import inspect
 import itertools
+import re
 import traceback
 import warnings
 from types import ModuleType
 
+# Control characters but tab and newline, and those that turn the direction of writing.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(message: object) -> str:
+    """The message with its control characters spelt out, so that a terminal does not obey them."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(message))
+
 
 class CardrlError(ValueError):
     """Bad input or misuse. Whatever raised it is left as it was."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # It may quote a file that came from anywhere.
 
 
 class IllegalActionError(CardrlError):
@@ -44,4 +56,4 @@ def warn(message: str) -> None:
     frames = traceback.walk_stack(inspect.currentframe())
     modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
     ours = itertools.takewhile(lambda module: module.startswith("cardrl"), modules)
-    warnings.warn(message, stacklevel=1 + len(list(ours)))
+    warnings.warn(printable(message), stacklevel=1 + len(list(ours)))

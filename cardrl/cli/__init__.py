@@ -20,7 +20,7 @@ from cardrl.cli import (
     train,
 )
 from cardrl.cli import compile as compile_ahead
-from cardrl.errors import CardrlError
+from cardrl.errors import CardrlError, printable
 from cardrl.version import __version__
 
 COMMANDS = {
@@ -72,7 +72,11 @@ def _run(words: list[str]) -> None:
     try:
         given = parser().parse_args([word.lower() for word in words[:1]] + words[1:])
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"cardrl: {message}", file=sys.stderr)
+            warnings.showwarning = _show_warning
             COMMANDS[given.command].run(given)
     finally:
         sys.stdout.flush()
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"cardrl: {printable(message)}", file=sys.stderr)
