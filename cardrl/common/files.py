@@ -4,9 +4,9 @@ import contextlib
 import io
 import json
 import os
+import re
 import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +19,12 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _CHUNK = 1 << 20
 _PAUSES = (0.05, 0.2, 0.5, 1, 2)
+_OWN_PAGE = re.compile(
+    rb'<meta name="generator" content="cardrl">'
+    # A game's page and a tournament's, from before they named their generator.
+    rb'|<link rel="icon" href="data:,">\s+<title>cardrl</title>'
+    rb"|<title>Tournament of .+</title>\s+<style>\s+body \{ font: 16px/1\.5 system-ui"
+)
 
 
 def as_path(path: object) -> Path:
@@ -58,19 +64,21 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
 def read_json(path: PathLike, what: str, limit: int, parser: Any = json) -> Any:
     """The file's value, with every key in lower case."""
     content = read_text(path, what, limit)
+    repeated: list[str] = []  # Not raised inside the parser, since json5 rewords such errors.
     try:
-        return parser.loads(content, object_pairs_hook=_without_repeats)
-    except CardrlError as error:
-        raise CardrlError(f"{path}: {error}") from None
+        value = parser.loads(content, object_pairs_hook=lambda pairs: _folded(pairs, repeated))
     except (ValueError, RecursionError) as error:
         raise CardrlError(f"{path} is cut off, or is not a JSON {what}: {error}") from None
+    if repeated:
+        raise CardrlError(f"{path}: the key {brief(repeated[0])} is given twice")
+    return value
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _folded(pairs: list[tuple[str, Any]], repeated: list[str]) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for key, value in pairs:
         if key.casefold() in entries:
-            raise CardrlError(f"the key {brief(key)} is given twice")
+            repeated.append(key)
         entries[key.casefold()] = value
     return entries
 
@@ -87,8 +95,10 @@ def make_folder(path: PathLike) -> Path:
 def writable_folder(path: PathLike) -> Path:
     """Make the folder, and prove that it takes files. Call it before the work that fills it."""
     folder = make_folder(path)
+    probe = _partial_in(folder)  # On Windows, `tempfile` retries a denied folder without end.
     try:
-        tempfile.TemporaryFile(dir=folder).close()
+        probe.touch()
+        probe.unlink(missing_ok=True)
     except OSError as error:
         raise CardrlError(f"cannot write in the folder {folder}: {_reason(error)}") from None
     return folder
@@ -104,7 +114,8 @@ def check_output(
     """Refuse, before the work starts, an output that cannot be written or that would lose a file.
 
     An input is never replaced. A page or a picture can be made again, so it may replace a file
-    whose extension is its `kind`, such as `".html"`. Any other output needs `force` to replace one.
+    whose extension is its `kind`, such as `".gif"`, though a page only one that cardrl wrote. Any
+    other output needs `force` to replace a file.
     """
     target = as_path(path)
     real = Path(os.path.realpath(target))
@@ -115,18 +126,34 @@ def check_output(
         if exists and not os.access(target, os.W_OK):
             raise PermissionError("it is read-only")
         is_stream = target.exists() and not exists
+        is_foreign = exists and kind == ".html" and _is_foreign_page(target)
     except (OSError, ValueError) as error:
         raise CardrlError(f"cannot write {target}: {_reason(error)}") from None
-    for source in (as_path(each) for each in inputs if each is not None):
-        if os.path.realpath(source) == str(real):
-            raise CardrlError(f"{target} is also an input: they must be different files")
+    if any(_is_same_file(as_path(source), real) for source in inputs if source is not None):
+        raise CardrlError(f"{target} is also an input: they must be different files")
     if exists and kind and real.suffix.lower() != kind:
         raise CardrlError(f"{target} exists and is no {kind} file, so it is not replaced")
+    if is_foreign and not force:
+        raise CardrlError(f"{target} is a page that cardrl did not write, so it is not replaced")
     if exists and not (kind or force):
         raise CardrlError(f"{target} already exists: {advice}")
     if not is_stream:
         writable_folder(real.parent)
     return target
+
+
+def _is_same_file(path: Path, real: Path) -> bool:
+    """Paths alone would miss another letter case, on the systems that ignore it."""
+    try:
+        return path.samefile(real)
+    except OSError:  # One of them is yet to be written.
+        return Path(os.path.realpath(path)) == real
+
+
+def _is_foreign_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return bool(head) and not _OWN_PAGE.search(head)
 
 
 def write_whole(path: PathLike, data: bytes | str) -> None:
@@ -142,7 +169,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """
     target = as_path(path)
     real = Path(os.path.realpath(target))
-    partial = real.parent / f".{secrets.token_hex(6)}.partial"
+    partial = _partial_in(real.parent)
     try:
         if target.exists() and not target.is_file():
             with target.open("wb") as file:
@@ -166,6 +193,10 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise CardrlError(f"cannot write {target}: {_reason(error)}") from None
+
+
+def _partial_in(folder: Path) -> Path:
+    return folder / f".{secrets.token_hex(6)}.partial"
 
 
 def _reason(error: Exception) -> object:

@@ -1,15 +1,25 @@
 """Reading takes what a file needs, and what cannot be written or held is refused first."""
 
+import json
 import os
 import stat
 import sys
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
+import json5
 import pytest
 
 from cardrl import CardrlError
-from cardrl.common.files import check_output, read_bytes, read_text, writable_folder, write_whole
+from cardrl.common.files import (
+    check_output,
+    read_bytes,
+    read_json,
+    read_text,
+    writable_folder,
+    write_whole,
+)
 from cardrl.common.memory import require_memory
 from tests.helpers import played, started
 
@@ -118,9 +128,10 @@ def test_no_command_loses_a_file_or_ignores_a_flag(cli, words, message):
 
 def test_a_page_replaces_a_page_and_force_a_report(cli):
     started("skyjo").save_replay("game.json")
-    Path("page.HTML").write_text("old")
+    old = '<meta name="generator" content="cardrl">'
+    Path("page.HTML").write_text(old)
     cli("replay", "game.json", "--html", "page.HTML")
-    assert Path("page.HTML").read_text() != "old"
+    assert Path("page.HTML").read_text() != old
     for game in ("skyjo", "kaboo"):
         cli("tournament", game, "greedy", "random", "--games", 4, "--out", "report", "--force")
     assert '"game": "kaboo"' in Path("report/tournament.json").read_text()
@@ -150,3 +161,42 @@ def test_writing_waits_for_a_reader_that_holds_the_file_as_on_windows(monkeypatc
     with pytest.raises(CardrlError, match="in use"):
         write_whole("file", "newer")
     assert [path.read_text() for path in Path().iterdir()] == ["new"]
+
+
+def test_a_denied_folder_is_tried_once_as_on_windows(monkeypatch):
+    """There `os.access` calls every folder writable, and so `tempfile` tries name after name."""
+    tries = []
+
+    def denied(path, *_, **__):
+        tries.append(path)
+        assert len(tries) == 1
+        raise PermissionError(13, "Access is denied")
+
+    with monkeypatch.context() as windows:
+        windows.setattr("os.open", denied)
+        windows.setattr("tempfile._os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+        with pytest.raises(CardrlError, match=r"cannot write in the folder .*Access is denied"):
+            writable_folder("denied")
+
+
+def test_an_input_is_known_in_another_letter_case_as_on_macos():
+    Path("game.json").write_text("kept")
+    if not Path("GAME.json").exists():
+        Path("GAME.json").hardlink_to("game.json")  # Two spellings, and one file.
+    with pytest.raises(CardrlError, match="also an input"):
+        check_output("GAME.json", "game.json", force=True)
+
+
+def rewording_loads(text, **options):
+    """As json5 0.18 does."""
+    try:
+        return json.loads(text, **options)
+    except ValueError as error:
+        raise ValueError(str(error)) from None
+
+
+@pytest.mark.parametrize("parser", [json, json5, SimpleNamespace(loads=rewording_loads)])
+def test_a_repeated_key_is_named_by_any_parser(parser):
+    Path("view").write_text('{"a": {"seat": 0, "Seat": 1}}')
+    with pytest.raises(CardrlError, match=r"^view: the key 'Seat' is given twice$"):
+        read_json("view", "view", 100, parser)
