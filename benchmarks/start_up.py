@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -26,26 +27,32 @@ def _children_seconds() -> float:
 
 
 def _cold_and_warm(checkout: Path, arguments: list[str]) -> list[float]:
+    """The processor time of a first run and of a second, and the first's time by the clock."""
     seconds = []
+    waits = []
     with tempfile.TemporaryDirectory() as cache:
         variables = os.environ | {"CARDRL_CACHE_DIR": cache, "PYTHONPATH": str(checkout)}
         for _ in range(2):
             before = _children_seconds()
+            started = time.perf_counter()
             command = [sys.executable, *arguments]
             subprocess.run(command, env=variables, cwd=cache, capture_output=True, check=True)
             seconds.append(_children_seconds() - before)
-    return seconds
+            waits.append(time.perf_counter() - started)
+    return [*seconds, waits[0]]
 
 
 def start_up(other: Path | None = None, repeats: int = 3) -> str:
-    rows, checkouts = [], [ROOT, other] if other else [ROOT]
+    rows = []
+    checkouts = [ROOT, other] if other else [ROOT]
     for name, arguments in JOBS.items():
         laps = np.array([[_cold_and_warm(c, arguments) for c in checkouts] for _ in range(repeats)])
-        rows.append([name, *(f"{seconds:.1f} s" for seconds in np.median(laps, axis=0).flat)])
-        if other:
-            rows[-1].append(f"{np.median(laps[:, 0, 0] / laps[:, 1, 0]):.2f}")
-    beside = ["The other's first", "Its later", "Ratio of the firsts"] if other else []
-    return table(["", "First time", "Later", *beside], rows)
+        for checkout, runs in zip(checkouts, laps.swapaxes(0, 1), strict=True):
+            label = name if checkout == ROOT else f"The same in {checkout}"
+            times = (f"{seconds:.1f} s" for seconds in np.median(runs, axis=0))
+            rows.append([label, *times, f"{np.median(runs[:, 0] / runs[:, 2]):.2f}"])
+    header = ["", "First time", "Later", "The first by the clock", "Cores busy in the first"]
+    return table(header, rows)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,8 @@ def _run(words: list[str]) -> None:
         given = parser().parse_args([word.lower() for word in words[:1]] + words[1:])
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
+            if given.command in ("eval", "tournament"):
+                compile_ahead.before_matches(given)
             COMMANDS[given.command].run(given)
     finally:
         sys.stdout.flush()

@@ -14,9 +14,10 @@ from pathlib import Path
 import filelock
 import pytest
 
+import cardrl
 from cardrl.core.registry import GAMES, get_game
 from cardrl.engine import cache, jit
-from cardrl.engine.kernels import INT
+from cardrl.engine.kernels import INT, KernelSet
 from tests.helpers import ROOT
 
 LONG_AGO = time.time() - (cache.KEEP_DAYS + 1) * 24 * 3600
@@ -164,6 +165,11 @@ def test_all_that_is_compiled_comes_from_hashed_files():
     assert checked > 20
 
 
+SPY = """
+from cardrl.engine import jit
+real = jit._compile
+jit._compile = lambda kernel, types: print(kernel.__qualname__) or real(kernel, types)
+"""
 EVERYTHING = """
 import cardrl
 for game, rules in (("skyjo", {}), ("kaboo", {}), ("kaboo", {"memory": "none"})):
@@ -173,6 +179,11 @@ for game, rules in (("skyjo", {}), ("kaboo", {}), ("kaboo", {"memory": "none"}))
         env.step(env.resample("player_0").last()[0]["action_mask"].argmax())
         batch.reset()
         batch.step(batch.sample_actions())
+tables = cardrl.SelfPlay("kaboo", 2, transitions=True)
+tables.step(tables.reset().action_mask.argmax(axis=1))
+cardrl.advantages([[0]], [[0.0]], [[[0.0, 0.0]]], [[False]])
+from cardrl_baselines.rollouts.sampling import sampling_kernel
+sampling_kernel()
 for game in cardrl.GAMES:
     agents = ["random", "greedy", "search:16", "master:deep"]
     cardrl.tournament(game, agents, 2, rounds=1, turn_limit=2, judge="master")
@@ -180,9 +191,56 @@ for game in cardrl.GAMES:
 
 
 @pytest.mark.slow
-def test_after_compiling_ahead_nothing_compiles(cli):
-    assert f"skyjo-v0, kaboo-v0 in {cache.root()}" in cli("compile", "--jobs", 1).out
-    assert "compiling" not in run(EVERYTHING)[1]
+def test_compiling_ahead_covers_every_kernel_that_is_used():
+    """Other tests fill the cache too, so it is not enough that nothing compiles afterwards."""
+    ahead = "from cardrl.cli import main; main(['compile', '--jobs', '1'])"
+    said, _ = run(SPY + ahead + "; print('then')" + EVERYTHING)
+    compiled, later = said.split("then\n")
+    assert f"skyjo-v0, kaboo-v0 in {cache.root()}" in compiled
+    assert "rollouts_sample" in compiled and not later
+
+
+FIRST_COMMAND = """
+from cardrl.cli import compile, main
+from cardrl.engine.kernels import KernelSet
+
+def run_jobs(tasks, jobs):
+    print("jobs", jobs)
+    yield from (task() for task in tasks)
+    print("then")
+
+KernelSet.is_cached = lambda *_: False
+compile.run_jobs = run_jobs
+compile.count_jobs = lambda _: 64
+main("eval kaboo Expert greedy --games 2 --json".split())
+"""
+
+
+def test_a_first_match_compiles_all_its_parts_side_by_side_and_no_others():
+    ahead, later = run(SPY + FIRST_COMMAND)[0].split("then\n")
+    kernels = "move_rows observe_rows_features_tracked expert greedy start first_illegal"
+    assert ahead.splitlines() == ["jobs 6", *(f"kaboo_v0_{name}" for name in kernels.split())]
+    assert json.loads(later)["games"] == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cached", "writable"),
+    [
+        ("greedy random", 0, True, True),
+        ("greedy random", 0, False, False),
+        ("greedy randon", 2, False, True),
+        ("greedy random --rule colour=red", 2, False, True),
+    ],
+    ids=["warm", "read-only", "misspelt", "bad rule"],
+)
+def test_no_process_starts_where_it_would_gain_nothing(
+    cli, monkeypatch, words, status, cached, writable
+):
+    cardrl.evaluate("kaboo", "greedy", "random", 2)
+    monkeypatch.setattr(KernelSet, "is_cached", lambda *_: cached)
+    monkeypatch.setattr(cache, "claim", lambda _: writable)
+    monkeypatch.setattr("cardrl.cli.compile.run_jobs", lambda *_: pytest.fail("it ran jobs"))
+    cli("tournament", "kaboo", *words.split(), "--games", 2, status=status)
 
 
 def test_compiling_ahead_refuses_an_unknown_game(cli):
