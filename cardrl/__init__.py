@@ -3,7 +3,7 @@
 from cardrl import games as games
 from cardrl.agents import Agent, Seat, SeatAgent, Seats, load_agent
 from cardrl.agents.equilibrium import Solution
-from cardrl.agents.opponents import Pool
+from cardrl.agents.pool import Pool
 from cardrl.agents.text import TextAgent
 from cardrl.core import registry
 from cardrl.core.layout import Layout
@@ -27,7 +27,7 @@ from cardrl.evaluation import (
     tournament,
 )
 from cardrl.evaluation.dataset import Dataset, dataset
-from cardrl.evaluation.exact import exploitability, solve
+from cardrl.evaluation.exact import best_response, exact_value, exploitability, solve
 from cardrl.version import __version__
 
 GAMES = tuple(registry.GAMES)
@@ -61,12 +61,14 @@ __all__ = [
     "__version__",
     "advantages",
     "batch",
+    "best_response",
     "choose",
     "compare",
     "dataset",
     "env",
     "env_from_view",
     "evaluate",
+    "exact_value",
     "exploitability",
     "load_agent",
     "load_replay",

@@ -29,7 +29,7 @@ class FirstOfTheBest:
         return getattr(self.player, name)
 
     def decide(self, seats):
-        odds = self.player.odds(seats)
+        odds = self.player.action_probabilities(seats)
         return (odds >= odds.max(axis=1, keepdims=True) * (1 - 1e-5)).argmax(axis=1)
 
 

@@ -8,7 +8,7 @@ import_extra("torch", "train", "Using cardrl_baselines")
 from cardrl.common.settings import setting
 from cardrl_baselines.networks.factory import load_weights
 from cardrl_baselines.networks.slot import SlotNetwork
-from cardrl_baselines.rollouts.collector import Choice
+from cardrl_baselines.rollouts.collector import Choice, Minibatch, Rollouts
 from cardrl_baselines.runs.algorithm import Algorithm, LearningSettings
 from cardrl_baselines.runs.config import Config, load_config
 from cardrl_baselines.runs.run import Run
@@ -19,6 +19,8 @@ __all__ = [
     "Choice",
     "Config",
     "LearningSettings",
+    "Minibatch",
+    "Rollouts",
     "Run",
     "SlotNetwork",
     "load_config",

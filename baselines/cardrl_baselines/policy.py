@@ -10,13 +10,12 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
-from cardrl.agents.bots import GameAgent
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.agents.protocol import Seats
+from cardrl.agents.trained import NetworkAgent, Recurrent, masks_in_training, require_numbers
 from cardrl.common import user_code
 from cardrl.common.checks import number
 from cardrl.core.game import Game
-from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.factory import Maker, load_weights, network_maker
@@ -29,7 +28,7 @@ CHAMPIONS = Path(__file__).parent / "champions"
 CODE_FOLDER = "code"
 
 
-class PolicyAgent(GameAgent):
+class PolicyAgent(NetworkAgent):
     """Plays a network's most likely action, of those that its training could have offered."""
 
     def __init__(self, network: nn.Module, saved: SavedPolicy) -> None:
@@ -41,13 +40,12 @@ class PolicyAgent(GameAgent):
         self.encoding = saved.options.encoding
         self._trained_under = saved.options
         self._states = SeatStates(network, torch.device("cpu"))
-        self.temperature = 1.0 if saved.facts.get("mixed") else 0.0
-        self._by_round = saved.facts.get("episode") == "round"
+        self.temperature = saved.temperature
+        self.trained_rules = saved.trained_rules
+        self.episode = saved.facts.get("episode", "game")
+        if not isinstance(network, SlotNetwork):
+            self.num_players = saved.options.num_players
         self._boltzmann = number("boltzmann", saved.facts.get("boltzmann", 1), 1e-9, 1e9)
-
-    def check_table(self, game: Game, options: Options) -> None:
-        super().check_table(game, options)
-        self._check_size(options.num_players)
 
     def act(self, observations: Any, action_masks: Any) -> Array:
         rows, masks = self._offered(observations, action_masks)
@@ -60,18 +58,10 @@ class PolicyAgent(GameAgent):
         logits, _ = self._outputs(*self._offered(observations, action_masks))
         return np.asarray(softmax(logits / self._boltzmann, axis=1))
 
-    def _check_size(self, num_players: int) -> None:
-        trained = self._trained_under.num_players
-        if num_players != trained and not isinstance(self.network, SlotNetwork):
-            raise CardrlError(f"{self.name} was made for {trained} players, not {num_players}")
-
     def _offered(self, observations: Any, action_masks: Any) -> tuple[Array, Array]:
         rows, masks, num_players = self.checked(observations, action_masks)
-        self._check_size(num_players)
-        offered = self._trained_under.narrow(
-            self.game.layout(num_players, self.memory, self.encoding), rows, masks
-        )
-        return rows, np.where(offered.any(axis=1, keepdims=True), offered, masks)
+        layout = self.game.layout(num_players, self.memory, self.encoding)
+        return rows, masks_in_training(self._trained_under, layout, rows, masks)
 
     @torch.no_grad()
     @using_threads(1)
@@ -81,14 +71,10 @@ class PolicyAgent(GameAgent):
         inputs = {name: torch.tensor(array) for name, array in arrays.items()}
         if more:
             output = self._states.call(inputs, more["keys"])
-        elif is_recurrent(self.network):
-            raise CardrlError(
-                f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)"
-            )
         else:
             output, _ = call(self.network, inputs)
         logits, values = (part.numpy() for part in output)
-        return np.where(masks, logits, -np.inf), values
+        return require_numbers(self.name, np.where(masks, logits, -np.inf)), values
 
 
 class ActionValueAgent(PolicyAgent):
@@ -101,18 +87,11 @@ class ActionValueAgent(PolicyAgent):
         return np.asarray(values[:, None] + advantages - advantages.max(axis=1, keepdims=True))
 
 
-class RecurrentPolicyAgent(PolicyAgent):
-    """Keeps a memory for each seat that it plays."""
-
-    def probabilities_at(self, seats: Seats) -> Array:
-        """It moves each seat's memory on, so call it once for a decision."""
-        fresh = seats.new_round if self._by_round else seats.new_game
+class RecurrentPolicyAgent(Recurrent, PolicyAgent):
+    def step(self, seats: Seats, fresh: Array) -> Array:
         offered = self._offered(seats.observations, seats.action_masks)
         logits, _ = self._outputs(*offered, keys=seats.keys, fresh=fresh)
         return np.asarray(softmax(logits / self._boltzmann, axis=1))
-
-    def decide(self, seats: Seats) -> Array:
-        return np.argmax(self.probabilities_at(seats), axis=1)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import copy
 import functools
 import json
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,8 @@ class GameAgent:
     encoding: str = "features"
     temperature: float = 0.0
     """The temperature at which it samples its moves unless told otherwise: 1 for a mixed policy."""
+    trained_rules: Mapping[str, Any]
+    """The rules that were fixed while it was trained. Only a trained agent has the attribute."""
     unknown_rule: str | None = None
     """A rule in force that it was not trained for. It plays, but its values may be wrong."""
 
@@ -60,8 +63,9 @@ class GameAgent:
             return self.game.table_size_of(observation_size, self.memory, self.encoding)
         except CardrlError as error:
             raise CardrlError(
-                f"{error}, which {self.name} reads. cardrl.choose(agent, env) and the envs' "
-                "opponents are shown their own kind of observation, whatever the env's"
+                f"{error}, which {self.name} reads. An agent that passes its observations or its "
+                f'seats on to it must declare encoding = "{self.encoding}" and '
+                f'memory = "{self.memory}". At an env, use cardrl.choose(agent, env)'
             ) from None
 
 

@@ -42,6 +42,10 @@ class _Source:
         table.resample(int(self.seats[index]), seed_of(seed))
         return self.dispatcher.as_env(table)
 
+    def choose(self, player: Player) -> Array:
+        """The moves of a pool to which an agent passes its seats on."""
+        return self.dispatcher._offer(player, self.rows, self.seats)
+
 
 class AgentDispatcher(OwnsArrays):
     """Who sits where. `owners[row, seat]` is an index into `players`, or `OUTSIDER`.
@@ -59,8 +63,12 @@ class AgentDispatcher(OwnsArrays):
         self.as_env = as_env
         shape = (len(tables), tables.options.num_players)
         self.owners = np.full(shape, self.OUTSIDER)
-        self.met = np.zeros(shape, np.int16)
-        """The round in which each seat last decided, or 0 if it has not in this game."""
+        self._marks: dict[Player, Array] = {}
+        """What is kept of a player for each table and seat, which is 0 before it first decides.
+
+        For a pool it is its member's number, from 1. For an agent with `decide`, it is the round of
+        its last decision.
+        """
         self.substitute: Callable[[Player, Array, Array], Array] | None = None
         """If set, it makes a player's actions at some rows legal, and a bad one does not raise."""
         self._keep_history_for(players)
@@ -70,7 +78,11 @@ class AgentDispatcher(OwnsArrays):
         seated = np.unique(self.owners[self.owners != self.OUTSIDER])
         renumbered = np.searchsorted(seated, self.owners)
         self.owners = np.where(self.owners == self.OUTSIDER, self.OUTSIDER, renumbered)
-        self.players = [*(self.players[index] for index in seated), *players]
+        kept = [self.players[index] for index in seated]
+        for dropped in set(self.players) - set(kept):
+            for player in (dropped, *dropped.members):
+                self._marks.pop(player, None)
+        self.players = [*kept, *players]
         self._keep_history_for(players)
         return len(seated)
 
@@ -82,15 +94,22 @@ class AgentDispatcher(OwnsArrays):
         self.finish(rows[self.tables.records["over"][rows]])
         self.tables.start(rows)
         self.owners[rows] = owners
-        self.met[rows] = 0
+        for marks in self._marks.values():
+            marks[rows] = 0
 
     def finish(self, rows: Array) -> None:
         """Count how users' agents played in the finished games at `rows`, and empty the seats."""
-        for index, player in enumerate(self.players):
-            if player.is_watched and len(rows):
-                games, seats = (self.owners[rows] == index).nonzero()
-                records = self.tables.records
-                player.note(records["habits"][rows[games], seats], records["round"][rows[games]])
+        for index, player in enumerate(self.players if len(rows) else ()):
+            for number, member in enumerate(player.members or [player], 1):
+                if member.is_watched:
+                    held = self.owners[rows] == index
+                    if player.members:
+                        held &= self._marks_of(player)[rows] == number
+                    games, seats = held.nonzero()
+                    records = self.tables.records
+                    member.note(
+                        records["habits"][rows[games], seats], records["round"][rows[games]]
+                    )
         self.owners[rows] = self.OUTSIDER
 
     def choose(self, rows: Array, seats: Array) -> Array:
@@ -105,40 +124,77 @@ class AgentDispatcher(OwnsArrays):
                 actions[own] = self._offer(player, rows[own], seats[own])
         return actions
 
-    def choose_at(self, table: Table) -> int:
-        """The action of the only player for the actor at `table`, which becomes the only table."""
-        self.tables = table.as_tables()
-        return int(self.choose(np.array([0]), np.array([table.actor]))[0])
+    def probabilities(self, rows: Array, seats: Array) -> Array:
+        """The distribution from which the only player draws each acting seat's move.
 
-    def _offer(self, player: Player, rows: Array, seats: Array) -> Array:
+        A row is NaN if the player cannot tell it, and zero if its narrower rules would not ask it.
+        """
+        told = np.zeros((len(self.tables), self.tables.num_actions))
+        self._offer(self.players[0], rows, seats, told)
+        return told[rows]
+
+    def move_to(self, table: Table) -> tuple[Array, Array]:
+        """Make `table` the only table. Returns its row and its acting seat, as `choose` takes."""
+        self.tables = table.as_tables()
+        return np.array([0]), np.array([table.actor])
+
+    def choose_at(self, table: Table) -> int:
+        """The action of the only player for the actor at `table`."""
+        return int(self.choose(*self.move_to(table))[0])
+
+    def _marks_of(self, player: Player) -> Array:
+        if player not in self._marks:
+            self._marks[player] = np.zeros(self.owners.shape, np.int32)
+        return self._marks[player]
+
+    def _offer(self, player: Player, rows: Array, seats: Array, told: Array | None = None) -> Array:
+        """The player's actions. If `told` is given, their distributions go into its `rows`."""
+        if player.members:
+            return self._offer_to_members(player, rows, seats)
         observations, masks = self.tables.observe_under(player.options, rows, seats)
         if player.offered is None:
-            return self._ask(player, rows, seats, observations, masks)
+            return self._ask(player, rows, seats, observations, masks, told)
         layout = player.game.layout_under(player.options)
         offered = player.offered.narrow(layout, observations, masks)
         # Where the narrower rules leave only a pass, they would not have asked at all.
         asked = (offered.sum(axis=1) > 1) | (masks.sum(axis=1) == 1)
         actions: Array = offered.argmax(axis=1)
         if asked.any():
-            given = (array[asked] for array in (rows, seats, observations, offered))
-            actions[asked] = self._ask(player, *given)
+            given = rows[asked], seats[asked], observations[asked], offered[asked]
+            actions[asked] = self._ask(player, *given, told)
+        return actions
+
+    def _offer_to_members(self, pool: Player, rows: Array, seats: Array) -> Array:
+        marks = self._marks_of(pool)
+        numbers = marks[rows, seats]
+        if count := np.count_nonzero(new := numbers == 0):
+            numbers[new] = 1 + pool.rng.choice(len(pool.members), count, p=pool.agent.weights)
+            marks[rows, seats] = numbers
+        actions = np.empty(len(rows), np.int64)
+        for number in np.unique(numbers).tolist():
+            own = numbers == number
+            actions[own] = self._offer(pool.members[number - 1], rows[own], seats[own])
         return actions
 
     def _ask(
-        self, player: Player, rows: Array, seats: Array, observations: Array, masks: Array
+        self,
+        player: Player,
+        rows: Array,
+        seats: Array,
+        observations: Array,
+        masks: Array,
+        told: Array | None,
     ) -> Array:
         records = self.tables.records
-        met = self.met
         try:
-            if player.reads_seats:
-                source = _Source(self.tables.game, player.options, self, rows, seats)
-                keys = player.keys_for(*met.shape) + rows * met.shape[1] + seats
-                last = met[rows, seats]
-                now = records["round"][rows]
-                given = Seats(observations, masks, keys, last == 0, last != now, source)
-                met[rows, seats] = now
+            if player.reads_seats or told is not None:
+                given = self._seats_for(player, rows, seats, observations, masks)
                 try:
-                    answer = player.decide(given)
+                    if told is None:
+                        answer = player.decide(given)
+                    else:
+                        answer, probabilities = player.ask(given)
+                        told[rows] = np.nan if probabilities is None else probabilities
                 finally:
                     given._source = None
             else:
@@ -150,10 +206,21 @@ class AgentDispatcher(OwnsArrays):
         try:
             actions = as_actions(answer, len(rows))
             if self.substitute is not None:
-                actions = self.substitute(player, rows, actions)
+                seated = self.players[self.owners[rows[0], seats[0]]]  # The pool, for a member.
+                actions = self.substitute(seated, rows, actions)
             wrong = kernels_for(player.game).first_illegal(records["legal"][rows], actions)
             if wrong >= 0:
                 raise refusal(player.game, records[rows[wrong]], int(actions[wrong]))
         except IllegalActionError as error:
             raise AgentError(f"the agent {player.name} made an illegal move: {error}") from error
         return actions
+
+    def _seats_for(
+        self, player: Player, rows: Array, seats: Array, observations: Array, masks: Array
+    ) -> Seats:
+        marks = self._marks_of(player)
+        keys = player.keys_for(*marks.shape) + rows * marks.shape[1] + seats
+        last = marks[rows, seats]
+        now = marks[rows, seats] = self.tables.records["round"][rows]
+        source = _Source(self.tables.game, player.options, self, rows, seats)
+        return Seats(observations, masks, keys, last == 0, last != now, source)

@@ -5,12 +5,15 @@ import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from cardrl.agents.bots import ExpertBot, GreedyBot, RandomBot
 from cardrl.agents.equilibrium import Equilibrium
 from cardrl.agents.onnx_policies import onnx_agent
-from cardrl.agents.player import Player
+from cardrl.agents.player import Mixture, Player
 from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy, torch_policies
-from cardrl.agents.protocol import Agent, SeatAgent
+from cardrl.agents.pool import Pool
+from cardrl.agents.protocol import Agent, SeatAgent, Seedable
 from cardrl.agents.sb3_models import Sb3Agent
 from cardrl.agents.search import SearchAgent
 from cardrl.common import user_code
@@ -22,12 +25,13 @@ from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, import_extra
 
-AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent
+AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | SeatAgent | Pool
 """An agent, or what `load_agent` makes one from."""
 
 NAMES = ("random", "greedy", "expert", "search", "champion", "master", "master:deep", "equilibrium")
 
 _SEARCH = re.compile(r"search:(\d{1,9})", re.IGNORECASE)
+_TEMPERATURE = re.compile(r"(.+)@ *([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?) *", re.DOTALL)
 
 
 def load_agent(
@@ -44,11 +48,13 @@ def load_agent(
     Args:
         agent: A built-in name; `"search:BUDGET"`; a policy file or a run folder; `"module:attr"`
             or `"file.py:attr"`, naming an agent or a callable that makes one; a masked
-            Stable-Baselines3 model; or an agent itself.
+            Stable-Baselines3 model; a `Pool`; or an agent itself. Text may end in a temperature,
+            as `"expert@0.5"` does.
         game: `"skyjo"` or `"kaboo"`.
         seed: The seed of the agent's random numbers.
         temperature: Above zero the agent samples its moves, and at zero it plays its likeliest.
-            By default only a mixed policy, as `nfsp` trains, is sampled.
+            By default a policy file plays at the temperature that it stores. A pool passes it to
+            each member.
         trust_code: Lets a file run the code that it names.
         **rules: The game's options.
 
@@ -57,12 +63,18 @@ def load_agent(
 
     Raises:
         CardrlError: There is no such agent, or it cannot play under these rules.
+
+    Example:
+        >>> step = cardrl.batch("skyjo", num_envs=3, seed=0).reset()
+        >>> cardrl.load_agent("greedy", "skyjo").act(step.observation, step.action_mask).tolist()
+        [12, 12, 12]
     """
     chosen = get_game(game)
     seed = seed_of(seed)
     player = load_player(agent, chosen, chosen.options.parse(rules), seed, trust_code, temperature)
-    bare = temperature is None and not player.temperature and not isinstance(agent, Player)
-    return player.agent if bare else player
+    is_tempered = temperature is not None or split_temperature(agent)[1] is not None
+    is_wrapped = is_tempered or player.temperature or isinstance(agent, Player | Pool)
+    return player if is_wrapped else player.agent
 
 
 def load_player(
@@ -73,8 +85,17 @@ def load_player(
     trust_code: bool = False,
     temperature: float | None = None,
 ) -> Player:
-    agent: Any = spec
     trust_code = flag("trust_code", trust_code)
+    if isinstance(spec, Pool):
+        mixture = _mixture(spec, game, options, trust_code)
+        pool = Player(mixture, name_of(spec), game, options, seed, temperature)
+        pool.reseed(seed)
+        return pool
+    name = name_of(spec)
+    spec, named = split_temperature(spec)
+    if named is not None and temperature not in (None, named):
+        raise CardrlError(f"{name} names its temperature, so it cannot also be given {temperature}")
+    agent: Any = spec
     if isinstance(spec, str):
         agent = _find(spec, game, seed, trust_code)
     elif isinstance(spec, os.PathLike):
@@ -87,25 +108,47 @@ def load_player(
             f"{brief(spec)} is not an agent: give a name, a path, "
             "or an object with a method act or decide"
         )
-    return Player(agent, name_of(spec), game, options, seed, temperature)
+    return Player(agent, name, game, options, seed, temperature if named is None else named)
+
+
+def split_temperature(spec: AgentSpec) -> tuple[AgentSpec, float | None]:
+    """`NAME@T` as the name and the temperature. A path that exists with its `@` is that path."""
+    parts = _TEMPERATURE.fullmatch(os.fspath(spec)) if isinstance(spec, str | os.PathLike) else None
+    if parts is None or os.path.exists(as_path(parts[0])):  # noqa: PTH110 (never raises)
+        return spec, None
+    return parts[1] if isinstance(spec, str) else Path(parts[1]), float(parts[2])
+
+
+def names_code(spec: str) -> bool:
+    """Whether loading `spec` could import something, as `"my.py:Agent@1"` would."""
+    name = parts[1] if (parts := _TEMPERATURE.fullmatch(spec)) else spec
+    return user_code.is_address(name) and not _is_built_in(name)
 
 
 def name_of(spec: AgentSpec) -> str:
     if isinstance(spec, str | os.PathLike):
         return os.fspath(spec)
+    if isinstance(spec, Pool) and not hasattr(spec, "name"):
+        return f"Pool({', '.join(map(name_of, spec.agents))})"
     return str(getattr(spec, "name", type(spec).__name__))
 
 
 def identity_of(spec: AgentSpec) -> object:
     """What is equal for two ways to give one agent."""
+    spec, temperature = split_temperature(spec)
     if not isinstance(spec, str | os.PathLike):
         return id(spec)
+    if isinstance(spec, str) and _is_built_in(spec):
+        return spec.strip().casefold(), temperature
     files = [] if user_code.is_address(os.fspath(spec)) else files_of(spec)
-    return files[0].resolve() if files else os.fspath(spec)
+    return files[0].resolve() if files else os.fspath(spec), temperature
 
 
 def files_of(spec: AgentSpec | None) -> list[Path]:
-    """The file that an agent is read from, if there is one."""
+    """The file that an agent is read from, if there is one, or those of a pool's members."""
+    if isinstance(spec, Pool):
+        return [file for member in spec.agents for file in files_of(member)]
+    spec = None if spec is None else split_temperature(spec)[0]
     if not isinstance(spec, str | os.PathLike) or (isinstance(spec, str) and _is_built_in(spec)):
         return []
     path = as_path(spec)
@@ -125,6 +168,18 @@ def saved_policy(spec: str, game: Game, num_players: int = 2) -> SavedPolicy:
     if spec.strip().casefold() == "champion":
         return torch_policies().champion(game)
     return SavedPolicy.read(as_path(spec))
+
+
+def _mixture(pool: Pool, game: Game, options: Options, trust_code: bool) -> Mixture:
+    """The pool's members, with those of any inner pool in its place."""
+    members = []
+    weights = []
+    for spec, weight in zip(pool.agents, pool.weights, strict=True):
+        own_seed = spec.seed if isinstance(spec, Seedable) else 0
+        player = load_player(spec, game, options, own_seed, trust_code)
+        members += player.members or [player]
+        weights += list(weight * player.agent.weights) if player.members else [weight]
+    return Mixture(members, np.divide(weights, sum(weights)))
 
 
 def _is_built_in(spec: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardrl.common import tensor_files
+from cardrl.common.checks import number
 from cardrl.core.game import ENV_VERSION, Game
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
@@ -51,6 +52,20 @@ class SavedPolicy:
             ) from None
         return cls(game, options, weights, facts, header["kind"], str(path), file.parent)
 
+    @property
+    def temperature(self) -> float:
+        """That at which it samples its moves, unless it is given another."""
+        stored = self.facts.get("temperature", 1 if self.facts.get("mixed") else 0)
+        return number(f"the temperature of {self.name}", stored, 0, 1e6)
+
+    @property
+    def trained_rules(self) -> dict[str, Any]:
+        """The game's rules that were fixed in its training."""
+        # Where a file does not say which rules were varied, these may have been.
+        unsure = ["num_players"] if self.kind == "network" else list(vars(self.options))
+        left_out = {*self.options.SHORTCUTS, "encoding", *self.facts.get("varied_rules", unsure)}
+        return {name: value for name, value in vars(self.options).items() if name not in left_out}
+
     def encode(self) -> bytes:
         header = {
             "game": self.game.name,
@@ -68,7 +83,10 @@ class SavedPolicy:
         master = self.game.master
         if master is None or self.kind != master.policy_kind:
             raise CardrlError(f"{self.name} is a {self.kind!r} policy, which needs a newer cardrl")
-        return master.code.from_file(self)
+        agent = master.code.from_file(self)
+        agent.temperature = self.temperature
+        agent.trained_rules = self.trained_rules
+        return agent
 
 
 def _upgrade(header: dict[str, str]) -> dict[str, str]:

@@ -20,7 +20,12 @@ class Agent(Protocol):
     """An agent that keeps no state."""
 
     def act(self, observations: Array, action_masks: Array, /) -> Any:
-        """One legal action for each row of the two 2-D arrays."""
+        """One legal action for each row.
+
+        Args:
+            observations: `(batch, layout.size)`, a row for each seat that must decide.
+            action_masks: `(batch, actions)`, with 1 where an action is legal.
+        """
 
 
 @runtime_checkable
@@ -28,7 +33,11 @@ class SeatAgent(Protocol):
     """An agent that reads views, remembers or searches. It wins over `act` if both exist."""
 
     def decide(self, seats: "Seats", /) -> Any:
-        """One legal action for each of the seats."""
+        """One legal action for each seat.
+
+        Args:
+            seats: The seats that must decide. They expire when the call returns.
+        """
 
 
 class Seedable:
@@ -47,6 +56,7 @@ class SeatSource(Protocol):
 
     def view(self, index: int) -> View: ...
     def resample(self, index: int, seed: int | None) -> Any: ...
+    def choose(self, player: Any) -> Array: ...
 
 
 class Seats:
@@ -116,7 +126,14 @@ class Seat:
         return words.describe(self._seats._open_source().game, self.view(), self.legal_moves)
 
     def parse_move(self, text: str) -> int:
-        """The action that `text` means, or `IllegalActionError` if it is no legal move."""
+        """The action that some words mean.
+
+        Args:
+            text: A move, such as `"flip slot 3"`.
+
+        Raises:
+            IllegalActionError: It is no legal move.
+        """
         return words.parse_move(text, self.legal_moves)
 
     def view(self) -> View:
@@ -124,5 +141,11 @@ class Seat:
         return self._seats._open_source().view(self._index)
 
     def resample(self, seed: int | None = None) -> Any:
-        """A `CardEnv` at this decision, with all that the seat does not know dealt afresh."""
+        """A `CardEnv` at this decision, with all that the seat does not know dealt afresh.
+
+        The deal is uniform over the unseen cards, and ignores what the rivals' play reveals.
+
+        Args:
+            seed: The seed of that deal, or `None` for a fresh one.
+        """
         return self._seats._open_source().resample(self._index, seed)

@@ -64,7 +64,8 @@ class Text(Protocol):
     def decode(self, events: Iterable[RawEvent], /) -> list[View]: ...
     def action_name(self, phase: str, actor: int, num_players: int, action: int, /) -> str: ...
     def tell(self, event: View, witness: Witness | None, /) -> str: ...
-    def secrets(self, tables: Array, /) -> Array: ...
+    def secrets(self, tables: Array, /) -> Array:
+        """A row for each table. It begins with the kind of card under each slot, seat by seat."""
 
 
 class Positions(Protocol):
@@ -185,6 +186,8 @@ def rule_outside(options: Options, ranges: Ranges) -> str | None:
     for name, value in options.changed_rules().items():
         measure = len(value) if isinstance(value, dict) else value
         if name not in ("num_players", *options.SHORTCUTS) and measure not in ranges.get(name, ()):
+            if isinstance(value, dict):
+                return ", ".join(f"{name}.{card}={each}" for card, each in value.items())
             return f"{name}={brief(value)}"
     return None
 
@@ -282,8 +285,8 @@ class Game:
         ahead = np.maximum(self.rounds_ahead(tables), 1)[:, None]
         totals = tables["totals"][:, :n]
         behind = totals - totals.min(axis=1, keepdims=True)
-        odds = np.exp(-LOGISTIC_PER_NORMAL * behind / (self.round_spread * np.sqrt(ahead)))
-        guess = odds / odds.sum(axis=1, keepdims=True)
+        weights = np.exp(-LOGISTIC_PER_NORMAL * behind / (self.round_spread * np.sqrt(ahead)))
+        guess = weights / weights.sum(axis=1, keepdims=True)
         return np.where(tables["over"][:, None], tables["shares"][:, :n], guess)
 
 

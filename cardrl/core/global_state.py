@@ -1,7 +1,8 @@
-"""The whole truth of a table as one vector, for centralised critics."""
+"""The whole truth of a table, for centralised critics. No seat is ever shown it."""
 
 import numpy as np
 
+from cardrl.core.cards_encoding import HIDDEN
 from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.core.tables import Tables, blank_tables
@@ -17,6 +18,18 @@ def global_state(tables: Tables) -> Array:
     rows = np.arange(len(tables))
     observations, _ = tables.observe(rows, np.zeros_like(rows), "tracked")
     return np.hstack([observations, _hidden(tables.game, tables.records)])
+
+
+def true_cards(tables: Tables) -> Array:
+    """Each acting seat's `slots.card` in the `cards` encoding, as if no card were hidden."""
+    n = tables.options.num_players
+    rows = np.arange(len(tables))
+    actors = tables.actors(rows)
+    observations, _ = tables.observe(rows, actors, "tracked", "cards")
+    seen = tables.game.layout(n, "tracked", "cards").read(observations, "slots.card")
+    kinds = tables.game.text.secrets(tables.records)[:, : seen[0].size].reshape(seen.shape)
+    from_the_actor = kinds[rows[:, None], (actors[:, None] + np.arange(n)) % n]
+    return np.where(seen == HIDDEN, from_the_actor, seen).astype(np.int8)
 
 
 def bounds(game: Game, options: Options) -> tuple[Array, Array]:

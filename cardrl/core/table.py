@@ -1,5 +1,6 @@
 """One game in progress."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -29,6 +30,8 @@ class Table(OwnsArrays):
     setup: Setup | None
     """How the seed's deal was changed, or `None` if no seed deals this game."""
     history: History
+    branch: int
+    """0, or a number that tells this copy of a game from the others, to seed agents apart."""
 
     def __init__(self, game: Game, options: Options) -> None:
         self.game = game
@@ -128,7 +131,19 @@ class Table(OwnsArrays):
         twin.__dict__ = self.__dict__.copy()
         twin.records = copy_of(self.records)
         twin.actions = self.actions[:]
+        self._branch_off(twin)
         return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        memo[id(self)] = twin = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(vars(self), memo))
+        self._branch_off(twin)
+        return twin
+
+    def _branch_off(self, twin: Self) -> None:
+        self._copies += 1
+        twin.branch = hash((self.branch, self._copies)) % 2**64
+        twin._copies = 0
 
     def resample(self, seat: int, seed: int) -> None:
         """Deal afresh all that `seat` does not know, later rounds too."""
@@ -139,6 +154,7 @@ class Table(OwnsArrays):
         self.game_number = 0
         self.setup = None
         self.actions = bytearray()
+        self.branch = self._copies = 0
 
     def record(self) -> GameRecord:
         if self.setup is None:
@@ -160,6 +176,7 @@ class Table(OwnsArrays):
         self.actions = bytearray()
         self.round_scores: tuple[tuple[int, ...], ...] = ()
         self.history = NO_HISTORY
+        self.branch = self._copies = 0
 
     def _close_round(self) -> None:
         self.round_scores += (self.read("scores"),)

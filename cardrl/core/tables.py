@@ -13,6 +13,7 @@ from cardrl.core.game import Game, View
 from cardrl.core.history import NO_HISTORY, History
 from cardrl.core.options import Options
 from cardrl.core.safety import OwnsArrays
+from cardrl.core.setup import Setup
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for, observing_kernels_for
 from cardrl.engine.state import LOG_SIZE
@@ -96,6 +97,7 @@ class Tables(OwnsArrays):
         self.histories: dict[int, History] = {}
         self.keeps_history = False
         """Only `public_view` needs `histories`."""
+        self._setups: dict[int, Setup] = {}
         self._moves = 0
         self._kernels = kernels_for(game)
 
@@ -114,12 +116,15 @@ class Tables(OwnsArrays):
         """Begin the next game of each row's seed."""
         self.records["game"][rows] += 1
         self._kernels.start(self.records, rows)
-        if self.round_scores:
+        for kept in filter(None, (self.round_scores, self.histories, self._setups)):
             for row in rows.tolist():
-                self.round_scores.pop(row, None)
-        if self.histories:
-            for row in rows.tolist():
-                self.histories.pop(row, None)
+                kept.pop(row, None)
+
+    def set_up(self, row: int, setup: Setup) -> None:
+        """Change the game that has just begun at `row`. `move` stacks its later rounds' decks."""
+        setup.arrange(self._kernels, self.records[row : row + 1])
+        if len(setup.decks) > 1:
+            self._setups[row] = setup
 
     def copies(self, rows: Array) -> Array:
         as_bytes = self.records.view(np.uint8).reshape(len(self), -1)
@@ -154,6 +159,9 @@ class Tables(OwnsArrays):
             scores = self.records["scores"][rows[scored], : self.options.num_players].tolist()
             for row, entry in zip(rows[scored].tolist(), scores, strict=True):
                 self.round_scores.setdefault(row, []).append(tuple(entry))
+        if self._setups:
+            for row in self._setups.keys() & rows[scored].tolist():
+                self._setups[row].stack_next_round(self._kernels, self.records[row : row + 1])
         if self.keeps_history:
             self._save_histories()
         return rewards, scored

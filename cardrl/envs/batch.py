@@ -10,6 +10,7 @@ import numpy as np
 
 from cardrl.common.checks import MAX_SEED, check_int, flag, seed_of, sequence
 from cardrl.core.actions import as_actions, refusal
+from cardrl.core.global_state import global_state, true_cards
 from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.core.tables import MAX_TABLES, Tables, require_room
@@ -181,6 +182,21 @@ class Batch(OwnsArrays):
             self._kernels.sample(self._legal, self._seeds, self._samples, actions)
         self._samples += 1
         return actions
+
+    def state(self) -> Array:
+        """The whole truth of each table, as `env.state()` gives it, for centralised critics."""
+        self._require_reset()
+        return global_state(self._tables)
+
+    def true_cards(self) -> Array:
+        """The card in every slot, hidden or not, as a target for a critic or a belief head.
+
+        Returns:
+            int8 `(num_envs, num_players, slots)`, with the codes and the seat order of `slots.card`
+            in the `cards` encoding: the acting seat comes first. No card is hidden, so none is 15.
+        """
+        self._require_reset()
+        return true_cards(self._tables)
 
     @one_caller
     def close(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cardrl.agents.dispatcher import AgentDispatcher
 from cardrl.agents.loading import AgentSpec, load_player
+from cardrl.agents.protocol import Seedable
 from cardrl.core.table import Table
 from cardrl.envs.aec import CardEnv, env_at
 from cardrl.errors import CardrlError
@@ -18,7 +19,8 @@ def choose(agent: AgentSpec, env: Any, *, trust_code: bool = False) -> int:
 
     The agent has a memory of its own for each env and seat. One that is given by name or path is
     loaded once a game. A recurrent policy is first shown those of the seat's decisions that
-    it has missed.
+    it has missed. An agent that samples, and has no seed from `load_agent`, follows the env's seed,
+    and plays differently in each copy of the env.
 
     Args:
         agent: Anything that `load_agent` takes.
@@ -31,6 +33,12 @@ def choose(agent: AgentSpec, env: Any, *, trust_code: bool = False) -> int:
     Raises:
         CardrlError: The game is over, or the agent cannot play it.
         AgentError: The agent crashed, or chose an illegal action.
+
+    Example:
+        >>> env = cardrl.env("skyjo")
+        >>> env.reset(seed=0)
+        >>> env.action_name(cardrl.choose("greedy", env))
+        'flip slot 0'
     """
     bare = getattr(env, "unwrapped", None)
     if not isinstance(bare, CardEnv):
@@ -59,8 +67,9 @@ class _Sitting:
         """By seat: the table at the last decision that a recurrent policy saw, and its answer."""
 
     def choose(self, table: Table) -> int:
-        if isinstance(self._spec, str | os.PathLike):
-            moment = np.random.SeedSequence([table.seed, table.game_number, len(table.actions)])
+        if not isinstance(self._spec, Seedable):  # Otherwise it has random numbers of its own.
+            game = [table.seed, table.game_number, len(table.actions)]
+            moment = np.random.SeedSequence(game, spawn_key=[table.branch] if table.branch else [])
             self._player.reseed(int(moment.generate_state(1)[0]))
         if not self._player.is_recurrent:
             return self._dispatcher.choose_at(table)

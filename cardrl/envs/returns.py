@@ -114,19 +114,22 @@ class LambdaReturns:
         self._count = 0
         self._link, self._compute_returns = returns_kernels()
 
-    def is_first(self, seats: Array) -> Array:
-        """Whether each table's acting seat has yet to decide in its episode."""
-        return np.asarray(self._latest[np.arange(len(seats)), seats] == OPEN)
+    def is_first(self, tables: Array, seats: Array) -> Array:
+        """Whether each of these seats has yet to decide in its episode."""
+        return np.asarray(self._latest[tables, seats] == OPEN)
 
     def add(self, seats: Array, rewards: Array, ended: Array) -> None:
-        """Whole steps, end to end: who decided, what all were paid, and where an episode ended."""
+        """Whole steps, end to end: who decided, what all were paid, and where an episode ended.
+
+        The seat is negative at a table where the learner made no decision in that step.
+        """
         if self._count + len(seats) > len(self._nexts):
             room = 2 * self._count + len(seats)
             self._nexts = _grown(self._nexts, room)
             self._rewards = _grown(self._rewards, room)
         latest = self._latest.ravel()
-        self._link(self._count, seats, rewards, ended, latest, self._nexts, self._rewards)
-        self._count += len(seats)
+        arrays = seats, rewards, ended, latest, self._nexts, self._rewards
+        self._count = self._link(self._count, *arrays)
 
     def has_successor(self) -> Array:
         """Whether each decision's seat has decided again, or its episode has ended."""
@@ -169,18 +172,22 @@ def _grown(array: Array, size: int) -> Array:
 
 
 def _link(
-    first: int, seats: Array, paid: Array, ended: Array, latest: Array, nexts: Array, rewards: Array
-) -> None:
-    """Add decisions, numbered from `first`. `latest` has each seat's last, table by table."""
+    new: int, seats: Array, paid: Array, ended: Array, latest: Array, nexts: Array, rewards: Array
+) -> int:
+    """Add decisions, numbered from `new`, and return the next number.
+
+    `latest` has each seat's last decision, table by table.
+    """
     num_players = paid.shape[1]
     table = 0  # where this table's seats begin in `latest`
     for row, actor in enumerate(seats):
-        new = first + row
-        if latest[table + actor] != OPEN:
-            nexts[latest[table + actor]] = new
-        latest[table + actor] = new
-        nexts[new] = OPEN
-        rewards[new] = 0
+        if actor >= 0:
+            if latest[table + actor] != OPEN:
+                nexts[latest[table + actor]] = new
+            latest[table + actor] = new
+            nexts[new] = OPEN
+            rewards[new] = 0
+            new += 1
         for seat in range(num_players):
             waiting = latest[table + seat]
             if waiting != OPEN:
@@ -191,6 +198,7 @@ def _link(
         table += num_players
         if table == len(latest):
             table = 0
+    return new
 
 
 def _compute_returns(

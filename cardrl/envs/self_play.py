@@ -8,7 +8,7 @@ import numpy as np
 from cardrl.agents.opponents import Opponents
 from cardrl.common.checks import flag
 from cardrl.core.actions import as_actions
-from cardrl.core.global_state import global_state
+from cardrl.core.global_state import global_state, true_cards
 from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.engine.jit import Array
@@ -143,6 +143,16 @@ class SelfPlay(OwnsArrays):
         """The whole truth of each table, as `env.state()` gives it, for centralised critics."""
         self._require_reset()
         return global_state(self.tables)
+
+    def true_cards(self) -> Array:
+        """The card in every slot, hidden or not, as a target for a critic or a belief head.
+
+        Returns:
+            int8 `(num_envs, num_players, slots)`, with the codes and the seat order of `slots.card`
+            in the `cards` encoding: the acting seat comes first. No card is hidden, so none is 15.
+        """
+        self._require_reset()
+        return true_cards(self.tables)
 
     def set_opponents(self, opponents: Opponents | None) -> None:
         """Play others, or none, from each table's next game on."""

@@ -17,7 +17,6 @@ from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup
 from cardrl.core.tables import MAX_TABLES, Tables, require_room
 from cardrl.engine.jit import Array
-from cardrl.engine.kernels import kernels_for
 from cardrl.engine.rng import spread
 from cardrl.envs.aec import env_at
 from cardrl.errors import CardrlError
@@ -63,7 +62,6 @@ class TablesWithOpponents(OwnsArrays):
         self.rng: np.random.Generator | None = None
         """Draws seats and opponents. `seed` makes it."""
         self._own_rngs: dict[int, np.random.Generator] = {}
-        self._setups: dict[int, Setup] = {}
         self.interrupted = False
         """An opponent raised, and left some tables at a move that is not the learner's."""
         self.dispatcher = AgentDispatcher(self.tables, [], env_at)
@@ -104,8 +102,9 @@ class TablesWithOpponents(OwnsArrays):
         self.interrupted &= len(rows) < len(self.rows)
         rng = self.require_ready()
         self.dispatcher.start(rows, self._draw_owners(rows, rng) if self._players else LEARNER)
-        if self._setups or setup is not NO_SETUP:
-            self._set_up(rows, setup)
+        if setup is not NO_SETUP:
+            for row in rows.tolist():
+                self.tables.set_up(row, setup)
 
     def step(self, rows: Array, actions: Array) -> Array:
         """Play the learner's `actions`, and on until it must decide again or the game is over.
@@ -118,6 +117,32 @@ class TablesWithOpponents(OwnsArrays):
         self._let_others_play(rows)
         return illegal
 
+    def step_without_waiting(self, rows: Array, actions: Array) -> None:
+        """Play the learner's `actions`, and leave some tables at an opponent's move.
+
+        A network costs much the same for one row as for dozens. So the opponent for whom most
+        tables wait is called, and others only while more wait for one of them than for the learner.
+        """
+        self._move(rows, actions)
+        has_called = False
+        while self.dispatcher.players:
+            playing = self.rows[~self.tables.records["over"]]
+            seats = self.tables.actors(playing)
+            owners = self.dispatcher.owners[playing, seats]
+            waiting = np.bincount(owners - LEARNER, minlength=2)  # The learner's count is first.
+            if waiting[1:].max() <= (waiting[0] if has_called else 0):
+                break
+            theirs = owners == waiting[1:].argmax()
+            self._move(playing[theirs], self.dispatcher.choose(playing[theirs], seats[theirs]))
+            has_called = True
+
+    def learners_rows(self) -> Array:
+        """The tables at which the learner is to act."""
+        if not self.dispatcher.players:
+            return self.rows
+        owners = self.dispatcher.owners[self.rows, self.tables.actors(self.rows)]
+        return np.flatnonzero(owners == LEARNER)
+
     def require_reset(self) -> np.random.Generator:
         if self.rng is None:
             raise CardrlError("call reset() first: no game has been dealt yet")
@@ -127,13 +152,6 @@ class TablesWithOpponents(OwnsArrays):
         if self.interrupted:
             raise CardrlError("an opponent failed in the middle of a step: reset() every table")
         return self.require_reset()
-
-    def _set_up(self, rows: Array, setup: Setup) -> None:
-        for row in rows.tolist():
-            self._setups.pop(row, None)
-            setup.arrange(kernels_for(self.game), self.tables.records[row : row + 1])
-            if len(setup.decks) > 1:
-                self._setups[row] = setup
 
     def _seed_opponents(self, rng: np.random.Generator) -> None:
         seeds = spread(_opponents_seed(rng), len(self._players)).tolist()
@@ -171,10 +189,6 @@ class TablesWithOpponents(OwnsArrays):
         rewards, scored = self.tables.move(rows, actions)
         if self._on_round_end and len(ended := scored.nonzero()[0]):
             self._on_round_end(rows[ended], rewards[ended])
-            if self._setups:
-                for row in self._setups.keys() & rows[ended].tolist():
-                    table = self.tables.records[row : row + 1]
-                    self._setups[row].stack_next_round(kernels_for(self.game), table)
 
     def _let_others_play(self, rows: Array) -> None:
         self.interrupted = True

@@ -87,7 +87,9 @@ def _exchanged(kept: Array, acting: Array, new: Array, places: Array, count: int
     """Put `new` into `kept`. Returns the old rows at `places`, and the first `count` new."""
     both = np.empty((2, len(places), kept.shape[1]), kept.dtype)
     kept.take(places[count:], axis=0, out=both[0, count:], mode="clip")
-    _exchange()(kept.view(np.int8), acting, new.view(np.int8), places[:count], *both.view(np.int8))
+    exchange_kernel()(
+        kept.view(np.int8), acting, new.view(np.int8), places[:count], *both.view(np.int8)
+    )
     return both
 
 
@@ -104,7 +106,7 @@ def _copy(source: Array, target: Array) -> None:
 
 
 @functools.cache
-def _exchange() -> Any:
+def exchange_kernel() -> Any:
     def exchange(
         kept: Array, acting: Array, new: Array, places: Array, old: Array, after: Array
     ) -> None:

@@ -18,6 +18,8 @@ TOLERANCE = 0.001
 """The exploitability at which solving stops."""
 MAX_ITERATIONS = 5000
 CHECK_EVERY = 20
+TREMBLE = 1e-12
+"""A best response takes its rival to play at random in this share of the games, to break ties."""
 
 
 class InformationSets:
@@ -92,6 +94,22 @@ class SequenceForm:
             self.seats[1 - seat].back_up(values)
             won += values[0]
         return float(won / 2)
+
+    def best_response(self, seat: int, policy: Array) -> Array:
+        """The other seat's pure policy that wins most from `policy`.
+
+        Where `policy` never leads, it is the best response to random play.
+        """
+        rival = self.seats[seat]
+        own = self.seats[1 - seat]
+        plan = rival.plan(policy) + TREMBLE * rival.plan(rival.uniform)
+        values = self.payoffs_against(seat, plan)
+        highest = own.spread(own.back_up(values))
+        best = np.flatnonzero(values == highest)
+        response = np.zeros_like(own.uniform)
+        response[0] = 1
+        response[best[np.searchsorted(best, own.starts[:-1])]] = 1  # The first in each set.
+        return response
 
     def solve(self) -> list[Array]:
         """Each seat's policy in an equilibrium, by discounted CFR (Brown and Sandholm, 2019)."""

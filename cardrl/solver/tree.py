@@ -167,6 +167,27 @@ class Tree:
             moves = information_sets["moves"][rows, move].astype(np.int64)
             self._solving.play(tables, rows, *np.divmod(moves, _OUTCOMES))
 
+    def averaged(self, seat: int, policy: Array, groups: Array) -> Array:
+        """The policy that plays each group of information sets as one, as often as `policy` does.
+
+        `groups` has a hash for each information set. A group that `policy` never reaches plays as
+        the first of its sets.
+        """
+        found = self.information_sets[seat]
+        sets = self.form.seats[seat]
+        rows, actions = legal_actions(found["legal"])
+        _, firsts, alike = np.unique(
+            groups[rows] + actions.astype(np.uint64), return_index=True, return_inverse=True
+        )
+        played = np.bincount(alike, sets.plan(policy)[1:] * found["weight"][rows])[alike]
+        is_reached = np.bincount(rows, played)[rows] > 0
+        weights = np.where(is_reached, played, policy[1:][firsts][alike])
+        return sets.normalised(np.append(1, weights))
+
+    def by_key(self, seat: int, policy: Array) -> Array:
+        """`policy` as an agent can play it, which cannot see if its own lapsed claim was made."""
+        return self.averaged(seat, policy, self.information_sets[seat]["key"])
+
     def _refuse_if(self, too_large: bool, limit: str) -> None:
         if too_large:
             raise CardrlError(
@@ -232,14 +253,14 @@ class Tree:
         self._refuse_if(nodes.moves.shape[1] >= MAX_MOVES, f"{MAX_MOVES} moves in a round")
         found = self._information_sets(nodes)
         rows, actions = legal_actions(found["legal"])
-        odds = self._solving.chance_outcomes(nodes.records, rows, actions)
-        chosen, outcomes = np.nonzero(odds)
+        chances = self._solving.chance_outcomes(nodes.records, rows, actions)
+        chosen, outcomes = np.nonzero(chances)
         rows = rows[chosen]
         actions = actions[chosen]
 
         children = nodes.at(rows)
         every = np.arange(len(rows))
-        children.chance[:] *= odds[chosen, outcomes]
+        children.chance[:] *= chances[chosen, outcomes]
         children.sequences[every, found["seat"][rows]] = _mix(found["id"][rows], actions)
         children.depths[every, found["seat"][rows]] += 1
         moves = np.column_stack([children.moves, (actions * _OUTCOMES + outcomes).astype(np.int16)])

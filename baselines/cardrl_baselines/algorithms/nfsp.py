@@ -80,13 +80,14 @@ class Nfsp(Algorithm):
     unread = ("table_sizes",)
 
     def __init__(self, run: Run) -> None:
-        self.run, self.settings = run, (settings := run.config.nfsp)
+        self.run = run
+        self.settings = settings = run.config.nfsp
         self.network = run.network()
         self.response = run.network()
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
         self.response_optimiser = run.optimiser(self.response, **settings.for_optimiser())
         self.rollouts = run.rollouts(
-            self.response, settings.tables, settings.horizon, settings.minibatch
+            self.response, settings.tables, settings.horizon, settings.minibatch, skip_waiting=True
         )
         game = cardrl.SelfPlay(run.config.game, 1, **run.config.rules)
         run.require_memory(settings.reservoir * 2 * game.layout.size, "nfsp.reservoir")
@@ -101,11 +102,12 @@ class Nfsp(Algorithm):
     def behaviour(self, choice: Choice) -> Tensor:
         """For a whole episode, each seat plays either its best response or the average policy."""
         settings = self.settings
-        new = choice.new_episode.cpu().numpy()
+        tables = choice.tables.cpu().numpy()
+        new = tables[choice.new_episode.cpu().numpy()]
         self.responding[new] = (
             self.run.rng.random(self.responding[new].shape) < settings.anticipation
         )
-        acting = self.responding[range(len(new)), choice.seats.cpu().numpy()]
+        acting = self.responding[tables, choice.seats.cpu().numpy()]
         responds = torch.as_tensor(acting, device=self.run.device)
 
         best = choice.logits.argmax(-1)

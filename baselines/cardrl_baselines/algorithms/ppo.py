@@ -33,11 +33,12 @@ class Ppo(Algorithm):
     settings_class = PpoSettings
 
     def __init__(self, run: Run) -> None:
-        self.run, self.settings = run, (settings := run.config.ppo)
+        self.run = run
+        self.settings = settings = run.config.ppo
         self.network = run.network()
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
         self.rollouts = run.rollouts(
-            self.network, settings.tables, settings.horizon, settings.minibatch
+            self.network, settings.tables, settings.horizon, settings.minibatch, skip_waiting=True
         )
         # A slowly moving average of the weights, as in magnetic mirror descent.
         self.magnet = None
@@ -57,6 +58,9 @@ class Ppo(Algorithm):
 
         for batch in self.rollouts.minibatches(settings.epochs):
             advantages = batch.returns - batch.values
+            explained_variance = 1 - advantages.var(correction=0) / (
+                batch.returns.var(correction=0) + 1e-8
+            )
             advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
 
             # The clipped surrogate objective, the value's error, and the entropy.
@@ -80,6 +84,7 @@ class Ppo(Algorithm):
                 grad_norm=self.optimiser.minimise(loss),
                 policy_loss=policy_loss,
                 value_loss=value_loss,
+                explained_variance=explained_variance,
                 entropy=entropy,
                 entropy_bonus=entropy_bonus,
                 approx_kl=(ratio - 1 - log_ratio).mean(),

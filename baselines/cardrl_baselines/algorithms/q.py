@@ -37,11 +37,12 @@ class QLambda(Algorithm):
     settings_class = QSettings
 
     def __init__(self, run: Run) -> None:
-        self.run, self.settings = run, (settings := run.config.q)
+        self.run = run
+        self.settings = settings = run.config.q
         self.network = run.network()
         self.optimiser = run.optimiser(self.network, **settings.for_optimiser())
         self.rollouts = run.rollouts(
-            self.network, settings.tables, settings.horizon, settings.minibatch
+            self.network, settings.tables, settings.horizon, settings.minibatch, skip_waiting=True
         )
 
     def behaviour(self, choice: Choice) -> Tensor:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cardrl.engine.state import NOBODY
 from cardrl.envs.returns import LambdaReturns
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks import forward
@@ -24,16 +25,25 @@ Autocast = Callable[[], AbstractContextManager[Any]]
 class Choice(NamedTuple):
     """What each table's acting seat must decide now, with the network's masked outputs.
 
-    A row for each table: `observations`, `masks`, `seats`, `new_episode`, `logits` and `values`.
+    Each field has a row for each table, or with `skip_waiting` for each of `tables`.
+
+    Attributes:
+        observations: What the acting seat observes.
+        masks: Its legal actions.
+        seats: Its number.
+        new_episode: Whether this is the learner's first decision of an episode at its table.
+        logits: The network's output for each action, and a very low number where it is illegal.
+        values: The network's value of the observation.
+        tables: The table's number.
     """
 
     observations: Tensor
     masks: Tensor
     seats: Tensor
     new_episode: Tensor
-    """This is the first decision of an episode at its table."""
     logits: Tensor
     values: Tensor
+    tables: Tensor
 
 
 Behaviour = Callable[[Choice], Tensor]
@@ -41,7 +51,17 @@ Behaviour = Callable[[Choice], Tensor]
 
 
 class Minibatch:
-    """Finished decisions. `log_probs` and `values` are as they were when each was made."""
+    """Finished decisions, with a row for each.
+
+    Attributes:
+        observations: What the seat observed.
+        masks: Its legal actions.
+        actions: The action that it played.
+        log_probs: The log of the probability with which the behaviour played that action.
+        values: The network's value at the time.
+        returns: The lambda-return. Less `values`, it is the generalised advantage estimate.
+        true_cards: What `SelfPlay.true_cards` gave at the time, if `Run.rollouts` was asked for it.
+    """
 
     def __init__(self, rows: Rows, sizes: list[int], autocast: Autocast) -> None:
         self.observations = rows["observations"]
@@ -50,19 +70,28 @@ class Minibatch:
         self.log_probs = rows["log_probs"]
         self.values = rows["values"]
         self.returns = rows["returns"]
+        self.true_cards = rows.get("true_cards")
         self._rows = rows
         self._sizes = sizes
         self._autocast = autocast
 
     def through(self, network: nn.Module) -> Output:
-        """The masked logits and the values that `network` gives these decisions now."""
+        """The masked logits and the values that `network` gives these decisions now.
+
+        Args:
+            network: The one that played, or any with the same inputs, such as a target network.
+        """
         with self._autocast():
             if forward.is_recurrent(network):
                 return forward.call_in_sequence(network, self._rows, self._sizes)
             return forward.call(network, self._rows)[0]
 
     def chosen(self, by_action: Tensor) -> Tensor:
-        """From `(batch, actions)`, the entry of each action that was played."""
+        """The entry of each action that was played.
+
+        Args:
+            by_action: `(batch, actions)`, such as log-probabilities or action values.
+        """
         return by_action.gather(1, self.actions[:, None])[:, 0]
 
 
@@ -76,7 +105,13 @@ class RolloutCollector:
         rng: np.random.Generator,
         device: torch.device,
         autocast: Autocast,
+        true_cards: bool,
+        skip_waiting: bool,
     ) -> None:
+        self._true_cards = true_cards
+        self._skip_waiting = skip_waiting
+        self._tables = np.arange(env.num_envs)
+        """Those at which the learner is to act."""
         self._env = env
         self._network = network
         self._autocast = autocast
@@ -98,16 +133,16 @@ class RolloutCollector:
 
     @torch.no_grad()
     def collect(self, horizon: int, behaviour: Behaviour, trace_lambda: float) -> int:
-        """Play `horizon` steps, or more if no decision is finished by then. Returns how many."""
+        """Make `horizon` decisions a table, or more if none is finished. Returns how many."""
         if not self._rows:  # Not before, since the run may seat its past opponents first.
             self._step = self._env.reset()
         self._count = 0
         steps = 0
         parts = [self._stored(self._selected(self._waiting), horizon)] if self._rows else []
         self._network.eval()
-        while steps < horizon or not self._returns.any_finished(trace_lambda):
+        while steps < horizon * self._env.num_envs or not self._returns.any_finished(trace_lambda):
+            steps += len(self._tables)
             parts.append(self._stored(self._play(behaviour), horizon))
-            steps += 1
         self._network.train()
         parts = [{name: part[name] for name in parts[-1]} for part in parts]
         self._rows = each(lambda *tensors: torch.cat(tensors), *parts)
@@ -118,7 +153,7 @@ class RolloutCollector:
         self._rows |= {"observations": self._observations, "returns": self._tensor(returns)}
         self._finished = np.flatnonzero(finished)
         self._waiting = np.flatnonzero(~finished)
-        return steps * self._env.num_envs
+        return steps
 
     def minibatches(self, count: int) -> Iterator[Minibatch]:
         """Every finished decision, in `count` random groups."""
@@ -129,37 +164,60 @@ class RolloutCollector:
     def _play(self, behaviour: Behaviour) -> Rows:
         env = self._env
         step = self._step
-        arrays = step.observation, step.action_mask, step.seat.copy(), self._ended
+        tables = self._tables
+        arrays = step.observation, step.action_mask, step.seat.copy(), self._ended[tables]
         observations, masks, seats, new = map(self._tensor, arrays)
         rows = {"observations": observations, "masks": masks}
         if self._sees_all:
-            rows["points"] = self._tensor(env.true_points()).float()
+            rows["points"] = self._tensor(env.true_points()[tables]).float()
+        if self._true_cards:
+            rows["true_cards"] = self._tensor(env.true_cards()[tables])
         with self._autocast():
             if self._states:
-                numbers = np.arange(env.num_envs) * env.num_players + step.seat
-                sequences = self._episodes * env.num_envs * env.num_players + numbers
+                numbers = tables * env.num_players + step.seat
+                sequences = self._episodes[tables] * env.num_envs * env.num_players + numbers
                 rows["sequence"] = self._tensor(sequences)
-                rows["fresh"] = self._tensor(self._returns.is_first(step.seat))
+                rows["fresh"] = self._tensor(self._returns.is_first(tables, step.seat))
                 logits, values = self._states.call(rows, numbers)
             else:
                 logits, values = forward.call(self._network, rows)[0]
-        chances = behaviour(Choice(observations, masks, seats, new, logits, values))
+        chances = behaviour(
+            Choice(observations, masks, seats, new, logits, values, self._tensor(tables.copy()))
+        )
         if chances.shape != masks.shape:
             raise CardrlError(f"a behaviour must return probabilities of shape {list(masks.shape)}")
         # On a GPU, this is the one place where a step waits for it.
         probabilities = np.ascontiguousarray(chances.float().numpy(force=True))
-        actions = np.empty(env.num_envs, np.int64)
-        log_probs = np.empty(env.num_envs, np.float32)
+        actions = np.empty(len(tables), np.int64)
+        log_probs = np.empty(len(tables), np.float32)
         if not self._sample(
-            probabilities, self._rng.random(env.num_envs, np.float32), actions, log_probs
+            probabilities, self._rng.random(len(tables), np.float32), actions, log_probs
         ):
             raise FloatingPointError("the policy's output is not a number")
-        after = self._step = env.step(actions)
-        self._ended = after.round_over if env.reward.episode == "round" else after.terminated
-        self._returns.add(step.seat, after.rewards, self._ended)
-        self._episodes += self._ended
+        self._advance(actions)
         played = {"actions": self._tensor(actions), "log_probs": self._tensor(log_probs)}
         return rows | played | {"values": values}
+
+    def _advance(self, actions: np.ndarray) -> None:
+        """Play `actions`, and on until the learner is to act at some table."""
+        env = self._env
+        while True:
+            seats = np.full(env.num_envs, NOBODY)
+            seats[self._tables] = self._step.seat
+            self._ended[self._tables] = False
+            if self._skip_waiting:
+                self._step, self._tables = env.step_some(self._tables, actions)
+            else:
+                self._step = env.step(actions)
+            ended = (
+                self._step.round_over if env.reward.episode == "round" else self._step.terminated
+            )
+            self._returns.add(seats, self._step.rewards, ended)
+            self._ended |= ended
+            self._episodes += ended
+            if len(self._tables):
+                return
+            actions = actions[:0]
 
     def _stored(self, rows: Rows, horizon: int) -> Rows:
         """`rows` without their observations, which go into the buffer."""
@@ -201,7 +259,7 @@ class RolloutCollector:
 
 
 class Rollouts:
-    """A network's play at every table size of a run."""
+    """A network's play at every table size of a run. `Run.rollouts` makes it."""
 
     def __init__(
         self, collectors: list[RolloutCollector], tables: int, horizon: int, minibatch: int
@@ -212,11 +270,23 @@ class Rollouts:
         self._count = max(tables * horizon // minibatch, 1)
 
     def collect(self, behaviour: Behaviour, trace_lambda: float) -> int:
-        """Play on, and work out the lambda-returns. Returns how many decisions were made."""
+        """Play on, and work out the lambda-returns.
+
+        Args:
+            behaviour: A function from a `Choice` to the probability of each action.
+            trace_lambda: The lambda of the returns, from 0 for one step to 1 for the whole episode.
+
+        Returns:
+            How many decisions were made.
+        """
         return sum(c.collect(self._horizon, behaviour, trace_lambda) for c in self._collectors)
 
     def minibatches(self, epochs: int = 1) -> Iterator[Minibatch]:
-        """The decisions that the last `collect` finished, with the table sizes taking turns."""
+        """The decisions that the last `collect` finished, with the table sizes taking turns.
+
+        Args:
+            epochs: How many times each decision is given.
+        """
         for _ in range(epochs):
             by_size = (collector.minibatches(self._count) for collector in self._collectors)
             for batches in zip(*by_size, strict=True):

@@ -54,6 +54,12 @@ class RewardSettings(Settings):
 @dataclass(frozen=True)
 class OpponentSettings(Settings):
     agents: tuple[str, ...] = setting((), "Fixed agents to train against", check=text, listed=True)
+    weights: tuple[float, ...] = setting(
+        (),
+        "How often each of `agents` is drawn; evenly by default",
+        between=(0.0, 1e100),
+        listed=True,
+    )
     past: int = setting(0, "Earlier copies of the learner to train against", between=(0, 64))
     share: float = setting(
         0.0,
@@ -65,6 +71,8 @@ class OpponentSettings(Settings):
         super().__post_init__()
         if bool(self.agents or self.past) != bool(self.share):
             raise CardrlError("[opponents] needs both a share and agents or past, or neither")
+        if self.weights:
+            cardrl.Pool(self.agents, self.weights)  # It checks them.
 
 
 class TrainingEnv(cardrl.SelfPlay):
@@ -92,6 +100,24 @@ class TrainingEnv(cardrl.SelfPlay):
         if step.transitions is not None:
             step.transitions.reward[:] -= cost
         return step
+
+    def step_some(self, rows: np.ndarray, actions: np.ndarray) -> tuple[SelfPlayStep, np.ndarray]:
+        """As `step` at `rows`, but a table may be left waiting for an opponent's move.
+
+        Returns the step, and the tables at which the learner is to act. Its observations, masks and
+        seats are for those tables alone.
+        """
+        self._begin_step()
+        seats = self.tables.actors(rows)
+        self._learner.step_without_waiting(rows, actions)
+        self._rewards[rows, seats] -= self.reward.step_cost
+        terminated = self.tables.records["over"].copy()
+        if terminated.any():
+            self._learner.deal(np.flatnonzero(terminated))
+        rows = self._learner.learners_rows()
+        self._seats = seats = self.tables.actors(rows)
+        seen = self.tables.observe_under(self._options, rows, seats)
+        return SelfPlayStep(*seen, seats, self._rewards, self._round_over, terminated, None), rows
 
     def round_rewards(self, rows: np.ndarray, rewards: np.ndarray) -> np.ndarray:
         game = self.tables.game

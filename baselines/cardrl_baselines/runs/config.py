@@ -11,6 +11,7 @@ import numpy as np
 import tomli_w
 
 import cardrl
+from cardrl.agents.loading import names_code
 from cardrl.common import user_code
 from cardrl.common.checks import MAX_SEED, check_int, check_keys, one_of, text
 from cardrl.common.files import PathLike, as_path, read_text
@@ -101,6 +102,12 @@ class Config(Settings):
         None,
         "A saved policy, `champion` or `master`, whose weights to start from",
         check=text,
+        optional=True,
+    )
+    policy_temperature: float | None = setting(
+        None,
+        "The temperature at which the policy file plays; by default 0, or 1 for `nfsp`",
+        between=(0.0, 1e6),
         optional=True,
     )
     device: str = setting("auto", "`auto` uses CUDA if present", choices=("auto", "cpu", "cuda"))
@@ -241,9 +248,8 @@ class Config(Settings):
     def code(self) -> set[str]:
         """The addresses of the code that training under it would run."""
         agents = *self.opponents.agents, *self.curve_opponents()
-        return set(
-            filter(user_code.is_address, [self.algorithm, self.network.factory or "", *agents])
-        )
+        own = filter(user_code.is_address, [self.algorithm, self.network.factory or ""])
+        return {*own, *filter(names_code, agents)}
 
     def progress(self, steps: int, seconds: float) -> float:
         """How much of the budget so many steps and seconds are, from 0 to 1."""
@@ -328,7 +334,7 @@ def shipped_configs() -> dict[str, Path]:
     folder = (
         package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
     )
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in sorted(folder.rglob("*.toml"))}
 
 
 def find_config(source: PathLike) -> Path:

@@ -52,7 +52,7 @@ class Learner:
                 f"the run cannot be resumed, because {config.network.factory or 'its network'} no "
                 "longer computes what was trained. Use the run's copy of it, which is in code/"
             )
-        self.past: deque[SavedPolicy] = deque(maxlen=config.opponents.past)
+        self.past: deque[Any] = deque(maxlen=config.opponents.past)
         self._past_updates = -1
 
     def learn(self) -> tuple[int, dict[str, float]]:
@@ -61,13 +61,14 @@ class Learner:
         due = int(self.run.progress * PAST_UPDATES)
         if self.config.opponents.past and due > self._past_updates:
             self._past_updates = due
-            self.past.append(self.policy())
-            run.set_past_opponents(lambda: list(map(self.agent, self.past)))
+            self.past.append(self._past_self())
+            run.set_past_opponents(list(self.past))
         for optimiser in run.optimisers:
             optimiser.schedule(run.progress)
         steps = self.algorithm.learn()
         if isinstance(steps, bool) or not isinstance(steps, Integral) or steps < 1:
             raise CardrlError(f"learn() must return how many decisions it made, not {brief(steps)}")
+        run.check_opponents()
         for optimiser in run.optimisers:
             optimiser.check_steps()
         for network in dict.fromkeys(
@@ -91,6 +92,11 @@ class Learner:
         facts = dict(self.algorithm.policy_facts())
         facts |= {"network": self.config.network.as_dict(), "episode": self.config.reward.episode}
         facts |= {"outputs": self._outputs(), "code": self.code and self.code.facts()}
+        if self.config.policy_temperature is not None:
+            facts["temperature"] = self.config.policy_temperature
+        sizes = ["num_players"] if len(set(self.config.table_sizes)) > 1 else []
+        facts["varied_rules"] = [*facts.get("varied_rules", []), *sizes]
+        facts["steps"] = self.run.steps
         kind = facts.pop("kind", "network")
         return SavedPolicy(*self._table, weights, facts, kind)
 
@@ -98,6 +104,14 @@ class Learner:
         """A policy of this run as it will play from its file, without running that code again."""
         is_network = policy.kind == "network"
         return agent_from(policy, self.run.make_network) if is_network else policy.agent()
+
+    def _past_self(self) -> Any:
+        """It samples as it did in training if its logits are a policy, and else plays its best."""
+        policy = self.policy()
+        agent = self.agent(policy)
+        learns_values = policy.kind != "network" or "boltzmann" in policy.facts
+        agent.temperature = 0.0 if learns_values else 1.0
+        return agent
 
     def checkpoint(self) -> Checkpoint:
         tensors, attributes = pack(self.algorithm)

@@ -143,6 +143,6 @@ class Reporter:
         sign = -1 if config.keep_best in EXPLOITABILITIES else 1
         if config.keep_best and sign * figures[config.keep_best] > self._best:
             self._best = sign * figures[config.keep_best]
-            facts = policy.facts | {"best": self._best, "steps": self._learner.run.steps}
+            facts = policy.facts | {"best": self._best}
             write_whole(self._folder.best, dataclasses.replace(policy, facts=facts).encode())
         return figures

@@ -14,7 +14,9 @@ import torch
 from torch import Tensor, nn
 
 import cardrl
-from cardrl.agents.loading import saved_policy
+from cardrl.agents.loading import load_player, saved_policy
+from cardrl.agents.opponents import Opponents, as_list
+from cardrl.agents.player import Player
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.common.checks import brief, number
 from cardrl.common.memory import require_memory, reuse_freed_memory
@@ -64,7 +66,14 @@ class Run:
         if config.start_from is not None and steps == 0:
             size = config.tables()[0].num_players
             self.start_from = saved_policy(config.start_from, self._game, size)
-        self._envs: dict[TrainingEnv | LookaheadTables, list[Any]] = {}  # with fixed opponents
+        self._envs: list[TrainingEnv | LookaheadTables] = []
+        self._fixed: list[Player] = []
+        """The opponents of the config or of `set_opponents`: one for all seats, or one for each."""
+        self._past: list[Any] = []
+        if config.opponents.agents:
+            self.set_opponents(
+                cardrl.Pool(config.opponents.agents, config.opponents.weights or None)
+            )
         self._workers = ThreadPoolExecutor(config.threads)
         self._logged: dict[str, list[Any]] = defaultdict(list)
         self._rates: list[float] = []
@@ -77,6 +86,13 @@ class Run:
     def autocast(self) -> torch.autocast:
         """A new context in which networks compute with the config's `precision`."""
         return self._autocast()
+
+    @property
+    def layout(self) -> cardrl.Layout:
+        """The `Layout` of the observations that the run's network gets."""
+        if len(set(self.config.table_sizes)) > 1:
+            raise CardrlError("a run with several table_sizes has a layout for each, and not one")
+        return self._game.layout_under(self.config.tables()[0])
 
     @property
     def progress(self) -> float:
@@ -145,7 +161,16 @@ class Run:
             )
         return self._new_env(self.config.tables()[0], num_envs, transitions)
 
-    def rollouts(self, network: nn.Module, tables: int, horizon: int, minibatch: int) -> Rollouts:
+    def rollouts(
+        self,
+        network: nn.Module,
+        tables: int,
+        horizon: int,
+        minibatch: int,
+        *,
+        true_cards: bool = False,
+        skip_waiting: bool = False,
+    ) -> Rollouts:
         """Tables of every size in the config, which `network` plays, feed-forward or recurrent.
 
         Their `collect(behaviour, trace_lambda)` plays, and their `minibatches(epochs)` yields the
@@ -156,6 +181,9 @@ class Run:
             tables: Tables of each size.
             horizon: Decisions at each table in one `collect`.
             minibatch: Decisions in a minibatch.
+            true_cards: Whether each minibatch has `true_cards`, for a critic or a belief head.
+            skip_waiting: Whether a step leaves out the tables that wait for an opponent. That is
+                far quicker against networks, but a `Choice` then has rows only for its `tables`.
 
         Raises:
             CardrlError: A rollout would not fit in memory.
@@ -169,17 +197,36 @@ class Run:
         self._require_room(4 * floats, f"A rollout of {tables:,} tables by {horizon:,} steps")
         envs = [self._new_env(options, tables) for options in self.config.tables()]
         collectors = [
-            RolloutCollector(env, network, self.rng, self.device, self._precise) for env in envs
+            RolloutCollector(
+                env, network, self.rng, self.device, self._precise, true_cards, skip_waiting
+            )
+            for env in envs
         ]
         self.played_networks.append(network)
         return Rollouts(collectors, tables, horizon, minibatch)
 
     def lookahead_tables(self, options: Options, count: int) -> LookaheadTables:
         """Tables under one of `config.tables()`, for an algorithm that reads the whole truth."""
-        share = self.config.opponents.share
-        tables = LookaheadTables(self._game, options, count, self._new_seed(), share)
-        self._seat_opponents(tables, options)
+        tables = LookaheadTables(self._game, options, count, self._new_seed(), self._share())
+        self._add(tables)
         return tables
+
+    def set_opponents(self, agents: Opponents | None) -> None:
+        """Train against other agents, at all of the run's tables, from each one's next game on.
+
+        They replace `opponents.agents`, and past selves play beside them. They hold
+        `opponents.share` of the games, or all if the config gives no share. A checkpoint does not
+        keep them, so an algorithm sets them again after a resume.
+
+        Args:
+            agents: An agent, a `Pool`, a list with one for each other seat, or `None` for none.
+        """
+        options = self.config.tables()[0]
+        specs = [] if agents is None else as_list(agents, options)
+        trusted = self.config.trust_code
+        self._fixed = [load_player(spec, self._game, options, 0, trusted) for spec in specs]
+        for env in self._envs:
+            self._seat_opponents(env)
 
     def require_memory(self, num_bytes: float, what: str) -> None:
         """Refuse a buffer that cannot fit, with its size. A checkpoint makes two more copies."""
@@ -201,9 +248,17 @@ class Run:
 
     # The rest is for the training loop. Each `take_` covers the time since its last call.
 
-    def set_past_opponents(self, make_agents: Callable[[], list[Any]]) -> None:
-        for env, fixed in self._envs.items():  # An agent remembers by seat, so none is shared.
-            env.set_opponents(cardrl.Pool([*fixed, *make_agents()]))
+    def set_past_opponents(self, agents: list[Any]) -> None:
+        self._past = agents
+        for env in self._envs:
+            self._seat_opponents(env)
+
+    def check_opponents(self) -> None:
+        if (self._fixed or self._past) and not self._envs:
+            raise CardrlError(
+                "the run has opponents, but its algorithm has no tables at which they could play: "
+                "make them with run.self_play or run.rollouts"
+            )
 
     def take_measures(self) -> dict[str, float]:
         logged = self._logged
@@ -243,22 +298,33 @@ class Run:
             functools.partial(self.between, reward.winning, reward.final_winning),
             num_envs=num_envs,
             seed=self._new_seed(),
-            opponent_share=self.config.opponents.share,
+            opponent_share=self._share(),
             transitions=transitions,
             trust_code=self.config.trust_code,
             **options.as_arguments(),
         )
-        self._seat_opponents(env, options)
+        self._add(env)
         return env
 
-    def _seat_opponents(self, env: TrainingEnv | LookaheadTables, options: Options) -> None:
-        config = self.config
-        rules = options.as_arguments()
-        self._envs[env] = fixed = [
-            cardrl.load_agent(spec, config.game, trust_code=config.trust_code, **rules)
-            for spec in config.opponents.agents
+    def _share(self) -> float:
+        """The share of games against opponents, whenever there are any."""
+        return self.config.opponents.share or 1.0
+
+    def _add(self, env: TrainingEnv | LookaheadTables) -> None:
+        self._envs.append(env)
+        self._seat_opponents(env)
+
+    def _seat_opponents(self, env: TrainingEnv | LookaheadTables) -> None:
+        """Each past self is drawn as often as the fixed agents are on average."""
+        past = self._past
+        pools = [
+            cardrl.Pool([fixed, *past], [len(fixed.members) or 1, *[1] * len(past)])
+            for fixed in self._fixed
         ]
-        env.set_opponents(cardrl.Pool(fixed) if fixed else None)
+        if pools:
+            env.set_opponents(pools if len(pools) > 1 else pools[0])
+        else:
+            env.set_opponents(cardrl.Pool(past) if past else None)
 
     def _new_seed(self) -> int:
         return int(self.rng.integers(2**63))

@@ -232,7 +232,8 @@ class Oracle(Algorithm):
         return -(targets * log_chances).sum(0) @ self.tensor(weights) / self.settings.tables
 
     def policy_facts(self) -> dict[str, Any]:
-        return {"kind": "oracle"}
+        varied = list(vars(self.run.config.tables()[0])) if self.settings.variety else []
+        return {"kind": "oracle", "varied_rules": varied}
 
 
 def retrace(steps: deque[Step]) -> tuple[np.ndarray, np.ndarray]:

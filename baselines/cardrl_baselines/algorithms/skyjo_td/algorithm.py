@@ -146,4 +146,5 @@ class Td(Algorithm):
         return max(sum(decisions), 1)
 
     def policy_facts(self) -> dict[str, Any]:
-        return {"kind": self.network.kind}
+        varied = sorted({name for rules in self.settings.variants for name in rules})
+        return {"kind": self.network.kind, "varied_rules": varied}
