@@ -63,7 +63,7 @@ class Kind:
         self.spec, self.odds, self.memory = spec, odds, memory
         self.sampled, self.config = sampled, config
 
-    def check(self, games):
+    def decisions(self, games):
         """`games` has replays, each with the seat that the agent held."""
         odds, played = [], []
         for replay, seat in games:
@@ -72,7 +72,14 @@ class Kind:
                 if env.agent_selection == f"player_{seat}":
                     odds.append(self.odds(env, kept))
                     played.append(odds[-1][action])
-        odds, played = np.array(odds), np.array(played)
+        return np.array(odds), np.array(played)
+
+    def plays(self, replay, seat):
+        odds, played = self.decisions([(replay, seat)])
+        return played == pytest.approx(odds.max(axis=1), abs=1e-5)
+
+    def check(self, games):
+        odds, played = self.decisions(games)
         assert len(played) > 40 and played.min() > 0
         if self.sampled:
             mean, square = (odds**2).sum(1), (odds**3).sum(1)
@@ -130,6 +137,33 @@ def sb3(normalising):
     return Kind(model, odds)
 
 
+def tempered(kind):
+    def odds(env, kept):
+        powers = kind.odds(env, kept) ** 2
+        return powers / powers.sum()
+
+    return Kind(f"{kind.spec}@0.5", odds, sampled=True)
+
+
+class Pooled(Kind):
+    """Each seat of each game is played throughout as one of the members would play it."""
+
+    def __init__(self, *members):
+        super().__init__(cardrl.Pool([member.spec for member in members]), None)
+        self.members = members
+
+    def check(self, games):
+        drawn = []
+        for replay, seat in games:
+            (index,) = [i for i, member in enumerate(self.members) if member.plays(replay, seat)]
+            drawn.append(index)
+        assert set(drawn) == set(range(len(self.members)))
+
+
+def pooled(folder):
+    return Pooled(trained(folder, config(**{"network.factory": MLP})), remembering())
+
+
 KINDS = {
     "stateless": lambda at: trained(at, config(**{"network.factory": MLP})),
     "recurrent": lambda at: trained(
@@ -138,6 +172,11 @@ KINDS = {
     "sampled": lambda at: trained(
         at, config("kaboo-nfsp", "nfsp", **{"network.factory": MLP}), sampled=True
     ),
+    "stored temperature": lambda at: trained(
+        at, config(**{"network.factory": MLP, "policy_temperature": 1}), sampled=True
+    ),
+    "named temperature": lambda at: tempered(trained(at, config(**{"network.factory": MLP}))),
+    "pool": pooled,
     "remembering": lambda _: remembering(),
     "sb3": lambda _: sb3(normalising=False),
     "sb3 normalising": lambda _: sb3(normalising=True),

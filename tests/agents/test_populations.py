@@ -13,11 +13,12 @@ from cardrl.core.registry import get_game
 from tests.helpers import decisions, is_over, started
 
 KABOO = get_game("kaboo")
+DRAW = 0
 SHORT = {"rounds": 2, "turn_limit": 3}
 
 
 class Witness:
-    """Plays its first legal action, and notes each seat of a game at which it is asked."""
+    """Draws and keeps a card in each turn, and notes each seat of a game at which it is asked."""
 
     def __init__(self, **declared):
         vars(self).update(declared)
@@ -30,7 +31,7 @@ class Witness:
                 self.current[seat.key] = []
                 self.games.append(self.current[seat.key])
             self.current[seat.key].append(seat.view()["round"])
-        return seats.action_masks.argmax(axis=1)
+        return np.where(seats.action_masks[:, DRAW], DRAW, 4)
 
 
 class PassingOn:

@@ -82,6 +82,9 @@ class TinyGame:
         moves, self.moves = self.moves, []
         return self.now(np.stack(self.payoffs(*moves), 1).astype(np.float32), True)
 
+    def step_some(self, rows, actions):
+        return self.step(actions), rows
+
     def now(self, rewards, over):
         time, ended = np.full(self.num_envs, len(self.moves)), np.full(self.num_envs, over)
         seats = np.array(self.seats)[time]

@@ -119,6 +119,43 @@ def test_the_equilibrium_is_an_agent_for_its_own_game_only():
         cardrl.choose(solution, started("kaboo", options={"totals": [3, 0]}, **MINI))
 
 
+@pytest.mark.parametrize(("target", "value"), [("random", 8.298787), ("greedy", 3.561111)])
+def test_a_best_response_wins_the_exploitability_exactly_and_in_a_match(target, value):
+    response = cardrl.best_response("kaboo", target, **MINI)
+    assert cardrl.exact_value("kaboo", response, target, **MINI) == pytest.approx(value, abs=1e-6)
+    assert cardrl.exact_value("kaboo", target, response, **MINI) == pytest.approx(-value, abs=1e-6)
+    match = cardrl.evaluate("kaboo", response, target, 2000, **MINI)
+    assert abs(match.score_margin - value) < np.ptp(match.score_margin_ci)
+
+
+def test_a_best_response_plays_well_where_its_target_never_leads():
+    response = cardrl.best_response("kaboo", "greedy", **MINI)
+    exact = cardrl.exact_value("kaboo", response, "random", **MINI)
+    match = cardrl.evaluate("kaboo", response, "random", 2000, **MINI)
+    assert exact > 4 and abs(match.score_margin - exact) < np.ptp(match.score_margin_ci)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rules", [POWERS, SNAPS])
+def test_a_best_response_knows_which_seat_its_target_holds(rules):
+    response = cardrl.best_response("kaboo", Counter(), **rules)
+    expected = pytest.approx(cardrl.exploitability("kaboo", Counter(), **rules))
+    assert cardrl.exact_value("kaboo", response, Counter(), **rules) == expected
+    assert cardrl.exact_value("kaboo", Relayed(response), Counter(), **rules) == expected
+
+
+def test_a_pools_value_is_the_weighted_sum_of_its_members():
+    members, weights = ["random", "greedy", "expert@2", Counter()], [0.1, 0.2, 0.3, 0.4]
+    values = [cardrl.exact_value("kaboo", member, "expert", **POWERS) for member in members]
+    pool = cardrl.Pool(members, weights)
+    exact = cardrl.exact_value("kaboo", pool, "expert", **POWERS)
+    assert exact == pytest.approx(np.dot(weights, values), abs=1e-9)
+    match = cardrl.evaluate("kaboo", pool, "expert", 2000, **POWERS)
+    assert abs(match.score_margin - exact) < np.ptp(match.score_margin_ci)
+    alone = [cardrl.exploitability("kaboo", member, **POWERS) for member in members]
+    assert 0 < cardrl.exploitability("kaboo", pool, **POWERS) < np.dot(weights, alone)
+
+
 class Uniform:
     def __init__(self):
         self.rng = np.random.default_rng(0)

@@ -81,6 +81,46 @@ def test_a_sealed_claim_shows_nowhere_until_the_poll_closes(memory, encoding):
 
 
 @variants
+def test_the_true_cards_are_each_slots_and_change_nothing_that_a_seat_gets(game, rules):
+    rules = rules | {"encoding": "cards"}
+    env = started(game, 5, **rules)
+    batch = cardrl.batch(game, seed=[5], **rules)
+    play, unasked = (cardrl.SelfPlay(game, seed=[5], **rules) for _ in range(2))
+    steps = [tables.reset() for tables in (batch, play, unasked)]
+    names, hidden = list(env.table.game.cards), 0
+    while not steps[0].terminated[0] and len(env.table.actions) < 120:
+        view, actor = env.table.view(None), env.table.actor
+        hands = view["grids" if game == "skyjo" else "hands"]
+        codes = [[names.index(card) if card in names else 16 for card in hand] for hand in hands]
+        assert batch.true_cards()[0].tolist() == codes[actor:] + codes[:actor]
+        assert np.array_equal(play.true_cards(), batch.true_cards())
+        assert np.array_equal(batch.state()[0], env.state())
+        assert all(np.array_equal(step.observation, steps[2].observation) for step in steps)
+        hidden += (env.layout.read(steps[0].observation, "slots.card") == 15).sum()
+        actions = batch.sample_actions()
+        env.step(int(actions[0]))
+        steps = [tables.step(actions) for tables in (batch, play, unasked)]
+    assert hidden > 50
+
+
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_unseen_cards_change_no_move_of_a_pool_or_a_sampled_agent(game):
+    rng, pool = np.random.default_rng(0), cardrl.Pool(["expert@3", "random", "greedy"])
+    for env in positions(started(game), limit=60):
+        twins = env.clone(), tampered(env, env.table.actor, rng)
+        assert len({cardrl.choose(cardrl.load_agent(pool, game), twin) for twin in twins}) == 1
+
+
+def test_unseen_cards_change_no_move_of_a_best_response():
+    response = cardrl.best_response("kaboo", "greedy", preset="mini")
+    for seed in range(10):
+        for env in positions(started("kaboo", seed, preset="mini"), limit=4):
+            if env.view("player_0")["phase"] != "over":
+                twin = env.resample(env.agent_selection, seed)
+                assert cardrl.choose(response, twin) == cardrl.choose(response, env)
+
+
+@variants
 def test_copies_play_on_alike_and_apart(game, rules):
     phases = set()
     for env in positions(started(game, **rules), limit=400):
