@@ -8,14 +8,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
 
+from cardrl.agents.opponents import Opponents
 from cardrl.agents.sb3_models import trained_under
-from cardrl.core.game import View
 from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays
 from cardrl.engine.jit import Array
 from cardrl.envs.aec import observation_box
-from cardrl.envs.vector import SingleSeatVectorEnv
-from cardrl.errors import CardrlError, import_extra
+from cardrl.envs.fixed_settings import FixedSettings
+from cardrl.envs.vector import SingleSeatVectorEnv, SubEnv, info_at
+from cardrl.errors import import_extra
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
 
@@ -30,69 +31,46 @@ Indices = int | Iterable[int] | None
 Info = dict[str, Any]
 
 
-class _OneTable:
-    """A table as `get_attr`, `set_attr` and `env_method` reach it: like a single-seat env."""
-
-    spec = None
-
-    def __init__(self, envs: SingleSeatVectorEnv, row: int, space: Any) -> None:
-        self._envs = envs
-        self._row = row
-        self.observation_space = space
-        self.action_space = envs.single_action_space
-        self.layout = envs.layout
-        self.metadata = envs.metadata
-        self.render_mode = envs.render_mode
-        self.set_opponents = envs.set_opponents
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, Info]:
-        chosen = np.arange(self._envs.num_envs) == self._row
-        observations, info = self._envs.reset(
-            seed=[seed] * len(chosen), options=(options or {}) | {"reset_mask": chosen}
-        )
-        return _floats(observations[self._row]), _info_at(info, self._row)
-
-    def action_masks(self) -> Array:
-        return np.asarray(self._envs.action_masks()[self._row])
-
-    def view(self) -> View:
-        return self._envs.core.view(self._row)
-
-    def render(self) -> str | Array | None:
-        return self._envs.core.render(self._row)
-
-
 def _floats(observations: Array) -> Array:
     return observations.astype(np.float32, copy=False)
 
 
-def _info_at(info: Info, row: int) -> Info:
-    seat = int(info["seat"][row])
-    illegal = bool(info["illegal"][row])
-    return {"action_mask": info["action_mask"][row], "seat": seat, "illegal": illegal}
-
-
-class SeatVecEnv(OwnsArrays, VecEnv):
+class SeatVecEnv(OwnsArrays, VecEnv, FixedSettings):
     """Single-seat tables that step in one call, as a Stable-Baselines3 `VecEnv`.
 
-    It reports each finished game in `info["episode"]`, as a `Monitor` would. Its observations are
-    floats in either encoding, since a buffer of bytes would cut normalised ones.
+    It reports each finished game in `info["episode"]`, as a `Monitor` would, and adds the rules
+    under `cardrl_options`. A saved model keeps those, and so shows where it learned last. The
+    observations are floats in either encoding, since a buffer of bytes would cut normalised ones.
 
     Args:
         game: `"skyjo"` or `"kaboo"`.
         num_envs: The number of tables.
         **options: The Gymnasium env's arguments, such as `opponents`, and the game's rules.
+
+    Example:
+        >>> from cardrl_baselines.sb3 import SeatVecEnv
+        >>> SeatVecEnv("skyjo", 16, opponents="greedy", reward="score").reset().shape
+        (16, 358)
     """
 
     def __init__(self, game: str, num_envs: int, **options: Any) -> None:
         self._envs = envs = SingleSeatVectorEnv(game, num_envs, AutoresetMode.SAME_STEP, **options)
         envs.core.tables.keeps_history = True
         space = observation_box(envs.core.game, envs.core.tables.options, np.float32)
-        self._tables = [_OneTable(envs, row, space) for row in range(num_envs)]
+        self._tables = [SubEnv(envs, row, space) for row in range(num_envs)]
+        self._rules = envs.core.tables.options.as_arguments()
         self._returns = np.zeros(num_envs)
         self._lengths = np.zeros(num_envs, np.int64)
         self._started = time.time()
         super().__init__(num_envs, space, envs.single_action_space)
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return self._envs.core.settings
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Play against `opponents` from each table's next game on."""
+        self._envs.set_opponents(opponents)
 
     def reset(self) -> Array:
         # Stable-Baselines3 gives table i the seed + i, so nearby seeds would share their games.
@@ -103,7 +81,7 @@ class SeatVecEnv(OwnsArrays, VecEnv):
             if options != usual:
                 chosen = {"reset_mask": np.arange(self.num_envs) == row}
                 observations, info = self._envs.reset(seed=seed, options=options | chosen)
-        self.reset_infos = [_info_at(info, row) for row in range(self.num_envs)]
+        self.reset_infos = [info_at(info, row) for row in range(self.num_envs)]
         self._returns[:] = 0
         self._lengths[:] = 0
         self._reset_seeds()
@@ -124,8 +102,8 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         self._returns += rewards
         self._lengths += 1
         for row in done.nonzero()[0].tolist():
-            self.reset_infos[row] = _info_at(info, row)
-            infos[row] = _info_at(info["final_info"], row) | {
+            self.reset_infos[row] = info_at(info, row)
+            infos[row] = info_at(info["final_info"], row) | {
                 "TimeLimit.truncated": not terminated[row],
                 "terminal_observation": _floats(info["final_obs"][row]),
                 "episode": self._end_episode(row),
@@ -135,14 +113,16 @@ class SeatVecEnv(OwnsArrays, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
     ) -> Any:
-        """`action_masks`, `view`, `render` or `reset` of each table; or `set_opponents` of all."""
+        """Call a method of the tables at `indices`, or of all, with `args` and `kwargs`.
+
+        `method_name` is `action_masks`, `view`, `render` or `reset`. It can also be
+        `set_opponents`, which acts on all tables.
+        """
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
             return self._envs.action_masks()[rows]
-        if method_name == "set_opponents":
-            if len(set(rows)) < self.num_envs:
-                raise CardrlError("set_opponents acts on all tables, so it takes no indices")
-            self._envs.set_opponents(*args, **kwargs)
+        if method_name == "set_opponents" and len(set(rows)) == self.num_envs:
+            self.set_opponents(*args, **kwargs)
             return [None] * len(rows)
         if method_name == "reset":
             self._returns[rows] = 0
@@ -153,7 +133,10 @@ class SeatVecEnv(OwnsArrays, VecEnv):
         return [getattr(self._tables[row], attr_name) for row in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
-        for row in self._get_indices(indices):
+        rows = list(self._get_indices(indices))
+        if attr_name == "opponents" and len(set(rows)) == self.num_envs:
+            return self.set_opponents(value)
+        for row in rows:
             setattr(self._tables[row], attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Indices = None) -> list[bool]:
@@ -165,12 +148,13 @@ class SeatVecEnv(OwnsArrays, VecEnv):
     def close(self) -> None:
         self._envs.close()
 
-    def _end_episode(self, row: int) -> dict[str, float]:
+    def _end_episode(self, row: int) -> Info:
         earned = float(self._returns[row])
         length = int(self._lengths[row])
         self._returns[row] = 0
         self._lengths[row] = 0
-        return {"r": earned, "l": length, "t": round(time.time() - self._started, 6)}
+        seconds = round(time.time() - self._started, 6)
+        return {"r": earned, "l": length, "t": seconds, "cardrl_options": self._rules}
 
 
 class _Heads(nn.Module):
@@ -195,9 +179,11 @@ class SlotPolicy(MaskableActorCriticPolicy):
     """The slot network as a policy for `MaskablePPO`. Give its arguments in `policy_kwargs`.
 
     Args:
+        *args: The spaces and the learning rate's schedule, which `MaskablePPO` gives.
         game: `"skyjo"` or `"kaboo"`.
         memory: The env's option of that name.
         network: Sizes such as `{"width": 128}`, as in a config's `[network]`.
+        **kwargs: Other arguments of `MaskableActorCriticPolicy`, such as `optimizer_class`.
     """
 
     def __init__(

@@ -23,6 +23,7 @@ from cardrl.core.setup import setup_for_reset
 from cardrl.core.table import Table
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import REFUSED, SCORED
+from cardrl.envs.fixed_settings import FixedSettings, settings_of
 from cardrl.errors import CardrlError
 from cardrl.render import RENDER_FPS, RENDER_MODES, Renderer
 from cardrl.render.notebook import short_repr
@@ -40,7 +41,7 @@ def observation_box(game: Game, options: Options, dtype: Any = None) -> spaces.B
     return box
 
 
-class CardEnv(AECEnv):
+class CardEnv(FixedSettings, AECEnv):
     """One table of a game, as a PettingZoo AEC env. `cardrl.env` makes one.
 
     Args:
@@ -56,6 +57,15 @@ class CardEnv(AECEnv):
 
     Raises:
         CardrlError: An argument is unknown, or outside its limits.
+
+    Example:
+        >>> env = cardrl.env("skyjo", num_players=3, rounds=1)
+        >>> env.reset(seed=0)
+        >>> for agent in env.agent_iter():
+        ...     observation, reward, terminated, truncated, info = env.last()
+        ...     env.step(None if terminated else observation["action_mask"].argmax())
+        >>> env.view("player_0")["phase"]
+        'over'
     """
 
     # `reset` sets these.
@@ -79,7 +89,6 @@ class CardEnv(AECEnv):
         n = self.table.options.num_players
         self._illegal = actions.IllegalActions(illegal)
         self._renderer = Renderer(render_mode, render_seat, n)
-        self.render_mode = self._renderer.mode
         self.metadata = {
             "name": chosen.id.replace("-", "_"),
             "render_modes": list(RENDER_MODES),
@@ -92,6 +101,13 @@ class CardEnv(AECEnv):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._num_actions = self.table.num_actions
         self._dealt = False
+        self._settings = settings_of(
+            self.table.options,
+            game=game,
+            render_mode=self._renderer.mode,
+            render_seat=render_seat,
+            illegal=illegal,
+        )
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -120,17 +136,22 @@ class CardEnv(AECEnv):
         return spaces.Box(*global_state.bounds(self.table.game, self.table.options))
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """A `Dict` space with `observation` and `action_mask`."""
+        """The `Dict` space of what `agent` observes, with `observation` and `action_mask`."""
         return self.observation_spaces[self.possible_agents[self._seat(agent)]]
 
     def action_space(self, agent: str) -> spaces.Discrete[Any]:
-        """A `Discrete` space."""
+        """The `Discrete` space of the actions of `agent`."""
         return self.action_spaces[self.possible_agents[self._seat(agent)]]
 
     # Playing
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start the first game of `seed`, or else the next game. `options` sets up a position."""
+        """Start a game.
+
+        Args:
+            seed: Starts the first game of this seed. Without one, the next game starts.
+            options: Sets the game up, with any of the keys `decks`, `totals` and `dealer`.
+        """
         table = self.table
         setup = setup_for_reset(table.game, table.options, options)
         if seed is None and self._dealt:
@@ -140,12 +161,16 @@ class CardEnv(AECEnv):
         self._begin_game()
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        """Yield the agent that is to act, until all have left a finished game."""
+        """Yield the agent that is to act, until all have left the game or `max_iter` times."""
         self._require_reset()
         return self._turns(max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """The observation, reward, termination, truncation and info of the agent that is to act."""
+        """The observation, reward, termination, truncation and info of the agent that is to act.
+
+        Args:
+            observe: With `False`, the observation is not made, and is `None`.
+        """
         if not self.agents:
             self._require_reset()
             raise CardrlError("the game is over and every agent has left: call reset()")
@@ -160,7 +185,7 @@ class CardEnv(AECEnv):
         )
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """That agent's `observation` and `action_mask`."""
+        """The `observation` and `action_mask` of `agent`, which is a name such as `"player_0"`."""
         try:
             seat = self._seats[agent]
         except (KeyError, TypeError):
@@ -170,7 +195,14 @@ class CardEnv(AECEnv):
         return self.table.observe(seat)
 
     def step(self, action: Any) -> None:
-        """Play an action, or `None` once the game is over. Raises `IllegalActionError`."""
+        """Play for the agent that is to act.
+
+        Args:
+            action: An action's number, or `None` once the game is over.
+
+        Raises:
+            IllegalActionError: The action is not legal. The game is left as it was.
+        """
         try:  # A wrapper may have ended the game by setting either.
             agent = self.agent_selection
             done = self.terminations[agent] or self.truncations[agent]
@@ -197,13 +229,13 @@ class CardEnv(AECEnv):
             self._pay()
         else:
             self.agent_selection = self.possible_agents[outcome]
-        if self.render_mode == "human":
+        if self._renderer.mode == "human":
             self.render()
 
     # Looking
 
     def view(self, agent: str) -> View:
-        """What that seat knows, as a JSON-ready dict."""
+        """What `agent`, such as `"player_0"`, knows of the game, as a JSON-ready dict."""
         self._require_reset()
         return self.table.public_view(self._seat(agent))
 
@@ -214,7 +246,7 @@ class CardEnv(AECEnv):
         return actions.action_name(self.table.game, self.table.records[0], number)
 
     def describe(self, agent: str) -> str:
-        """The rules and what that seat knows, in words, with its legal moves if it is to act."""
+        """The rules and what `agent` knows, in words, with its legal moves if it is to act."""
         return words.describe(self.table.game, self.view(agent), self._legal_moves(agent))
 
     def parse_move(self, text: str) -> int:
@@ -263,9 +295,15 @@ class CardEnv(AECEnv):
         return twin
 
     def resample(self, agent: str, seed: int | None = None) -> Self:
-        """A copy in which all that the seat does not know is dealt afresh, later rounds too.
+        """A copy in which all that one seat does not know is dealt afresh, later rounds too.
 
-        In a poll, each other seat that has answered now claims the first match that it knows of.
+        The unknown cards are dealt uniformly, so the copy ignores what the rivals' play reveals
+        about them. In a Kaboo poll, each other seat that has already answered now claims the first
+        match that it knows of.
+
+        Args:
+            agent: The seat whose knowledge is kept, such as `"player_0"`.
+            seed: The seed of the new deal. By default it is random.
         """
         self._require_reset()
         twin = self.clone()
@@ -275,11 +313,16 @@ class CardEnv(AECEnv):
         return twin
 
     def save_replay(self, path: str | os.PathLike[str], players: list[str] | None = None) -> None:
-        """Save the game so far for `cardrl.load_replay`. `players` names who played each seat."""
+        """Save the game so far, for `cardrl.load_replay`.
+
+        Args:
+            path: The JSON file to write.
+            players: The name of whoever played each seat.
+        """
         self._require_reset()
         self.table.record().played_by(players).save(path)
 
-    # The works
+    # Internals
 
     def _seat(self, agent: str) -> int:
         try:
@@ -312,7 +355,7 @@ class CardEnv(AECEnv):
         self.truncations = self.terminations.copy()
         self.infos: dict[str, dict[str, Any]] = dict.fromkeys(self.agents, _NOTHING_ILLEGAL)
         self._begin_round()
-        if self.render_mode == "human":
+        if self._renderer.mode == "human":
             self.render()
 
     def _begin_round(self) -> None:

@@ -14,6 +14,8 @@ from cardrl.core.safety import OwnsArrays
 from cardrl.core.setup import NO_SETUP, Setup, setup_for_reset
 from cardrl.engine.jit import Array
 from cardrl.envs.aec import observation_box
+from cardrl.envs.fixed_settings import UNREADABLE, settings_of
+from cardrl.envs.specs import with_pools
 from cardrl.envs.tables_with_opponents import TablesWithOpponents
 from cardrl.errors import CardrlError, UnknownArgumentError
 from cardrl.render import Renderer
@@ -57,6 +59,16 @@ class OneSeatTables(OwnsArrays):
         self.rows = self.learner.rows
         self.tables = self.learner.tables
         self._owed = np.zeros(count, np.float32)
+        self.settings = settings_of(
+            options,
+            game=game,
+            seat=seat,
+            illegal=illegal,
+            trust_code=trust_code,
+            render_mode=self.renderer.mode,
+            render_seat=render_seat,
+            max_episode_steps=UNREADABLE,
+        )
         self.set_opponents(opponents)
 
     @property
@@ -66,7 +78,9 @@ class OneSeatTables(OwnsArrays):
     def set_opponents(self, opponents: Opponents) -> None:
         if opponents is None:
             raise CardrlError("a single-seat env needs opponents: for none, use cardrl.SelfPlay")
+        opponents = with_pools(opponents)
         self.learner.set_opponents(opponents)
+        self.settings["opponents"] = opponents
 
     def setup(self, options: object) -> Setup:
         return setup_for_reset(self.game, self.tables.options, options)
@@ -88,10 +102,10 @@ class OneSeatTables(OwnsArrays):
         """A finished game's mask is all zero: callers fill it, so that masked sampling works."""
         return self.tables.observe_under(self.tables.options, rows, self.seats[rows])
 
-    def masks(self) -> Array:
+    def masks(self, rows: int | slice = slice(None)) -> Array:
         """As booleans, and all true where the game is over."""
         self.learner.require_ready()
-        legal = self.tables.records["legal"][:, None]
+        legal = self.tables.records["legal"][rows, None]
         legal = np.where(legal, legal, -1)
         return np.asarray((legal >> np.arange(self.tables.num_actions) & 1).astype(bool))
 

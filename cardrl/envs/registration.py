@@ -1,12 +1,16 @@
 """Making a game known to PettingZoo's and Gymnasium's `make`."""
 
+import dataclasses
+
 import gymnasium
 import pettingzoo
 
 from cardrl.core.game import Game
+from cardrl.envs.fixed_settings import add_settings
 
 
 def register_envs(game: Game) -> None:
+    add_settings(field.name for field in dataclasses.fields(game.options))
     arguments = {"game": game.id}
     if hasattr(pettingzoo, "register"):  # Older releases have no `make`.
         pettingzoo.register("aec", f"cardrl/{game.id}", "cardrl:env", kwargs=arguments)

@@ -12,18 +12,41 @@ from cardrl.core.game import View
 from cardrl.core.safety import one_caller
 from cardrl.core.table import Table
 from cardrl.engine.jit import Array
+from cardrl.envs.fixed_settings import FixedSettings
 from cardrl.envs.one_seat import OneSeatTables
 from cardrl.envs.seeding import Seeding
+from cardrl.envs.specs import JsonSpec
 from cardrl.errors import CardrlError
 from cardrl.render import RENDER_FPS, RENDER_MODES
 from cardrl.render.notebook import short_repr
 
 
-class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
-    """One seat of a game. A step lasts until the learner must decide again, or the game ends.
+class SingleSeatEnv(FixedSettings, JsonSpec, Seeding, gymnasium.Env[Array, Any]):
+    """One seat of a game, as a Gymnasium env. `gymnasium.make("cardrl/Skyjo-v0")` makes one.
 
-    It takes the game's rules, `opponents`, `seat`, `illegal`, `trust_code`, `render_mode` and
-    `render_seat`.
+    A step lasts until the learner must decide again, or the game ends.
+
+    Args:
+        game: `"skyjo"` or `"kaboo"`. `gymnasium.make` takes it from the id.
+        **options: The game's rules, and the keywords below.
+
+    Keyword Args:
+        opponents: One agent for all other seats, a list with one for each, or a `Pool`. The
+            default is `"greedy"`.
+        seat: The learner's seat. By default it is drawn for each game.
+        illegal: `"substitute"`, the default, plays a random legal action for a masked one and sets
+            `info["illegal"]`. `"raise"` raises `IllegalActionError`.
+        trust_code: Lets an opponent's file run the code that it names.
+        render_mode: `"ansi"`, `"rgb_array"` or `"human"`.
+        render_seat: Whose view is drawn. It is a seat, `"all"`, or by default the learner's.
+
+    Example:
+        >>> import gymnasium
+        >>> env = gymnasium.make("cardrl/Skyjo-v0", opponents="expert", seat=0)
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(env.action_masks().argmax())
+        >>> observation.shape, terminated
+        ((358,), False)
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -34,14 +57,22 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
         self.observation_space = core.observation_space
         self.action_space = core.action_space
         self.layout = core.layout
-        self.render_mode = core.renderer.mode
         self._ended = False
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return self._core.settings
 
     @one_caller
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start the first game of `seed`, or else the next game. `options` sets up a position."""
+        """Start a game, and return the learner's first observation and its info.
+
+        Args:
+            seed: Starts the first game of this seed. Without one, the next game starts.
+            options: Sets the game up, with any of the keys `decks`, `totals` and `dealer`.
+        """
         setup = self._core.setup(options)
         if (seed := self._seed_for_reset(seed)) is not None:
             self._core.learner.seed(np.array([seed], np.uint64))
@@ -51,6 +82,7 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
 
     @one_caller
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play `action`, and then the opponents' moves. The info holds the next `action_mask`."""
         if self._ended:
             raise CardrlError("the game is over: call reset()")
         actions = np.array([as_action(action, self._core.tables.num_actions)], np.int64)
@@ -61,7 +93,7 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """Which actions are legal now, as booleans. Once the game is over it allows all."""
-        return np.asarray(self._core.masks()[0])
+        return self._core.masks(0)
 
     def view(self) -> View:
         """What the learner's seat knows, as a JSON-ready dict."""
@@ -76,13 +108,15 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
         return words.parse_move(text, self._legal_moves())
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Play others from the next reset on."""
+        """Play against `opponents` from the next reset on."""
         self._core.set_opponents(opponents)
 
     def render(self) -> Any:
+        """The table as text or as an RGB array, as `render_mode` says."""
         return self._core.render(0)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._core.renderer.close()
 
     def _legal_moves(self) -> dict[int, str]:
@@ -93,7 +127,7 @@ class SingleSeatEnv(Seeding, gymnasium.Env[Array, Any]):
         observations, masks = self._core.observe(self._core.rows)
         if self._ended:
             masks[:] = 1
-        if self.render_mode == "human":
+        if self._core.renderer.mode == "human":
             self.render()
         seat = int(self._core.seats[0])
         return observations[0], {"action_mask": masks[0], "seat": seat, "illegal": illegal}

@@ -1,6 +1,7 @@
 """The native Gymnasium vector environment: all tables and all opponents move in batches."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,14 @@ from gymnasium.vector.utils import batch_space
 from cardrl.agents.opponents import Opponents
 from cardrl.common.checks import MAX_SEED, brief, check_int, one_of, sequence
 from cardrl.core.actions import as_actions
+from cardrl.core.game import View
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.engine.jit import Array
 from cardrl.engine.rng import spread
+from cardrl.envs.fixed_settings import FixedSettings
 from cardrl.envs.one_seat import OneSeatTables
 from cardrl.envs.seeding import Seeding
+from cardrl.envs.specs import JsonSpec
 from cardrl.errors import CardrlError
 from cardrl.render import RENDER_FPS
 
@@ -23,12 +27,25 @@ _OBSERVATIONS_HELD = 4
 """Two steps' observations, and the bounds of the batched space."""
 
 
-class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-arg, unused-ignore]
-    """`num_envs` of `SingleSeatEnv`, with its options.
+class SingleSeatVectorEnv(FixedSettings, JsonSpec, Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-arg, unused-ignore]
+    """Many tables of `SingleSeatEnv` that step in one call. `gymnasium.make_vec` makes one.
 
-    With Gymnasium's default `autoreset_mode`, `NEXT_STEP`, a finished table shows its last
-    observation, and the next step ignores its action and deals. `SAME_STEP` deals at once, and
-    puts the last observation in `info["final_obs"]`. `DISABLED` waits for a `reset_mask`.
+    Args:
+        game: `"skyjo"` or `"kaboo"`. `gymnasium.make_vec` takes it from the id.
+        num_envs: The number of tables.
+        autoreset_mode: With `"NextStep"`, a finished table shows its last observation, and the next
+            step ignores its action and deals. `"SameStep"` deals at once, and puts the last
+            observation in `info["final_obs"]`. `"Disabled"` waits for a `reset_mask`.
+        max_episode_steps: Truncates a game after so many of the learner's steps.
+        **options: The arguments of `SingleSeatEnv`, such as `opponents`, and the game's rules.
+
+    Example:
+        >>> import gymnasium
+        >>> envs = gymnasium.make_vec("cardrl/Kaboo-v0", num_envs=8, opponents="expert")
+        >>> observations, infos = envs.reset(seed=0)
+        >>> observations, rewards, *_ = envs.step(infos["action_mask"].argmax(axis=1))
+        >>> observations.shape
+        (8, 369)
     """
 
     def __init__(
@@ -40,7 +57,7 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self.autoreset_mode = _MODES[
+        mode = _MODES[
             one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
         ]
         self._step_limit = None
@@ -50,11 +67,12 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         """The tables, for cardrl's own modules. It is not part of the public API."""
         if core.renderer.mode == "human":
             raise CardrlError('a vector env renders as "ansi" or "rgb_array", not "human"')
-        self.num_envs = len(core.rows)
+        core.settings["num_envs"] = len(core.rows)
+        core.settings["autoreset_mode"] = mode
+        core.settings["max_episode_steps"] = self._step_limit
         self.layout = core.layout
-        self.render_mode = core.renderer.mode
         self.metadata = {
-            "autoreset_mode": self.autoreset_mode,
+            "autoreset_mode": mode,
             "render_modes": ["ansi", "rgb_array"],
             "render_fps": RENDER_FPS,
         }
@@ -65,13 +83,25 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         self._ended = np.zeros(self.num_envs, bool)
         self._steps = np.zeros(self.num_envs, np.int64)
 
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return self.core.settings
+
+    @cached_property
+    def _sub_envs(self) -> list["SubEnv"]:
+        return [SubEnv(self, row, self.single_observation_space) for row in range(self.num_envs)]
+
     @one_caller
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start the first game of each table's seed, or where it has none, its next game.
+        """Start a game at each table, and return the observations and the infos.
 
-        `options` sets up a position at each table, and its `reset_mask` says at which.
+        Args:
+            seed: One seed, which is spread over the tables, or a list with one for each. A table
+                without a seed starts its next game.
+            options: Sets each game up, as in `SingleSeatEnv`. Its key `reset_mask`, an array of
+                booleans, resets those tables only.
         """
         chosen = np.ones(self.num_envs, bool)
         if isinstance(options, Mapping) and "reset_mask" in options:
@@ -88,7 +118,9 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
 
     @one_caller
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play `actions`, one for each table, and then the opponents' moves."""
         core = self.core
+        count = len(core.rows)
         waiting = self._ended
         mode = self.autoreset_mode
         if mode is AutoresetMode.DISABLED and waiting.any():
@@ -98,9 +130,9 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
             )
         playing = ~waiting
         rows = playing.nonzero()[0]
-        rewards, over, illegal = core.step(as_actions(actions, self.num_envs)[rows], rows)
+        rewards, over, illegal = core.step(as_actions(actions, count)[rows], rows)
         terminated = over & playing
-        truncated = np.zeros(self.num_envs, bool)
+        truncated = np.zeros(count, bool)
         final = {}
         if self._step_limit is not None:
             self._steps[rows] += 1
@@ -116,7 +148,7 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         if not same_step:
             self._ended = ended
         observations, info = self._observe(illegal)
-        info = _present(info, np.ones(self.num_envs, bool)) | final
+        info = _present(info, np.ones(count, bool)) | final
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
@@ -124,10 +156,43 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
         return self.core.masks()
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Play others from each table's next game on."""
+        """Play against `opponents` from each table's next game on."""
         self.core.set_opponents(opponents)
 
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Call the method `name` of each table with `args` and `kwargs`, or read that attribute.
+
+        A table has the settings, the spaces, `layout`, `action_masks`, `render` and `reset`.
+        `set_opponents` acts on all tables.
+        """
+        if name == "set_opponents":
+            self.set_opponents(*args, **kwargs)
+            return (None,) * self.num_envs
+        found = (getattr(env, name) for env in self._sub_envs)
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The attribute `name` of each table."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set the attribute `name` of each table to `values`, or to its entry in that list.
+
+        Of the settings, only `opponents` can be changed, and only for all tables alike.
+        """
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise CardrlError(
+                f"a list of values needs one for each of {self.num_envs} tables, not {len(values)}"
+            )
+        if name == "opponents" and all(value == values[0] for value in values):
+            return self.set_opponents(values[0])
+        for env, value in zip(self._sub_envs, values, strict=True):
+            setattr(env, name, value)
+
     def render(self) -> tuple[Any, ...]:
+        """Each table as text or as an RGB array, as `render_mode` says."""
         return tuple(self.core.render(row) for row in range(self.num_envs))
 
     def _checked_mask(self, mask: object) -> Array:
@@ -188,6 +253,56 @@ class SingleSeatVectorEnv(Seeding, OwnsArrays, VectorEnv):  # type: ignore[type-
             final[row] = observation
         info = {"action_mask": masks, "seat": self.core.seats * ended, "illegal": illegal & ended}
         return _present({"final_obs": final, "final_info": _present(info, ended)}, ended)
+
+
+class SubEnv(FixedSettings):
+    """One table of a vector env, as `call`, `get_attr` and `set_attr` reach it."""
+
+    spec = None
+
+    def __init__(self, envs: SingleSeatVectorEnv, row: int, observation_space: Any) -> None:
+        self._envs = envs
+        self._row = row
+        self.observation_space = observation_space
+        self.action_space = envs.single_action_space
+        self.layout = envs.layout
+        self.metadata = envs.metadata
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return self._envs.core.settings
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, Any]:
+        chosen = np.arange(self._envs.num_envs) == self._row
+        observations, info = self._envs.reset(
+            seed=[seed] * len(chosen), options=(options or {}) | {"reset_mask": chosen}
+        )
+        observation = observations[self._row].astype(self.observation_space.dtype)
+        return observation, info_at(info, self._row)
+
+    def action_masks(self) -> Array:
+        return self._envs.core.masks(self._row)
+
+    def view(self) -> View:
+        if not self._envs.core.tables.keeps_history:
+            raise CardrlError(
+                "a view holds its round's history, which this vector env does not keep: "
+                'give make_vec vectorization_mode="sync"'
+            )
+        return self._envs.core.view(self._row)
+
+    def render(self) -> str | Array | None:
+        return self._envs.core.render(self._row)
+
+    def set_opponents(self, _opponents: Opponents) -> None:
+        raise CardrlError("opponents can only be set for all tables alike")
+
+
+def info_at(info: dict[str, Any], row: int) -> dict[str, Any]:
+    """One table's info, as `SingleSeatEnv` gives it."""
+    seat = int(info["seat"][row])
+    illegal = bool(info["illegal"][row])
+    return {"action_mask": info["action_mask"][row], "seat": seat, "illegal": illegal}
 
 
 def _present(info: dict[str, Any], where: Array) -> dict[str, Any]:

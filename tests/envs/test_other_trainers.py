@@ -37,6 +37,7 @@ def test_the_sb3_adapter_plays_and_reports_as_sb3s_own(limit):
         results = ours.step(actions), theirs.step(actions)
         for info in (*results[0][3], *results[1][3]):
             episodes += info.get("episode", {}).pop("t", None) is not None
+            info.get("episode", {}).pop("cardrl_options", None)
         np.testing.assert_equal(*results)
     assert episodes >= 6
     np.testing.assert_equal(*(e.env_method("reset", seed=3, indices=1) for e in (ours, theirs)))
