@@ -15,7 +15,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 RECIPES = {  # Steps enough to learn something.
     "training": {"skyjo": 150_000, "kaboo": 50_000},
     "self_play_dqn": {"skyjo": 30_000, "kaboo": 15_000},
-    "single_file_ppo": {"skyjo": 100_000, "kaboo": 50_000},
+    "self_play_ppo": {"skyjo": 100_000, "kaboo": 50_000},
     "sb3_maskable_ppo": {"skyjo": 100_000, "kaboo": 50_000},
     "tianshou_dqn": {"skyjo": 3000, "kaboo": 2000},
     "torchrl_ppo": {"skyjo": 1500, "kaboo": 1500},
