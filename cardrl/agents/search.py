@@ -33,6 +33,9 @@ class SearchAgent(GameAgent, Seedable):
     end of the round, and is worth the chance of winning the game from there.
     """
 
+    games_per_chunk = 50
+    """It is slow, so a match is cut into small chunks for its jobs."""
+
     def __init__(self, game: Game, seed: int, budget: int = DEFAULT_BUDGET) -> None:
         super().__init__(game, "search")
         self.budget = check_int("the search budget", budget, MIN_BUDGET, MAX_BUDGET)
