@@ -14,6 +14,7 @@ from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.fingerprint import TABLES, positions
 from cardrl_baselines.networks.forward import each, is_recurrent
+from cardrl_baselines.networks.mlp import Mlp, RecurrentMlp
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import RecurrentSlotNetwork, SlotNetwork
 
@@ -22,6 +23,8 @@ Maker = Callable[[], nn.Module]
 
 def network_maker(game: Game, options: Options, settings: NetworkSettings) -> Maker:
     """What makes the slot network, or else the user's. The user's file is run now, and once."""
+    if settings.kind == "mlp":
+        return lambda: (RecurrentMlp if settings.memory_width else Mlp)(game, options, settings)
     if settings.factory is None:
         kind = RecurrentSlotNetwork if settings.memory_width else SlotNetwork
         return lambda: kind(game.id, options.memory_mode, settings, options.encoding)

@@ -173,7 +173,12 @@ class Config(Settings):
         if self.seconds is None and self.steps is None:
             raise CardrlError("a config needs a budget: seconds, steps or both")
         sizes = self.tables()
-        if self.network.memory_width and sizes[0].memory_mode != "none":
+        if self.network.kind == "mlp":
+            unread = ["slot_width", "seat_width", "critic_width", "factory"]
+            self.refuse_unread([f"network.{name}" for name in unread], 'network.kind = "mlp"')
+            if len(set(self.table_sizes)) > 1:
+                raise CardrlError('network.kind = "mlp" is made for one of table_sizes')
+        elif self.network.memory_width and sizes[0].memory_mode != "none":
             raise CardrlError('network.memory_width needs the rule memory = "none"')
         exact = EXPLOITABILITIES if self.exact_exploitability else ()
         if self.keep_best and not (self.keep_best.endswith(WIN_RATE) or self.keep_best in exact):
