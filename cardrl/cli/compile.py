@@ -15,6 +15,7 @@ from cardrl.engine import cache, jit
 from cardrl.engine.bot_kernels import bot_kernels_for
 from cardrl.engine.kernels import KernelSet, kernels_for, observing_kernels_for
 from cardrl.envs.returns import returns_kernels
+from cardrl.envs.transitions import exchange_kernel
 from cardrl.errors import CardrlError
 
 _BOT_KERNELS = {
@@ -45,7 +46,7 @@ def run(given: argparse.Namespace) -> None:
     parts: list[Callable[[], object]] = [g.master.code.compile_kernels for g in games if g.master]
     for kernels in (kernels for game in games for kernels in _kernel_sets(game)):
         parts += [partial(getattr, kernels, name) for name in kernels.names()]
-    _side_by_side([*parts, returns_kernels, _trainers_kernel], jobs)
+    _side_by_side([*parts, returns_kernels, exchange_kernel, _trainers_kernel], jobs)
     for folder in cache.prune():
         print(f"Removed {folder}, which is no longer used")
     print(f"Compiled {', '.join(game.id for game in games)} in {cache.root()}")
