@@ -1,8 +1,10 @@
 """A trained policy as one ONNX graph, from the observation and the mask to the probabilities."""
 
+import contextlib
 import json
 import logging
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +14,11 @@ from torch import Tensor, nn
 
 import cardrl
 from cardrl.agents import onnx_policies
-from cardrl.agents.loading import files_of, load_player, saved_policy
-from cardrl.agents.player import Player
+from cardrl.agents.loading import files_of, load_player, saved_policy, split_temperature
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.agents.protocol import Seats
+from cardrl.agents.trained import masks_in_training
+from cardrl.core.game import Game
 from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, import_extra
@@ -25,6 +28,8 @@ TIE = 1e-5
 """Logits this close to the best are made equal to it, so that rounding does not choose the move."""
 TOLERANCE = 1e-3
 CHECKED_GAMES = 8
+_MAX_BATCH = 2**21
+"""Torch 2.6 needs a bound to trace under. The graph does not keep it."""
 
 
 class WholePolicy(nn.Module):
@@ -39,8 +44,8 @@ class WholePolicy(nn.Module):
         self.first = network.initial_state(1) if is_recurrent(network) else ()
 
     def forward(self, observation: Tensor, mask: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
-        offered = self.options.narrow(self.layout, observation, mask, torch)
-        masks = ((offered | ~offered.any(1, keepdim=True)) & mask).to(torch.int8)
+        masks = masks_in_training(self.options, self.layout, observation, mask, torch)
+        masks = masks.to(torch.int8)
         parts = iter(state)
         rows = {"observations": observation, "masks": masks}
         (logits, _), after = call(self.network, rows, each(lambda _: next(parts), self.first))
@@ -54,14 +59,16 @@ def exported(spec: str, game: str | None, num_players: int | None, trust_code: b
     onnx_policies.runtime()
     onnx = import_extra("onnx", "onnx", "Exporting a policy")
     import_extra("onnxscript", "onnx", "Exporting a policy")
-    saved = _source(spec, game)
+    name, temperature = split_temperature(spec)
+    saved = _source(str(name), game)
     options = (
         saved.options if num_players is None else replace(saved.options, num_players=num_players)
     )
-    source: Any = load_player(saved.agent(trust_code), saved.game, options)
-    whole = WholePolicy(source.network, saved, options).eval()
+    source = load_player(saved.agent(trust_code), saved.game, options, temperature=temperature)
+    network = source.agent.network
+    whole = WholePolicy(network, saved, options).eval()
     step = cardrl.batch(saved.game.id, 3, seed=0, **options.as_arguments()).reset()
-    state = _flat(source.network.initial_state(3) if is_recurrent(source.network) else ())
+    state = _flat(network.initial_state(3) if is_recurrent(network) else ())
     example = torch.tensor(step.observation).float(), torch.tensor(step.action_mask).bool(), *state
     try:
         model = _graph(whole, example)
@@ -81,14 +88,14 @@ def exported(spec: str, game: str | None, num_players: int | None, trust_code: b
         "episode": saved.facts.get("episode", "game"),
         "initial_state": json.dumps([{"dtype": p.dtype.name, "values": p.tolist()} for p in first]),
         "declarations": json.dumps(declared),
+        "trained_rules": json.dumps(saved.trained_rules),
         "checksum": onnx_policies.BLANK_CHECKSUM,
     }
     for node in model.graph.node:  # These hold stack traces, with the paths of the user's files.
         node.ClearField("metadata_props")
     onnx.helper.set_model_props(model, {key: str(value) for key, value in about.items()})
     data = onnx_policies.sealed(model.SerializeToString())
-    copy = load_player(onnx_policies.onnx_agent(data, "the export"), saved.game, options)
-    _check(source, copy, options)
+    _check(source.agent, onnx_policies.onnx_agent(data, "the export"), saved.game, options)
     return data
 
 
@@ -110,11 +117,11 @@ def _source(spec: str, game: str | None) -> SavedPolicy:
 
 
 def _graph(whole: WholePolicy, example: tuple[Tensor, ...]) -> Any:
-    batch = {0: torch.export.Dim("batch")}
+    batch = {0: torch.export.Dim("batch", max=_MAX_BATCH)}
     count = len(example) - 2
     shapes = (batch, batch, (batch,) * count)[: 2 + bool(count)]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    with torch.no_grad(), _plain_attention(), warnings.catch_warnings(action="ignore"):
         whole(*example)  # A network may make some tensors at its first call.
         # Only the strict tracer follows `len(observations)` for any batch size.
         program = torch.export.export(whole, example, dynamic_shapes=shapes, strict=True)
@@ -128,20 +135,33 @@ def _graph(whole: WholePolicy, example: tuple[Tensor, ...]) -> Any:
     return converted.model_proto
 
 
-def _check(source: Player, copy: Player, options: Options) -> None:
-    """Let both play some games together, in batches of many sizes."""
+@contextlib.contextmanager
+def _plain_attention() -> Iterator[None]:
+    """ONNX has nothing for the fused operators that torch's transformer layers use in inference."""
+    before = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(before)
+
+
+def _check(original: Any, export: Any, game: Game, options: Options) -> None:
+    """Let both agents play some games together, in batches of many sizes."""
+    # A low temperature would magnify mere rounding.
+    source, copy = (load_player(each, game, options, temperature=1) for each in (original, export))
     gaps = []
 
     class Both:
         def decide(self, seats: Seats) -> Any:
-            expected = source.odds(seats)
-            gaps.append(np.abs(expected - copy.odds(seats)).max())
+            expected = source.action_probabilities(seats)
+            gaps.append(np.abs(expected - copy.action_probabilities(seats)).max())
             return expected.argmax(axis=1)
 
     both = Both()
     vars(both).update({key: options.as_dict()[key] for key in options.SHORTCUTS})
     rules: dict[str, Any] = options.as_arguments() | {"rounds": 2, "target": 100}
-    cardrl.evaluate(source.game.id, both, "random", CHECKED_GAMES, **rules)
+    cardrl.evaluate(game.id, both, "random", CHECKED_GAMES, **rules)
     if not (gap := np.max(gaps)) <= TOLERANCE:
         raise CardrlError(f"the export's probabilities differ from {source.name}'s by {gap:.2g}")
 

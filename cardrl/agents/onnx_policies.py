@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cardrl.agents.bots import GameAgent
 from cardrl.agents.protocol import Seats
-from cardrl.core.game import Game
-from cardrl.core.options import Options
+from cardrl.agents.trained import NetworkAgent, Recurrent, require_numbers
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError, import_extra
@@ -54,19 +52,21 @@ def onnx_agent(model: bytes, name: str) -> "OnnxAgent":
     return kind(model, name, session, about)
 
 
-class OnnxAgent(GameAgent):
+class OnnxAgent(NetworkAgent):
     def __init__(self, model: bytes, name: str, session: Any, about: dict[str, str]) -> None:
         super().__init__(get_game(about["game"]), name)
         self._model = model
         self._session = session
-        self._num_players = int(about["num_players"])
+        self.num_players = int(about["num_players"])
         self._inputs = [each.name for each in session.get_inputs()]
         self.temperature = float(about["temperature"])
         declared = json.loads(about["declarations"])
         vars(self).update({key: declared[key] for key in self.game.options.SHORTCUTS})
         self.memory = about["memory"]
         self.encoding = about["encoding"]
-        self._by_round = about["episode"] == "round"
+        self.episode = about["episode"]
+        rules = json.loads(about.get("trained_rules", "{}"))
+        self.trained_rules = {name: _with_tuples(value) for name, value in rules.items()}
         states = json.loads(about["initial_state"])
         self._initial = [np.array(each["values"], each["dtype"]) for each in states]
         self._states: dict[int, Any] = {}
@@ -74,43 +74,30 @@ class OnnxAgent(GameAgent):
     def __reduce__(self) -> tuple[Any, ...]:
         return onnx_agent, (self._model, self.name), {"_states": self._states}
 
-    def check_table(self, game: Game, options: Options) -> None:
-        super().check_table(game, options)
-        self._check_size(options.num_players)
-
     def act(self, observations: Any, action_masks: Any) -> Array:
         return np.argmax(self.probabilities(observations, action_masks), axis=1)
 
     def probabilities(self, observations: Any, action_masks: Any) -> Array:
-        if self._initial:
-            raise CardrlError(
-                f"{self.name} keeps a memory, so play it with cardrl.choose(agent, env)"
-            )
         return self._run(observations, action_masks)[0]
 
-    def _check_size(self, num_players: int) -> None:
-        if num_players != self._num_players:
-            raise CardrlError(
-                f"{self.name} was exported for {self._num_players} players, not {num_players}"
-            )
-
     def _run(self, observations: Any, action_masks: Any, *state: Array) -> list[Array]:
-        rows, masks, num_players = self.checked(observations, action_masks)
-        self._check_size(num_players)
+        rows, masks, _ = self.checked(observations, action_masks)
         arrays = rows.astype(np.float32, copy=False), masks != 0, *state
-        return list(self._session.run(None, dict(zip(self._inputs, arrays, strict=True))))
+        inputs = dict(zip(self._inputs, arrays, strict=True))
+        probabilities, *after = self._session.run(None, inputs)
+        return [require_numbers(self.name, probabilities), *after]
 
 
-class RecurrentOnnxAgent(OnnxAgent):
-    def probabilities_at(self, seats: Seats) -> Array:
-        """It moves each seat's memory on, so call it once for a decision."""
+class RecurrentOnnxAgent(Recurrent, OnnxAgent):
+    def step(self, seats: Seats, fresh: Array) -> Array:
         keys = seats.keys.tolist()
-        fresh = seats.new_round if self._by_round else seats.new_game
         self._states |= dict.fromkeys(seats.keys[fresh].tolist(), self._initial)
         state = map(np.stack, zip(*(self._states[key] for key in keys), strict=True))
         probabilities, *after = self._run(seats.observations, seats.action_masks, *state)
         self._states |= zip(keys, zip(*after, strict=True), strict=True)
         return probabilities
 
-    def decide(self, seats: Seats) -> Array:
-        return np.argmax(self.probabilities_at(seats), axis=1)
+
+def _with_tuples(value: Any) -> Any:
+    """A rule as options hold it, after JSON has made lists of its tuples."""
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value

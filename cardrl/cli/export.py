@@ -9,7 +9,9 @@ from cardrl.errors import CardrlError, import_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", metavar="AGENT", help="champion, a policy file or a run folder")
+    parser.add_argument(
+        "agent", metavar="AGENT", help="champion, a policy file or a run folder, perhaps with @T"
+    )
     parser.add_argument("--out", metavar="FILE.onnx", required=True, help="the file to write")
     parser.add_argument("--game", help="which game's champion")
     parser.add_argument(

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from torch import nn
@@ -23,9 +24,8 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def champion(tmp_path_factory):
     file = tmp_path_factory.mktemp("export") / "champion.onnx"
-    assert (
-        main(["export", "champion", "--game", "kaboo", "--players", "3", "--out", str(file)]) == 0
-    )
+    words = ["export", "champion", "--game", "kaboo", "--players", "3", "--out", str(file)]
+    assert main(words) == 0
     return file
 
 
@@ -62,7 +62,7 @@ def test_a_damaged_file_or_another_tables_is_refused(champion):
         Path("damaged.onnx").write_bytes(damaged)
         with pytest.raises(cardrl.CardrlError, match=r"damaged\.onnx is damaged"):
             cardrl.load_agent("damaged.onnx", "kaboo", num_players=3)
-    for game, message in (("skyjo", "plays kaboo"), ("kaboo", "exported for 3 players, not 2")):
+    for game, message in (("skyjo", "plays kaboo"), ("kaboo", "made for 3 players, not 2")):
         with pytest.raises(cardrl.CardrlError, match=message):
             cardrl.load_agent(champion, game)
 
@@ -84,12 +84,27 @@ class Lstm(nn.Module):
         return outputs[:, 1:], outputs[:, 0], (hidden[0], cell[0])
 
 
+class Transformer(nn.Module):
+    """Without gradients, its layer takes a fused path that ONNX lacks."""
+
+    def __init__(self, layout, num_actions):
+        super().__init__()
+        self.tokens = nn.Linear(layout.size, 3 * 8)
+        self.layer = nn.TransformerEncoderLayer(8, 2, 16, dropout=0.0, batch_first=True)
+        self.head = nn.Linear(8, num_actions + 1)
+
+    def forward(self, observations, _masks):
+        outputs = self.head(self.layer(self.tokens(observations).view(-1, 3, 8)).mean(1))
+        return outputs[:, 1:], outputs[:, 0]
+
+
 @pytest.mark.parametrize(
     ("name", "algorithm", "network", "changes"),
     [
         ("kaboo-q", "q", Lstm, {"rules.encoding": "cards"}),
         ("kaboo-recurrent", "ppo", None, {}),
         ("kaboo-nfsp", "nfsp", None, {"rules.encoding": "cards"}),
+        ("kaboo", "ppo", Transformer, {"policy_temperature": 0.5, "rules.points": {"JOKER": 0}}),
     ],
 )
 def test_a_trained_policy_plays_the_same_games_once_exported(
@@ -101,10 +116,26 @@ def test_a_trained_policy_plays_the_same_games_once_exported(
     source, copy = (
         cardrl.load_agent(spec, "kaboo", trust_code=spec == "run") for spec in ("run", "run.onnx")
     )
-    assert copy.temperature == source.temperature == (algorithm == "nfsp")
+    stored = changes.get("policy_temperature", algorithm == "nfsp")
+    assert copy.temperature == source.temperature == stored
+    assert copy.trained_rules == source.trained_rules != {}
+    assert torch.backends.mha.get_fastpath_enabled()
     copy.name = source.name
     played = (cardrl.evaluate("kaboo", each, "greedy", 6, turn_limit=3) for each in (source, copy))
     assert next(played) == next(played)
+
+
+def test_a_temperature_in_the_name_is_stored_and_can_be_overruled(cli, monkeypatch, champion):
+    monkeypatch.setattr("cardrl_baselines.export._graph", lambda *_: onnx.load(champion))
+    cli("export", "champion@0.01", "--game", "kaboo", "--players", 3, "--out", "warm.onnx")
+    for spec, temperature in (("warm.onnx", 0.01), ("warm.onnx@0", 0)):
+        assert cardrl.load_agent(spec, "kaboo", num_players=3).temperature == temperature
+
+
+def test_a_released_export_plays_as_its_source():
+    specs = STORED / "export-v1-recurrent.onnx", STORED / "run-v1-recurrent"
+    copy, source = (cardrl.evaluate("kaboo", spec, "greedy", 6, turn_limit=3) for spec in specs)
+    assert (copy.score_margin, copy.habits) == (source.score_margin, source.habits)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +146,7 @@ def test_a_trained_policy_plays_the_same_games_once_exported(
         ([STORED / "run-v1-td"], "cannot be exported"),
         ([STORED / "slot-policy-v1.zip"], "cannot be exported"),
         (["champion"], "--game"),
+        (["champion@1e9", "--game", "kaboo"], "temperature"),
         (["champion", "--game", "kaboo", "--players", 0], "num_players"),
         (["champion", "--out", "there.onnx"], "--force"),
         (["champion", "--out", "policy.safetensors"], "must end in .onnx"),
