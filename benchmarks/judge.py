@@ -12,13 +12,12 @@ import cardrl
 from benchmarks.strength import SEED, wins
 from benchmarks.timing import table
 from cardrl.agents.loading import AgentSpec
-from cardrl.common.progress import progress_bar
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.evaluation import review
 from cardrl.evaluation.intervals import mean_interval
 from cardrl.evaluation.judge import Judge
-from cardrl.evaluation.match import Match, players_for
+from cardrl.evaluation.match import Match, play_matches, players_for
 from cardrl.games.kaboo.state import HELD, SLOTS
 
 SHORT_MATCH = 200
@@ -72,10 +71,10 @@ def _luck_row(name: str, judge: AgentSpec, games: int, **rules: Any) -> list[str
     options = game.options.parse(rules)
     n, referee = options.num_players, Judge(judge, game, options)
     players = players_for([Erratic(name), "greedy"], game, options, False)
-    match = Match(game, options, games // n, SEED, referee, grades_moves=False)
-    with progress_bar(games, "games", True) as bar:
-        tally = match.play(players, bar)
-    won, luck = (values.reshape(-1, n).mean(axis=1) for values in (tally.shares, tally.luck))
+    match = Match(game, options, players, games // n, SEED, referee, grades_moves=False)
+    (result,) = play_matches([match], 1, True)
+    won = result.deal_win_rates
+    luck = won - result.deal_adjusted_win_rates
     draws = np.random.default_rng(0).choice(won - luck, (10_000, SHORT_MATCH // n))
     low, high = np.array([mean_interval(draw) for draw in draws]).T
     ends = np.multiply(mean_interval(luck) or (), 100)

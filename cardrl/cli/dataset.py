@@ -4,9 +4,9 @@ import argparse
 
 from cardrl.agents.loading import files_of
 from cardrl.cli import options
-from cardrl.common.files import check_output
-from cardrl.evaluation.dataset import dataset
-from cardrl.evaluation.reviewing import replay_files
+from cardrl.common.files import check_output, write_whole
+from cardrl.evaluation.dataset import as_npz, dataset
+from cardrl.evaluation.replay_folders import replay_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,5 +26,8 @@ def run(given: argparse.Namespace) -> None:
     kind = given.encoding, given.memory
     with options.agents_aside():
         data = dataset(files, given.player, given.judge, *kind, trust_code=given.trust_code)
-    data.save(out)
-    print(f"Saved {out}, with {len(data):,} decisions from {len(files):,} games.")
+    content = as_npz(data)
+    write_whole(
+        check_output(out, force=given.force), content
+    )  # Another command may have been first.
+    print(f"Saved {out}, with {len(data):,} decisions from {len(data.about['replays']):,} games.")

@@ -13,9 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help=f"takes one seat: {options.AGENT_HELP}")
     parser.add_argument("opponent", metavar="OPPONENT", help="takes all the others")
     parser.add_argument(
-        "others", metavar="OPPONENT", nargs="*", help="or give one for each other seat, in order"
+        "others", metavar="OPPONENT", nargs="*", help="or one for each; that implies --players"
     )
     options.add_match(parser)
+    options.add_seating(parser)
+    options.add_jobs(parser)
     add_judge(parser)
     parser.add_argument("--replays", metavar="DIR", help="save every game in this folder")
     parser.add_argument(
@@ -38,7 +40,7 @@ def add_judge(parser: argparse.ArgumentParser) -> None:
 
 def run(given: argparse.Namespace) -> None:
     agent = given.agent
-    rules = options.rules_of(given)
+    rules = options.rules_of(given, 1 + len(given.others))
     with options.agents_aside():
         if given.temperature is not None:
             agent = load_agent(
@@ -54,6 +56,8 @@ def run(given: argparse.Namespace) -> None:
             [given.opponent, *given.others] if given.others else given.opponent,
             given.games,
             seed=given.seed,
+            seating=given.seating,
+            jobs=given.jobs,
             replays=given.replays,
             progress=True,
             judge=given.judge,

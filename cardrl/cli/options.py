@@ -10,13 +10,14 @@ from typing import Any
 from cardrl.agents.loading import NAMES as AGENTS
 from cardrl.agents.loading import files_of
 from cardrl.cli.settings import assignments
-from cardrl.common.files import as_path, check_output
+from cardrl.common.files import as_path, check_output, replacing
 from cardrl.common.settings import merged
 from cardrl.core.options import Options
 from cardrl.core.registry import GAMES, get_game
 from cardrl.errors import CardrlError
 
 AGENT_HELP = f"{', '.join(AGENTS)}, search:BUDGET, a policy file or run folder, or module:attr"
+_KINDS = {".html": ".html", ".png": ".png"}
 
 
 def add_table(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +40,24 @@ def add_match(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        default=1,
+        metavar="N",
+        help="processes that work side by side (default 1); -1 for one on each core",
+    )
+
+
+def add_seating(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seating",
+        default="balanced",
+        help="balanced (the default) plays every order of the opponents; fixed keeps yours",
+    )
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print one JSON object and nothing else"
@@ -57,14 +76,16 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def rules_of(given: argparse.Namespace) -> dict[str, Any]:
-    """Every option of the game, checked."""
+def rules_of(given: argparse.Namespace, opponents: int = 1) -> dict[str, Any]:
+    """Every option of the game, checked. Several `opponents` imply the number of players."""
     rules = merged({}, assignments("--rule", given.rule))
     if (
         given.players is not None
         and rules.setdefault("num_players", given.players) != given.players
     ):
         raise CardrlError("--players and --rule num_players disagree")
+    if opponents > 1 and "num_players" not in map(str.casefold, rules):
+        rules["num_players"] = opponents + 1
     return get_game(given.game).options.parse(rules).as_arguments()
 
 
@@ -86,11 +107,27 @@ def report_files(given: argparse.Namespace, names: list[str], *agents: str) -> l
             raise CardrlError("--force needs --out, whose files it replaces")
         return []
     inputs = [file for spec in (*agents, given.judge) for file in files_of(spec)]
-    kinds = {".html": ".html", ".png": ".png"}
     return [
-        check_output(path, *inputs, force=given.force, kind=kinds.get(path.suffix))
+        check_output(path, *inputs, force=given.force, kind=_KINDS.get(path.suffix))
         for path in (as_path(given.out) / name for name in names)
     ]
+
+
+def write_reports(given: argparse.Namespace, reports: dict[Path, bytes]) -> None:
+    """Write files that belong together. A kill may leave some out, but never mixes old and new.
+
+    They are checked again, since another command may have written them while this one worked.
+    """
+    with contextlib.ExitStack() as files:
+        for path, content in reports.items():
+            file = files.enter_context(replacing(path))
+            file.write(content)
+            file.flush()
+        for path in reports:
+            check_output(path, force=given.force, kind=_KINDS.get(path.suffix))
+        for path in list(reports)[:-1]:  # The last is the first to be replaced.
+            if path.is_file():
+                path.resolve().unlink()
 
 
 def agents_aside() -> contextlib.AbstractContextManager[Any]:

@@ -9,7 +9,8 @@ from cardrl.agents.loading import files_of
 from cardrl.cli import options
 from cardrl.common.files import check_output, write_whole
 from cardrl.errors import CardrlError
-from cardrl.evaluation.reviewing import replay_files, review, review_page
+from cardrl.evaluation.replay_folders import replay_files
+from cardrl.evaluation.reviewing import review, review_page
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--judge", default="master", metavar="AGENT", help="whose opinion it is (default master)"
     )
     options.add_trust(parser)
-    parser.add_argument(
-        "--json", action="store_true", help="print one JSON object and nothing else"
-    )
+    options.add_jobs(parser)
+    options.add_json(parser)
     parser.add_argument("--html", metavar="FILE", help="also write one game's review as a page")
 
 
@@ -29,7 +29,12 @@ def run(given: argparse.Namespace) -> None:
     page = None if given.html is None else _page_file(given)
     with options.agents_aside():
         judged = review(
-            given.file, given.judge, seat=given.seat, progress=True, trust_code=given.trust_code
+            given.file,
+            given.judge,
+            seat=given.seat,
+            jobs=given.jobs,
+            progress=True,
+            trust_code=given.trust_code,
         )
     try:
         if page is not None:

@@ -5,7 +5,6 @@ import sys
 
 from cardrl.cli import options
 from cardrl.cli.evaluate import add_judge
-from cardrl.common.files import write_whole
 from cardrl.evaluation import tournament
 from cardrl.evaluation.standings import as_csv, as_html, as_json
 
@@ -16,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_table(parser)
     parser.add_argument("agents", metavar="AGENT", nargs="+", help=options.AGENT_HELP)
     options.add_match(parser)
+    options.add_jobs(parser)
     add_judge(parser)
     parser.add_argument("--out", metavar="DIR", help="write tournament.json, .csv and .html here")
     options.add_force(parser)
@@ -31,14 +31,15 @@ def run(given: argparse.Namespace) -> None:
             given.agents,
             given.games,
             seed=given.seed,
+            jobs=given.jobs,
             progress=True,
             judge=given.judge,
             trust_code=given.trust_code,
             **rules,
         )
     try:
-        for path in files:
-            write_whole(path, _FILES[path.suffix[1:]](standings))
+        reports = {path: _FILES[path.suffix[1:]](standings).encode() for path in files}
+        options.write_reports(given, reports)
     finally:  # If the disk has filled meanwhile, the results are at least printed.
         print(as_json(standings).rstrip() if given.json else standings)
     if files:

@@ -9,6 +9,7 @@ from cardrl.common.checks import brief, one_of
 from cardrl.core.game import Game, player_name
 from cardrl.engine.jit import Array, Record
 from cardrl.engine.kernels import kernels_for
+from cardrl.engine.state import MAX_ACTIONS
 from cardrl.errors import IllegalActionError, warn
 
 _INT64 = np.dtype(np.int64)
@@ -85,25 +86,33 @@ class IllegalActions:
     def made_legal(
         self, game: Game, records: Array, rows: Array, actions: Array
     ) -> tuple[Array, Array]:
-        """The actions to play at `rows`, and which were replaced. The rest are left to be refused.
-
-        A substitute depends on the game alone, so a table plays alike in every kind of env.
-        """
+        """The actions to play at `rows`, and which were replaced. The rest are refused later."""
         if not self.substitutes:
             return actions, np.zeros(len(rows), bool)
-        kernels = kernels_for(game)
-        legal = records["legal"][rows]
-        if kernels.first_illegal(legal, actions) < 0:
-            return actions, np.zeros(len(rows), bool)
-        num_actions = game.num_actions(int(records["num_players"][0]))
-        in_space = (actions >= 0) & (actions < num_actions)
-        if not in_space.all():
-            as_action(int(actions[in_space.argmin()]), num_actions)  # raises
-        masked = legal >> actions & 1 == 0
-        if not self._warned:
-            warn(_SUBSTITUTE_WARNING)
-            self._warned = True
-        moment = records["num_events"][rows] * records.dtype["totals"].shape[0]
-        keys = records["key"][rows] + (moment + records["actor"][rows]).astype(np.uint64)
-        kernels.sample(legal, keys, 0, drawn := np.empty_like(actions))
-        return np.where(masked, drawn, actions), masked
+        played, replaced = with_substitutes(game, records, rows, actions)
+        if played is not actions:
+            num_actions = game.num_actions(int(records["num_players"][0]))
+            for action in (actions.min(), actions.max()):
+                as_action(int(action), num_actions)  # An env refuses what is no action at all.
+            if not self._warned:
+                warn(_SUBSTITUTE_WARNING)
+                self._warned = True
+        return played, replaced
+
+
+def with_substitutes(
+    game: Game, records: Array, rows: Array, actions: Array
+) -> tuple[Array, Array]:
+    """The actions, with a random legal one for each that is not, and which were replaced.
+
+    A substitute depends on the game alone, so a table plays alike in a match and in every env.
+    """
+    kernels = kernels_for(game)
+    legal = records["legal"][rows]
+    if kernels.first_illegal(legal, actions) < 0:
+        return actions, np.zeros(len(rows), bool)
+    illegal = (actions < 0) | (legal >> actions.clip(0, MAX_ACTIONS) & 1 == 0)
+    moment = records["num_events"][rows] * records.dtype["totals"].shape[0]
+    keys = records["key"][rows] + (moment + records["actor"][rows]).astype(np.uint64)
+    kernels.sample(legal, keys, 0, drawn := np.empty_like(actions))
+    return np.where(illegal, drawn, actions), illegal

@@ -26,6 +26,12 @@ def json_seed(seed: int) -> int | str:
     return seed if seed < 2**53 else str(seed)
 
 
+def seed_from_json(value: object) -> int:
+    """A checked seed, which `json_seed` may have written as text."""
+    is_spelt = isinstance(value, str) and value.isdecimal() and len(value) < 99
+    return check_int("seed", int(str(value)) if is_spelt else value, 0, MAX_SEED)
+
+
 def result_of(view: View) -> dict[str, Any]:
     return {
         "finished": view["phase"] == "over",
@@ -39,22 +45,36 @@ class GameRecord:
     """A game: how it was dealt, what was played, and the result it had."""
 
     game: str
+    """The game's name."""
     rules: dict[str, Any]
+    """Every option of the game, with its value."""
     seed: int
+    """The seed that dealt the cards."""
     game_number: int
     """How many games the seed had dealt before this one."""
     setup: dict[str, Any]
+    """The options of `reset` that changed the deal, if any did."""
     actions: list[int]
+    """Every seat's actions, in the order played."""
     result: dict[str, Any]
+    """Whether the game is `finished`, each seat's `totals`, and the `round_scores`."""
     players: list[str] | None = None
     """Who played each seat, if that was recorded."""
 
     def played_by(self, players: object) -> Self:
-        """The same game, with a name for each seat, or with none."""
+        """The same game, with a name for each seat, or with none.
+
+        Args:
+            players: A list of names, or `None`.
+        """
         return dataclasses.replace(self, players=_names(players, self.rules["num_players"]))
 
     def save(self, path: PathLike) -> None:
-        """Write the replay as JSON."""
+        """Write the replay as JSON.
+
+        Args:
+            path: The file, which is replaced if it exists.
+        """
         header = {"format": FORMAT, "version": FORMAT_VERSION, "env_version": ENV_VERSION}
         entries = header | dataclasses.asdict(self) | {"seed": json_seed(self.seed)}
         lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
@@ -123,14 +143,12 @@ def _parse(data: Any) -> GameRecord:
     version = check_int("env_version", entries["env_version"], 0, MAX_SEED)
     game = get_game(f"{get_game(entries['game']).name}-v{version}")
     options = _options(game, json.dumps(entries["rules"]))
-    if isinstance(seed := entries["seed"], str) and seed.isdecimal() and len(seed) < 99:
-        seed = int(seed)
     n = options.num_players
     setup = entries["setup"]
     return GameRecord(
         game=game.name,
         rules=options.as_dict(),
-        seed=check_int("seed", seed, 0, MAX_SEED),
+        seed=seed_from_json(entries["seed"]),
         game_number=check_int("game_number", entries["game_number"], 0, 2**62),
         setup={} if setup == {} else Setup.parse(game, options, setup).as_options(game),
         actions=_actions(sequence("actions", entries["actions"]), game.num_actions(n) - 1),

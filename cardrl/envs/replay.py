@@ -25,9 +25,13 @@ class Replay(GameRecord):
         encoding: str = "features",
         **render: Any,
     ) -> Iterator[CardEnv]:
-        """The env as dealt and after each action. `memory`, `encoding` and `render` go to it.
+        """The env as it was dealt, and then after each action.
 
-        It is one object that moves on, unless `copy=True`: use that to keep them in a list.
+        Args:
+            copy: Gives a new env each time, as a list of them needs. Otherwise it is one object.
+            memory: The env's memory, instead of the game's own.
+            encoding: The encoding of the env's observations.
+            **render: The env's arguments for rendering, such as `render_mode`.
         """
         table = Table.dealt_as(self, memory=memory, encoding=encoding)
         copy = flag("copy", copy)
@@ -41,13 +45,21 @@ class Replay(GameRecord):
             yield env.clone() if copy else env
 
     def play(self, **render: Any) -> CardEnv:
-        """The env after the last action. Raises if the result is not the recorded one."""
+        """The env after the last action. Raises `CardrlError` unless it has the recorded result.
+
+        Args:
+            **render: The env's arguments for rendering, such as `render_mode`.
+        """
         (env,) = deque(self.steps(**render), maxlen=1)
         self.check(env)
         return env
 
     def check(self, env: CardEnv) -> None:
-        """Raise unless `env` has the recorded result."""
+        """Raise `CardrlError` unless the recorded result is that of an env.
+
+        Args:
+            env: The env in which the actions were played.
+        """
         result = result_of(env.view(env.possible_agents[0]))
         for key in RESULT_KEYS:
             if result[key] != self.result[key]:
@@ -67,8 +79,20 @@ class Replay(GameRecord):
 
 
 def load_replay(path: PathLike) -> Replay:
-    """Read a `Replay` from its file. Raises `CardrlError` if that is damaged.
+    """Read a `Replay` from its file. Its moves are checked when it is played.
 
-    Its moves are checked when it is played.
+    Args:
+        path: A file that `env.save_replay` or a match wrote.
+
+    Raises:
+        CardrlError: The file is damaged, or is no replay.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result = cardrl.evaluate("skyjo", "expert", "greedy", 2, replays=folder)
+        ...     replay = cardrl.load_replay(f"{folder}/deal00000-seat1.json")
+        >>> replay.players, replay.play().view("player_0")["phase"]
+        (['greedy', 'expert'], 'over')
     """
     return Replay(**vars(read_record(path)))

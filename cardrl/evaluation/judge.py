@@ -18,32 +18,38 @@ TIE = 1e-6
 
 
 class Judge:
-    """Any agent whose `action_values` are chances to win the game."""
+    """An agent with `action_values`. They must be chances to win, unless `any_unit` is set."""
 
     def __init__(
-        self, spec: AgentSpec, game: Game, options: Options, trust_code: bool = False
+        self,
+        spec: AgentSpec,
+        game: Game,
+        options: Options,
+        trust_code: bool = False,
+        any_unit: bool = False,
     ) -> None:
-        self._player = player = load_player(spec, game, options, 0, trust_code)
+        self.player = player = load_player(spec, game, options, 0, trust_code)
         self.name = player.name
-        if player.rate_actions is None or player.unit != "win":
-            fault = f"its value_unit is {brief(player.unit)}"
+        self.unit = None if player.unit is None else str(player.unit)
+        if player.rate_actions is None:
+            raise CardrlError(f"{self.name} cannot judge, since it has no action_values")
+        if self.unit != "win" and not any_unit:
             raise CardrlError(
-                f"{self.name} cannot judge, since "
-                f"{fault if player.rate_actions else 'it has no action_values'}. A judge's "
-                'action_values are chances to win the game, and it says so with value_unit = "win"'
+                f"{self.name} cannot judge here, since its value_unit is {brief(self.unit)}. This "
+                'needs chances to win the game, and an agent declares those with value_unit = "win"'
             )
         player.require_known_rules()
         self._rate_actions = player.rate_actions
 
     def action_values(self, tables: Tables, rows: Array) -> Array:
-        """The actor's chance to win after each action, on what it knows; `-inf` where illegal."""
-        observations, masks = tables.observe_under(self._player.options, rows, tables.actors(rows))
+        """The value of each action to the actor, on what it knows; `-inf` where illegal."""
+        observations, masks = tables.observe_under(self.player.options, rows, tables.actors(rows))
         legal = masks > 0
         values = self._ask("action_values", self._rate_actions, legal, observations, masks)
         return np.where(legal, values, -np.inf)
 
     def grade(self, tables: Tables, rows: Array, actions: Array) -> tuple[Array, Array]:
-        """The action values, and the chance to win that each of `actions` gives away."""
+        """The action values, and how much each of `actions` gives away."""
         values = self.action_values(tables, rows)
         losses = values.max(axis=1) - values[np.arange(len(rows)), actions]
         return values, np.where(losses > TIE, losses, 0)
@@ -57,7 +63,7 @@ class Judge:
         records = tables.records
         over = records["over"]
         shares = records["shares"][:, :n]
-        if rate := self._player.rate_tables:
+        if rate := self.player.rate_tables:
             chances = self._ask("win_probabilities", rate, np.ones(shares.shape, bool), records)
             return np.where(over[:, None], shares, chances)
         chances = shares.copy()
@@ -68,7 +74,7 @@ class Judge:
         return chances
 
     def _ask(self, method: str, rate: Callable[..., Any], needed: Array, *arguments: Any) -> Array:
-        """The agent's answer as probabilities. Only the `needed` ones must be numbers."""
+        """The agent's answer, with chances clipped. Only the `needed` values must be numbers."""
         try:
             answer = np.asarray(rate(*arguments), np.float64)
         except Exception as error:
@@ -81,7 +87,11 @@ class Judge:
             )
         if (np.isnan(answer) & needed).any():
             raise AgentError(f"the judge {self.name} gave {method} that hold NaN")
-        return answer.clip(0, 1)
+        if self.unit == "win":
+            return answer.clip(0, 1)
+        if not np.isfinite(np.where(needed, answer, -np.inf).max(axis=1)).all():
+            raise AgentError(f"the judge {self.name} gave {method} whose best is infinite")
+        return answer
 
 
 def has_choice(records: Array) -> Array:

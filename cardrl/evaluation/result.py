@@ -2,26 +2,14 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-
-from cardrl.core.game import Game
-from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.core.replay_file import json_seed
 from cardrl.engine.jit import Array
-from cardrl.evaluation.intervals import (
-    Interval,
-    mean_interval,
-    pairing_gain,
-    variance_ratio,
-    win_interval,
-)
-from cardrl.evaluation.text import printable
+from cardrl.evaluation.intervals import Interval
+from cardrl.evaluation.text import flat, printable, training_notes
 from cardrl.render import notebook
-
-COUNTED_AT_ONCE = 256
 
 
 def table_in_words(game: str, rules: dict[str, Any]) -> str:
@@ -31,153 +19,78 @@ def table_in_words(game: str, rules: dict[str, Any]) -> str:
     return ", ".join([game, f"{rules['num_players']} players", *named])
 
 
-class Tally:
-    """What a match keeps: three numbers a game, and sums by seat, counted from the agent's."""
-
-    def __init__(self, game: Game, num_players: int, games: int, substitutes: bool) -> None:
-        self.num_players = num_players
-        self.substitutes = substitutes
-        self.answers = np.zeros((2, 2), np.int64)
-        """For the agent and for its opponents: the illegal answers, and all answers."""
-        self.shares, self.margins, self.luck = (np.zeros(games) for _ in range(3))
-        self.totals = np.zeros(num_players)
-        self.errors = np.zeros(num_players)
-        self.habits = {habit: np.zeros(num_players) for habit in game.habits}
-        self.rounds = self.turns = self.limit_hits = 0
-        self._games: list[int] = []
-        self._tables = bytearray()
-        self._dtype = game.dtype
-
-    def add(self, games: Array, tables: Array) -> None:
-        """Take finished `tables`. Counting a few at a time is slow, so they wait for `count`."""
-        self._games += games.tolist()
-        self._tables += tables.tobytes()
-        if len(self._games) >= COUNTED_AT_ONCE:
-            self.count()
-
-    def count(self) -> None:
-        """Count the games that wait. In game `i` the agent had seat `i % num_players`."""
-        games = np.array(self._games, np.int64)
-        tables = np.frombuffer(self._tables, self._dtype)
-        self._games = []
-        self._tables = bytearray()
-        seats = (games[:, None] + np.arange(self.num_players)) % self.num_players
-        order = np.arange(len(games))[:, None], seats
-        totals = tables["totals"][order]
-        self.shares[games] = tables["shares"][order][:, 0]
-        self.margins[games] = totals[:, 1:].mean(axis=1) - totals[:, 0]
-        self.totals += totals.sum(axis=0)
-        for habit, counts in self.habits.items():
-            counts += tables["habits"][habit][order].sum(axis=0)
-        self.rounds += int(tables["rounds_scored"].sum())
-        self.turns += int(tables["turns_played"].sum())
-        self.limit_hits += int(tables["limit_hits"].sum())
-
-
 @dataclass(frozen=True, repr=False)
 class Result:
-    """One agent against the opponents in all other seats. Intervals are 95%."""
+    """One agent against the opponents in all other seats, as `evaluate` returns it.
+
+    Rates go from 0 to 1. A field that ends in `_ci` is a 95% interval, as `(low, high)`.
+    """
 
     game: str
+    """The game's name."""
     rules: dict[str, Any]
+    """Every option of the game, with its value in this match."""
     seed: int
+    """The seed of the deals."""
     agent: str
+    """The agent's name."""
     opponent: str
+    """The opponent's name, or the names of a list of opponents with commas between them."""
     games: int
+    """How many games were played."""
     deals: int
+    """How many deals there were. Each was played once from every seat."""
     win_rate: float
     """The agent's share of the wins. A shared win counts in part."""
     win_rate_ci: Interval
+    """The interval of `win_rate`."""
     score_margin: float
-    """The others' mean total minus the agent's, per game: above zero is good."""
+    """The others' mean total minus the agent's, in points a game. Above zero is good."""
     score_margin_ci: Interval | None
+    """The interval of `score_margin`, or `None` after a single deal."""
     mean_round_score: float
-    """The agent's points in a round. Each `opponent_` figure is the mean over the other seats."""
+    """The agent's points in a round."""
     opponent_mean_round_score: float
+    """The points in a round of one of the other seats, as the mean of them all."""
     rounds_per_game: float
+    """The mean length of a game, in rounds."""
     turns_per_round: float
+    """The mean length of a round, in the turns of all seats together."""
     turn_limit_rate: float
     """The share of rounds that hit the turn limit."""
     habits: dict[str, float]
-    """How often, per round, the agent did each thing that the game counts, such as `calls`."""
+    """How often in a round the agent did each thing that the game counts, such as `calls`."""
     opponent_habits: dict[str, float]
+    """The same for one of the other seats, as the mean of them all."""
     pairing_gain: float | None
-    """How many times more games the same win interval would need on unpaired deals."""
+    """How many times more games the same `win_rate_ci` would need on unpaired deals."""
     deal_win_rates: Array = field(repr=False, compare=False)
     """The agent's mean share of the win in each deal. It is left out of `as_dict`."""
+    seating: str
+    """`"balanced"` or `"fixed"`, as `evaluate` was told to seat a list of opponents."""
+    by_opponent: list[dict[str, Any]]
+    """Each distinct opponent's `name` and number of `seats`, with the `win_rate` and the
+    `score_margin` of one of those seats."""
+    training_rules: dict[str, dict[str, Any]]
+    """For each agent that was trained under other rules, by name, those rules as they were then."""
     illegal_rate: float | None = None
     """With `illegal="substitute"`, the share of the agent's answers that were no legal move."""
     opponent_illegal_rate: float | None = None
+    """The same for the opponents' answers."""
     judge: str | None = None
-    """The judge's name. Without one, the fields below are `None`, and are not in `as_dict`."""
+    """The judge's name. Without one, the judged fields are `None`, and are not in `as_dict`."""
     adjusted_win_rate: float | None = None
-    """The win rate with the luck taken out. To stay unbiased, it may fall outside 0 to 1."""
+    """With a judge, the win rate with the luck taken out. It may fall outside 0 to 1."""
     adjusted_win_rate_ci: Interval | None = None
+    """With a judge, the interval of `adjusted_win_rate`."""
     luck_gain: float | None = None
-    """How many plain games one adjusted game is worth."""
+    """With a judge, how many plain games one adjusted game is worth."""
     error_rate: float | None = None
-    """The chance to win that the judge thinks the agent's moves gave away, summed over a game."""
+    """With a judge, the chance to win that it thinks the agent gave away, summed over a game."""
     opponent_error_rate: float | None = None
+    """The same for one of the other seats, as the mean of them all."""
     deal_adjusted_win_rates: Array | None = field(default=None, repr=False, compare=False)
-
-    @classmethod
-    def of(
-        cls,
-        game: Game,
-        options: Options,
-        seed: int,
-        names: tuple[str, str],
-        tally: Tally,
-        judge: str | None = None,
-    ) -> Self:
-        n = options.num_players
-        games = len(tally.shares)
-        rounds = tally.rounds
-        shares = tally.shares.reshape(-1, n)
-        plain = cls(
-            game=game.name,
-            rules=options.as_dict(),
-            seed=seed,
-            agent=names[0],
-            opponent=names[1],
-            games=games,
-            deals=games // n,
-            win_rate=float(shares.mean()),
-            win_rate_ci=win_interval(shares),
-            score_margin=float(tally.margins.mean()),
-            score_margin_ci=mean_interval(tally.margins.reshape(-1, n).mean(axis=1)),
-            mean_round_score=float(tally.totals[0] / rounds),
-            opponent_mean_round_score=float(tally.totals[1:].mean() / rounds),
-            rounds_per_game=rounds / games,
-            turns_per_round=tally.turns / rounds,
-            turn_limit_rate=tally.limit_hits / rounds,
-            habits={name: float(sums[0] / rounds) for name, sums in tally.habits.items()},
-            opponent_habits={
-                name: float(sums[1:].mean() / rounds) for name, sums in tally.habits.items()
-            },
-            pairing_gain=pairing_gain(shares),
-            deal_win_rates=shares.mean(axis=1),
-        )
-        if tally.substitutes:
-            own, other = (tally.answers[:, 0] / tally.answers[:, 1].clip(min=1)).tolist()
-            plain = dataclasses.replace(plain, illegal_rate=own, opponent_illegal_rate=other)
-        if judge is None:
-            return plain
-        adjusted = plain.deal_win_rates - tally.luck.reshape(-1, n).mean(axis=1)
-        rate = float(adjusted.mean())
-        gain = variance_ratio(plain.deal_win_rates, adjusted)
-        # Deals that all agree show no spread, which does not mean that there is none.
-        low, high = np.add(plain.win_rate_ci, rate - plain.win_rate).tolist()
-        return dataclasses.replace(
-            plain,
-            judge=judge,
-            adjusted_win_rate=rate,
-            adjusted_win_rate_ci=(low, high) if gain is None else mean_interval(adjusted),
-            luck_gain=gain,
-            error_rate=float(tally.errors[0] / games),
-            opponent_error_rate=float(tally.errors[1:].mean() / games),
-            deal_adjusted_win_rates=adjusted,
-        )
+    """With a judge, `deal_win_rates` with the luck taken out. It is left out of `as_dict`."""
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON of `cardrl eval`."""
@@ -186,20 +99,28 @@ class Result:
         kept = [name for name in kept if self.illegal_rate is not None or "illegal" not in name]
         return {name: getattr(self, name) for name in kept} | {"seed": json_seed(self.seed)}
 
+    def as_rows(self) -> list[dict[str, Any]]:
+        """The match as one flat row, in a list that `pandas.DataFrame` takes."""
+        by_name = {each["name"]: each for each in self.by_opponent if self.by_opponent[1:]}
+        return [flat(self.as_dict() | {"by_opponent": by_name})]
+
     def __repr__(self) -> str:
         names = f"{self.game!r}, {self.agent!r}, {self.opponent!r}"
         return f"Result({names}, games={self.games}, win_rate={self.win_rate:.3f})"
 
     def __str__(self) -> str:
         title, figures, sides = self._tables()
-        lines = [f"{name:18} {value:>7}  {note}".rstrip() for name, value, note in figures]
-        by_side = [f"{name:18} {own:>7}  {other:>8}".rstrip() for name, own, other in sides]
+        lines = [f"{name:18} {value:>8}  {note}".rstrip() for name, value, note in figures]
+        by_side = [f"{name:18} {own:>8}  {other:>8}".rstrip() for name, own, other in sides]
         games = f"{self.games:,} games: {self.deals:,} deals, each played from every seat"
-        return "\n".join([printable(title), games, "", *lines, "", *by_side])
+        notes = training_notes(self.training_rules)
+        return "\n".join([printable(title), games, *notes, "", *lines, "", *by_side])
 
     def _repr_html_(self) -> str:
         title, figures, (header, *sides) = self._tables()
-        caption = f"{title}, {self.games:,} games"
+        caption = " ".join(
+            [f"{title}, {self.games:,} games.", *training_notes(self.training_rules)]
+        )
         return notebook.table(caption, ["", "", ""], figures) + notebook.table("", header, sides)
 
     def _tables(self) -> tuple[str, list[list[str]], list[list[str]]]:
@@ -220,6 +141,11 @@ class Result:
             ["turns a round", f"{self.turns_per_round:.1f}", ""],
             ["turn-limit hits", f"{self.turn_limit_rate:.1%}", ""],
         ]
+        if self.by_opponent[1:]:
+            figures.append(["seating", self.seating, ""])
+            for each in self.by_opponent:
+                words = f"for each {printable(each['name'])}; margin {each['score_margin']:+.1f}"
+                figures.append(["opponent's wins", f"{each['win_rate']:.1%}", words])
         sides = [
             ["per round", "agent", "opponent"],
             row("score", ".2f", self.mean_round_score, self.opponent_mean_round_score),

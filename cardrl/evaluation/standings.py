@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import html
 import io
+import itertools
 import json
 import math
 import re
@@ -15,7 +16,7 @@ from typing import Any
 from cardrl.core.replay_file import json_seed
 from cardrl.evaluation.intervals import Interval
 from cardrl.evaluation.result import table_in_words
-from cardrl.evaluation.text import columns, printable
+from cardrl.evaluation.text import columns, flat, printable, training_notes
 from cardrl.render import notebook
 
 _FIGURES = ("ratings", "rating_cis", "win_rates", "win_rate_cis")
@@ -23,42 +24,66 @@ _HEADER = ("agent", "rating", "95% interval")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _WIN = (88, 140, 193)
 _LOSS = (206, 112, 92)
-_CSV_FIGURES = [f"{name}{end}" for name in ("win_rate", "rating") for end in ("", "_low", "_high")]
 
 
 @dataclass(frozen=True, repr=False)
 class Standings:
     """A tournament's result. Lists follow `agents`, best first.
 
-    In a matrix, the row's agent played alone against copies of the column's.
+    In a matrix, the row's agent played alone against copies of the column's. Intervals are 95%.
     """
 
     game: str
+    """The game's name."""
     rules: dict[str, Any]
+    """Every option of the game, with its value in this tournament."""
     seed: int
+    """The seed of the deals."""
     games: int
     """The games in each match."""
     agents: list[str]
+    """The agents' names."""
     ratings: list[float]
+    """Each agent's rating on the Elo scale."""
     rating_cis: list[Interval]
-    """After a clean sweep one end is infinite: the other is all that is known of the rating."""
+    """Each rating's interval. One end is infinite for an agent that won or lost every game."""
     win_rates: list[list[float | None]]
+    """The matrix of win rates, with `None` on its diagonal."""
     win_rate_cis: list[list[Interval | None]]
+    """The matrix of their intervals."""
     anchors: list[str] = dataclasses.field(default_factory=list)
     """The agents whose mean rating is zero."""
+    training_rules: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    """For each agent that was trained under other rules, by name, those rules as they were then."""
     judge: str | None = None
-    """With a judge, the fields below are the same figures with the luck taken out."""
+    """The judge's name. Without one, the `adjusted_` fields are `None`."""
     adjusted_ratings: list[float] | None = None
+    """`ratings` with the luck taken out."""
     adjusted_rating_cis: list[Interval] | None = None
+    """`rating_cis` with the luck taken out."""
     adjusted_win_rates: list[list[float | None]] | None = None
+    """`win_rates` with the luck taken out."""
     adjusted_win_rate_cis: list[list[Interval | None]] | None = None
+    """`win_rate_cis` with the luck taken out."""
+
+    def as_rows(self) -> list[dict[str, Any]]:
+        """A flat row for each agent and opponent, in a list that `pandas.DataFrame` takes."""
+        rows = []
+        for i, j in itertools.permutations(range(len(self.agents)), 2):
+            row = {"agent": self.agents[i], "opponent": self.agents[j], "games": self.games}
+            for prefix, (_, part) in zip(("", "adjusted_"), _parts(self), strict=False):
+                match = {"win_rate": part.win_rates[i][j], "win_rate_ci": part.win_rate_cis[i][j]}
+                rating = {"rating": part.ratings[i], "rating_ci": part.rating_cis[i]}
+                row |= flat(match | rating, prefix)
+            rows.append(row)
+        return rows
 
     def __repr__(self) -> str:
         best = ", ".join(map(repr, self.agents[:4])) + (", ..." if self.agents[4:] else "")
         return f"Standings({self.game!r}, [{best}], games={self.games})"
 
     def __str__(self) -> str:
-        lines = [_title(self), _method(self), _scale(self)]
+        lines = [_title(self), _method(self), _scale(self), *training_notes(self.training_rules)]
         for heading, part in _parts(self):
             rows = [["", *_HEADER, *(f"vs {i + 1}" for i in range(len(self.agents)))]]
             rows += [[str(i), *row] for i, row in enumerate(_rows(part), 1)]
@@ -67,8 +92,9 @@ class Standings:
 
     def _repr_html_(self) -> str:
         header = [*_HEADER, *(f"won against {name}" for name in self.agents)]
+        method = " ".join([_method(self), *training_notes(self.training_rules)])
         return "".join(
-            notebook.table(f"{_title(self)}. {heading}. {_method(self)}", header, _rows(part))
+            notebook.table(f"{_title(self)}. {heading}. {method}", header, _rows(part))
             for heading, part in _parts(self)
         )
 
@@ -84,20 +110,12 @@ def as_json(standings: Standings) -> str:
 
 def as_csv(standings: Standings) -> str:
     """One row for each agent and opponent. An open end of an interval is left empty."""
-    text = io.StringIO()
-    every = [part for _, part in _parts(standings)]
-    writer = csv.writer(text)
-    figures = [kind + name for kind in ("", "adjusted_")[: len(every)] for name in _CSV_FIGURES]
-    writer.writerow(["agent", "opponent", "games", *figures])
-    for i, agent in enumerate(standings.agents):
-        for j, opponent in enumerate(standings.agents):
-            numbers: list[float] = []
-            for part in every:
-                if (rate := part.win_rates[i][j]) is not None and (ci := part.win_rate_cis[i][j]):
-                    numbers += [rate, *ci, part.ratings[i], *part.rating_cis[i]]
-            if numbers:
-                cells = [round(number, 5) if math.isfinite(number) else "" for number in numbers]
-                writer.writerow([_inert(agent), _inert(opponent), standings.games, *cells])
+    rows = standings.as_rows()
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(rows[0])
+    for agent, opponent, *numbers in (row.values() for row in rows):
+        cells = [round(number, 5) if math.isfinite(number) else "" for number in numbers]
+        writer.writerow([_inert(agent), _inert(opponent), *cells])
     return text.getvalue()
 
 
@@ -117,7 +135,7 @@ def as_html(standings: Standings) -> str:
     return page.substitute(
         title=html.escape(_title(standings)),
         method=_method(standings),
-        scale=html.escape(_scale(standings)),
+        scale=html.escape(" ".join([_scale(standings), *training_notes(standings.training_rules)])),
         sections="\n".join(sections),
         rules=html.escape(", ".join(f"{key}={value}" for key, value in standings.rules.items())),
         seed=standings.seed,

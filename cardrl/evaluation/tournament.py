@@ -8,15 +8,14 @@ import numpy as np
 
 from cardrl.agents.bots import GreedyBot
 from cardrl.agents.loading import AgentSpec
-from cardrl.common.checks import flag, seed_of, sequence
+from cardrl.common.checks import seed_of, sequence
 from cardrl.common.memory import require_memory
-from cardrl.common.progress import progress_bar
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl.evaluation.intervals import Interval
 from cardrl.evaluation.judge import Judge
-from cardrl.evaluation.match import Match, count_deals, players_for, unique
+from cardrl.evaluation.match import Match, count_deals, play_matches, players_for, unique
 from cardrl.evaluation.ratings import RESAMPLES, CrossPlay
 from cardrl.evaluation.result import Result
 from cardrl.evaluation.standings import Standings
@@ -34,6 +33,7 @@ def tournament(
     games: int = 1000,
     *,
     seed: int | None = 0,
+    jobs: int = 1,
     progress: bool = False,
     judge: AgentSpec | None = None,
     trust_code: bool = False,
@@ -46,6 +46,7 @@ def tournament(
         agents: A list of up to 64 agents, or a dict of their names and the agents.
         games: The games in each match. All matches have the same deals.
         seed: The seed of the deals, and of the built-in agents' random numbers.
+        jobs: How many processes play, or -1 for one on each core. The result is the same.
         progress: Shows a bar.
         judge: An agent, such as `"master"`, that adds the figures with the luck taken out.
         trust_code: Lets a policy file run the code that it names.
@@ -56,6 +57,10 @@ def tournament(
 
     Raises:
         AgentError: An agent crashed, or played an illegal action.
+
+    Example:
+        >>> cardrl.tournament("skyjo", ["random", "greedy", "expert"], games=20).agents
+        ['expert', 'greedy', 'random']
     """
     chosen = get_game(game)
     options = chosen.options.parse(rules)
@@ -71,19 +76,18 @@ def tournament(
     for player, name in zip(players, names, strict=True):
         player.name = name
     referee = None if judge is None else Judge(judge, chosen, options, trust_code)
-    match = Match(chosen, options, deals, seed, referee, grades_moves=False)
-    judged_by = referee.name if referee else None
+    matches = [
+        Match(chosen, options, [players[i], players[j]], deals, seed, referee, grades_moves=False)
+        for i, j in pairs
+    ]
     plain = _Matrix(len(names), n, deals)
     adjusted = _Matrix(len(names), n, deals)
-    with progress_bar(len(pairs) * deals * n, "games", flag("progress", progress)) as bar:
-        for i, j in pairs:
-            tally = match.play([players[i], players[j]], bar)
-            result = Result.of(chosen, options, seed, (names[i], names[j]), tally, judged_by)
-            plain.add(i, j, result.win_rate, result.win_rate_ci)
-            plain.games.add(i, j, result.deal_win_rates)
-            if result.adjusted_win_rate is not None and result.adjusted_win_rate_ci is not None:
-                adjusted.add(i, j, result.adjusted_win_rate, result.adjusted_win_rate_ci)
-                adjusted.games.add(i, j, *_sharper(result))
+    for (i, j), result in zip(pairs, play_matches(matches, jobs, progress), strict=True):
+        plain.add(i, j, result.win_rate, result.win_rate_ci)
+        plain.games.add(i, j, result.deal_win_rates)
+        if result.adjusted_win_rate is not None and result.adjusted_win_rate_ci is not None:
+            adjusted.add(i, j, result.adjusted_win_rate, result.adjusted_win_rate_ci)
+            adjusted.games.add(i, j, *_sharper(result))
     greedy = np.flatnonzero([isinstance(player.agent, GreedyBot) for player in players])
     anchors = greedy[:1] if len(greedy) else plain.games.largest_group()
     rated = plain.games.ratings(anchors, seed)
@@ -99,7 +103,8 @@ def tournament(
         games=deals * n,
         agents=[names[i] for i in order],
         anchors=[names[i] for i in order if i in anchors],
-        judge=judged_by,
+        training_rules={p.name: p.training_rules for p in players if p.training_rules},
+        judge=referee.name if referee else None,
         **figures,
     )
 

@@ -1,11 +1,14 @@
+import ast
 import csv
 import dataclasses
+import inspect
 import io
 import itertools
 import json
 import tracemalloc
+from collections import Counter, defaultdict
 from pathlib import Path
-from types import SimpleNamespace
+from types import NoneType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +18,8 @@ from cardrl.cli import COMMANDS, parser
 from cardrl.evaluation import intervals, match, ratings
 from cardrl.evaluation import standings as reports
 from cardrl.evaluation.comparison import estimate
-from tests.helpers import STORED, started
+from cardrl.evaluation.mistakes import Errors, Move
+from tests.helpers import STORED, ByExpert, started
 
 
 def test_a_bot_against_itself_scores_exactly_par():
@@ -169,7 +173,9 @@ def test_without_greedy_the_ratings_average_zero():
 
 
 def test_a_mixed_table_turns_with_the_agent():
-    result = cardrl.evaluate("kaboo", "expert", ["greedy", "random"], 6, num_players=3, replays="o")
+    result = cardrl.evaluate(
+        "kaboo", "expert", ["greedy", "random"], 6, num_players=3, replays="o", seating="fixed"
+    )
     assert result.opponent == "greedy, random"
     replay = cardrl.load_replay("o/deal00001-seat2.json")
     assert replay.players == ["greedy", "random", "expert"]
@@ -184,8 +190,79 @@ def test_a_mixed_table_turns_with_the_agent():
 
 
 def test_the_command_takes_a_mixed_table(cli):
-    words = "eval kaboo expert greedy random --players 3 --games 3 --json"
-    assert json.loads(cli(*words.split()).out)["opponent"] == "greedy, random"
+    words = ["eval", "kaboo", "expert", "greedy", "random", "--games", "3"]
+    result = json.loads(cli(*words, "--json", "--seating", "Fixed").out)
+    assert (result["opponent"], result["seating"]) == ("greedy, random", "fixed")
+    assert result["rules"]["num_players"] == 3 and "for each random" in cli(*words).out
+    assert "each of the 3 other seats" in cli(*words, "--players", 4, status=2).err
+    assert "unknown seating" in cli(*words, "--seating", "round", status=2).err
+
+
+def test_a_mixed_table_plays_each_order_equally_often_and_reports_each_opponent():
+    table = ["greedy", "random", "greedy"]
+    result = cardrl.evaluate("skyjo", "expert", table, 24, num_players=4, rounds=1, replays="o")
+    orders = Counter()
+    wins = defaultdict(list)
+    margins = defaultdict(list)
+    for path in Path("o").iterdir():
+        replay = cardrl.load_replay(path)
+        totals = replay.result["totals"]
+        orders[tuple(np.roll(replay.players, -int(path.stem[-1])))] += 1
+        for name, total in zip(replay.players, totals, strict=True):
+            wins[name].append((total == min(totals)) / totals.count(min(totals)))
+            margins[name].append((sum(totals) - total) / 3 - total)
+    assert list(orders.values()) == [8, 8, 8] and {order[0] for order in orders} == {"expert"}
+    assert result.by_opponent == [
+        {
+            "name": name,
+            "seats": table.count(name),
+            "win_rate": pytest.approx(np.mean(wins[name])),
+            "score_margin": pytest.approx(np.mean(margins[name])),
+        }
+        for name in ("greedy", "random")
+    ]
+
+
+def test_two_orders_of_a_list_agree_unless_the_seating_is_fixed():
+    def margins(seating):
+        tables = ["greedy", "random", "expert"], ["expert", "greedy", "random"]
+        rules = {"num_players": 4, "rounds": 1, "seating": seating}
+        found = [cardrl.evaluate("skyjo", "expert", each, 40, **rules) for each in tables]
+        compared = cardrl.compare("skyjo", {"a": ["expert"]}, tables[0], 40, **rules)
+        assert compared.groups[0]["win_rates"] == [pytest.approx(found[0].win_rate)]
+        return {result.score_margin for result in found}
+
+    assert len(margins("balanced")) == 1 and len(margins("fixed")) == 2
+
+
+def test_every_field_of_a_result_has_a_docstring():
+    kinds = cardrl.Result, cardrl.Standings, cardrl.Comparison, cardrl.Review, cardrl.Dataset
+    for kind in (*kinds, Move, Errors):
+        body = ast.parse(inspect.getsource(kind)).body[0].body
+        for field, after in itertools.pairwise(body):
+            if isinstance(field, ast.AnnAssign) and not field.target.id.startswith("_"):
+                assert isinstance(after, ast.Expr), (kind, field.target.id)
+
+
+def test_each_kind_of_result_gives_flat_rows():
+    rules = {"rounds": 1, "num_players": 3, "points": {"KR": -1}, "judge": ByExpert("kaboo")}
+    result = cardrl.evaluate("kaboo", "expert", ["greedy", "random"], 6, replays="o", **rules)
+    standings = cardrl.tournament("kaboo", ["greedy", "expert"], 6, **rules)
+    comparison = cardrl.compare("kaboo", {"bots": ["greedy", "expert"]}, "greedy", 6, **rules)
+    review = cardrl.review("o", "expert")
+    every = [each.as_rows() for each in (result, standings, comparison, review)]
+    assert list(map(len, every)) == [1, 2, 2, len(review.moves)]
+    for rows in every:
+        assert all(row.keys() == rows[0].keys() for row in rows)
+        assert {type(v) for row in rows for v in row.values()} <= {str, int, float, bool, NoneType}
+    match, pair, run, move = (rows[-1] for rows in every)
+    assert (match["win_rate_low"], match["win_rate_high"]) == result.win_rate_ci
+    assert match["by_opponent.random.win_rate"] == result.by_opponent[1]["win_rate"]
+    assert match["rules.points.KR"] == -1 and match["habits.calls"] == result.habits["calls"]
+    assert pair["adjusted_win_rate"] == standings.adjusted_win_rates[1][0]
+    assert (run["agent"], run["win_rate"]) == ("expert", comparison.groups[0]["win_rates"][1])
+    assert run["group_win_rate_low"] == comparison.groups[0]["win_rate_ci"][0]
+    assert (move["played"], move["value_unit"]) == (review.moves[-1].played, "points")
 
 
 def test_a_replay_names_its_players_only_if_told():
@@ -267,12 +344,43 @@ def test_a_tournaments_files_are_written_before_it_prints(monkeypatch):
 
 
 def test_a_tournament_that_cannot_be_saved_is_still_printed(cli, monkeypatch):
-    def full(path, _):
+    def full(path):
         raise cardrl.CardrlError(f"cannot write {path}: No space left on device")
 
-    monkeypatch.setattr("cardrl.cli.tournament.write_whole", full)
+    monkeypatch.setattr("cardrl.cli.options.replacing", full)
     printed = cli("tournament", "kaboo", "greedy", "random", "--out", "report", status=2)
     assert "vs 2" in printed.out and "No space" in printed.err
+
+
+@pytest.mark.parametrize("files_replaced", [0, 1, 2])
+def test_an_interrupted_tournament_never_leaves_files_that_disagree(
+    cli, monkeypatch, files_replaced
+):
+    cli("tournament", "kaboo", "greedy", "random", "--games", 4, "--out", "report")
+    replace = Path.replace
+    chances = iter(range(files_replaced))
+
+    def interrupted(path, target):
+        if next(chances, None) is None:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    words = "tournament kaboo greedy expert --games 4 --out report --force"
+    cli(*words.split(), status=130)
+    is_new = ["expert" in file.read_text() for file in Path("report").iterdir()]
+    assert is_new == ([True] * files_replaced or [False])
+
+
+def test_the_slower_of_two_tournaments_keeps_the_others_report(cli, monkeypatch):
+    def slower(*arguments, **keywords):
+        Path("report/tournament.json").write_text("the faster one's")
+        return cardrl.tournament(*arguments, **keywords)
+
+    monkeypatch.setattr("cardrl.cli.tournament.tournament", slower)
+    printed = cli("tournament", "kaboo", "greedy", "random", "--out", "report", status=2)
+    assert "vs 2" in printed.out and "already exists" in printed.err
+    assert [file.read_text() for file in Path("report").iterdir()] == ["the faster one's"]
 
 
 def test_what_cannot_fit_is_refused_with_its_size(monkeypatch):
@@ -315,3 +423,13 @@ def test_an_interval_for_a_difference_covers_the_spread_between_seeds(seeds, spr
         low, high = estimate(first, second)[1]
         covered += low <= 0.1 <= high
     assert 0.93 <= covered / 1000 < 0.998
+
+
+def test_seeds_that_win_every_game_still_have_an_interval():
+    wins = np.ones((3, 10))
+    rate, (low, high) = estimate(wins)
+    # A method that wins 80% of deals wins all ten in one match of nine.
+    assert rate == high == 1 and 0.6 < low < 0.8
+    nearly = np.where(np.arange(30).reshape(3, 10), 1, 0.5)
+    low, high = estimate(wins, nearly)[1]
+    assert low < -0.2 and high > 0.2 and estimate(np.ones((3, 500)))[1][0] > 0.99

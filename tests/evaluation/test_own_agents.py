@@ -52,6 +52,34 @@ def test_a_further_entrant_changes_no_other_pairs_result(n):
     assert rate(pair) == rate({"random": "random"} | pair) == rate(pair | {"greedy": "greedy"})
 
 
+def test_renaming_an_agent_changes_no_result():
+    def margins(name):
+        spy = Spy()
+        spy.name = name
+        rules = {"rounds": 1, "turn_limit": 4}
+        alone = cardrl.evaluate("kaboo", spy, "random", 20, **rules)
+        other = ByExpert("kaboo")
+        other.name = name
+        mixed = cardrl.evaluate("kaboo", "greedy", [other, "random"], 9, num_players=3, **rules)
+        return alone.score_margin, mixed.score_margin
+
+    assert margins("a") == margins("z")
+
+
+def test_every_result_names_the_rules_that_differ_from_an_agents_training():
+    agent = ByExpert("kaboo")
+    agent.trained_rules = {"hand_size": 3, "rounds": 1}
+    for found in (
+        result := cardrl.evaluate("kaboo", "greedy", agent, 2, rounds=1),
+        cardrl.tournament("kaboo", [agent, "greedy"], 2, rounds=1),
+        cardrl.compare("kaboo", {"mine": [agent]}, "greedy", 2, rounds=1),
+    ):
+        assert found.training_rules == {"ByExpert": {"hand_size": 3}}
+        assert "ByExpert was trained under other rules: hand_size=3." in str(found)
+    assert result.as_dict()["training_rules"] == result.training_rules
+    assert "trained" not in str(cardrl.evaluate("kaboo", agent, "greedy", 2, **agent.trained_rules))
+
+
 def test_two_agents_of_one_class_stay_two_players():
     result = cardrl.evaluate(
         "skyjo", ByExpert("skyjo"), ByExpert("skyjo"), 2, replays="o", rounds=1
@@ -98,6 +126,21 @@ def test_a_match_can_go_on_after_illegal_answers_and_counts_them(cli):
     words = ("eval", "skyjo", "greedy", "greedy", "--games", 2, "--json")
     assert "illegal_rate" not in cli(*words).out
     assert json.loads(cli(*words, "--illegal", "substitute").out)["illegal_rate"] == 0
+
+
+def test_a_match_substitutes_the_move_that_an_env_does():
+    class Stubborn:
+        def act(self, rows, masks):
+            return masks.argmin(axis=1)
+
+    agent = Stubborn()
+    cardrl.evaluate("skyjo", agent, agent, 2, illegal="substitute", replays="o", rounds=1)
+    replay = cardrl.load_replay("o/deal00000-seat0.json")
+    env = started("skyjo", replay.seed, illegal="substitute", rounds=1)
+    with pytest.warns(UserWarning, match="replaced"):
+        while not is_over(env):
+            env.step(env.last()[0]["action_mask"].argmin())
+    assert list(env.table.actions) == replay.actions
 
 
 class BlindSnapper:

@@ -1,7 +1,9 @@
 import dataclasses
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import cardrl
@@ -70,6 +72,85 @@ def test_a_folders_error_rates_are_those_of_its_match():
     assert rates["random"] == pytest.approx(result.error_rate)
     assert rates["greedy"] == pytest.approx(2 * result.opponent_error_rate)
     assert rates["random"] > rates["greedy"] > rates["expert"] == 0
+
+
+@pytest.mark.parametrize("game", cardrl.GAMES)
+def test_any_agent_with_action_values_reviews_in_its_own_unit(cli, game):
+    cardrl.evaluate(game, "greedy", "expert", 4, replays="games", rounds=2)
+    judged = review("games", "expert")
+    expert = cardrl.load_agent("expert", game)
+    losses = []
+    for replay in judged.replays:
+        for action, env in zip(replay.actions, replay.steps(), strict=False):
+            if len(legal(env)) > 1:
+                seen = env.last()[0]
+                (values,) = expert.action_values(
+                    seen["observation"][None], seen["action_mask"][None]
+                )
+                losses.append(values.max() - values[action])
+    assert [move.loss for move in judged.moves] == pytest.approx(losses, abs=1e-4)
+    assert max(losses) > 1 and judged.as_dict()["value_unit"] == "points"
+    assert judged.players["expert"].agreement == 1 > judged.players["greedy"].agreement
+    draws = [m for m in judged.moves if (m.player, m.best) == ("greedy", "draw")]
+    agreed = sum(move.played == "draw" for move in draws) / len(draws)
+    assert judged.players["greedy"].agreement_by_move["turn: draw"] == agreed
+    text = cli("review", "games", "--judge", "expert").out
+    assert (
+        "the points that" in text and f"{agreed:.1%}  turn: draw" in text and "to win" not in text
+    )
+    with pytest.raises(cardrl.CardrlError, match="needs chances to win"):
+        judged.win_probabilities()
+    words = ("review", "games/deal00000-seat0.json", "--judge")
+    assert "needs chances" in cli(*words, "expert", "--html", "page.html", status=2).err
+    assert "no action_values" in cli(*words, "greedy", status=2).err
+
+
+def test_a_move_that_the_judge_rules_out_is_a_disagreement_with_a_finite_loss():
+    class First:
+        act = print
+
+        def action_values(self, rows, masks):
+            return np.where(np.arange(26) == masks.argmax(axis=1)[:, None], 2.0, -np.inf)
+
+    judged = review(played(started("skyjo"), limit=30).table.record(), First())
+    assert 0 < judged.players["player_0"].agreement < 1
+    assert json.dumps(judged.as_dict(), allow_nan=False) and "the value that" in str(judged)
+
+
+def test_an_unfinished_match_is_not_taken_for_a_whole_one(cli):
+    class Quitter(ByExpert):
+        def __init__(self):
+            super().__init__("skyjo")
+            del self.act
+
+        def act(self, rows, masks):
+            if any(Path("games").glob("*.json")):
+                # This is all that a kill would leave, too.
+                assert "has not finished" in cli("review", "games", status=2).err
+                raise KeyboardInterrupt
+            with pytest.raises(cardrl.CardrlError, match="another match is using"):
+                cardrl.evaluate("skyjo", "greedy", "greedy", 2, replays="games")
+            return self.expert.act(rows, masks)
+
+    with pytest.raises(cardrl.AgentError):  # It saved nothing, so the folder is free again.
+        cardrl.evaluate("skyjo", SimpleNamespace(act=print), "greedy", replays="games")
+    with pytest.raises(KeyboardInterrupt):
+        cardrl.evaluate("skyjo", Quitter(), "expert", 20, replays="games", rounds=1)
+    files = sorted(Path("games").glob("*.json"))
+    for given in ("games", files):
+        with pytest.raises(cardrl.CardrlError, match=r"has not finished.*delete games.UNFINISHED"):
+            cardrl.dataset(given)
+    assert review(files[0], "expert").moves
+    Path("games/UNFINISHED").unlink()
+    assert len(review("games", "expert").replays) == len(files) < 20
+
+
+def test_reports_in_a_folder_of_replays_are_passed_over(cli):
+    match = ("skyjo", "greedy", "expert", "--games", 2, "--rule", "rounds=1")
+    Path("result.json").write_text(cli("eval", *match, "--replays", ".", "--json").out)
+    cli("tournament", *match, "--out", ".")
+    Path("review.json").write_text(cli("review", ".", "--judge", "expert", "--json").out)
+    assert len(review(".", "expert").files) == len(cardrl.dataset(".").about["replays"]) == 2
 
 
 def hand(view):
