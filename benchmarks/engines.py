@@ -123,7 +123,8 @@ def table_counts() -> str:
     rows = []
     for game in GAMES:
         stepping(game, 1)  # Loading the kernels must not count as memory.
-        entrants, memory = {}, {}
+        entrants = {}
+        memory = {}
         for count in (1_000, 10_000, 100_000, 1_000_000):
             tracemalloc.start()
             entrants[f"{count:,}"] = stepping(game, count, warm_up=8)
@@ -139,7 +140,8 @@ def table_counts() -> str:
 def vector_env() -> str:
     def playing(game: str, mode: str) -> Work:
         envs = gymnasium.make_vec(f"cardrl/{game.capitalize()}-v0", 256, mode, opponents="greedy")
-        bot, info = cardrl.load_agent("random", game), envs.reset(seed=0)[1]
+        bot = cardrl.load_agent("random", game)
+        info = envs.reset(seed=0)[1]
 
         def step() -> int:
             masks = info["action_mask"]
@@ -161,7 +163,8 @@ def vector_env() -> str:
 
 def self_play() -> str:
     def playing(tables: Any) -> Work:
-        bot, last = cardrl.load_agent("random", "skyjo"), [tables.reset()]
+        bot = cardrl.load_agent("random", "skyjo")
+        last = [tables.reset()]
 
         def step() -> int:
             last[0] = tables.step(bot.act(None, last[0].action_mask))
@@ -186,7 +189,8 @@ def self_play() -> str:
 
 def bots() -> str:
     def measure(game: str) -> list[str]:
-        batch, expert = cardrl.batch(game, 256, seed=0), cardrl.load_agent("expert", game)
+        batch = cardrl.batch(game, 256, seed=0)
+        expert = cardrl.load_agent("expert", game)
         steps = [batch.reset()]
         for _ in range(200):
             steps.append(batch.step(expert.act(*steps[-1][:2])))

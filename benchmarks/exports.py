@@ -26,7 +26,8 @@ def datasets(games: int = 10_000) -> str:
                 started = time.perf_counter()
                 data = make(folder)
                 made = time.perf_counter() - started
-                count, joined = len(data.next_observation), time.perf_counter() - started
+                count = len(data.next_observation)
+                joined = time.perf_counter() - started
                 del data
                 tracemalloc.start()
                 peak = len(make(folder)) and tracemalloc.get_traced_memory()[1]
@@ -48,7 +49,8 @@ def onnx(positions: int = 10_000) -> str:
                 exported("champion", game, 2, False)
             )
             cardrl.evaluate(game, "champion", "expert", 600, replays=folder)
-            data, agents = cardrl.dataset(folder), [str(file), "champion"]
+            data = cardrl.dataset(folder)
+            agents = [str(file), "champion"]
             chosen = np.flatnonzero(data.action_mask.sum(axis=1) > 1)[:positions]
             seen = data.observation[chosen], data.action_mask[chosen]
             ours, theirs = (cardrl.load_agent(agent, game).act(*seen) for agent in agents)

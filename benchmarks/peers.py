@@ -33,7 +33,8 @@ def open_spiel(name: str, **options: Any) -> Work:
     game = pyspiel.load_game(name, options)
 
     def play() -> int:
-        state, steps = game.new_initial_state(), 0
+        state = game.new_initial_state()
+        steps = 0
         while not state.is_terminal():
             if not state.is_chance_node():  # Chance in these games is uniform, and is not a step.
                 state.observation_tensor()
@@ -50,7 +51,8 @@ def rlcard_uno() -> Work:
     env = rlcard.make("uno")
 
     def play() -> int:
-        (state, _), steps = env.reset(), 0
+        (state, _) = env.reset()
+        steps = 0
         while not env.is_over():
             state, _ = env.step(random.choice(list(state["legal_actions"])))
             steps += 1

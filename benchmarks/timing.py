@@ -29,7 +29,8 @@ class Race:
 
 
 def _rate(work: Work, seconds: float) -> float:
-    steps, started = 0, time.perf_counter()
+    steps = 0
+    started = time.perf_counter()
     while (elapsed := time.perf_counter() - started) < seconds or not steps:
         steps += work()
     return steps / elapsed
