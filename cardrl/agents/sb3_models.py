@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cardrl.agents.trained import masks_in_training, require_numbers
 from cardrl.core.game import Game
 from cardrl.core.layout import Layout
 from cardrl.core.options import Options
@@ -27,9 +28,19 @@ class Sb3Agent:
         self.encoding = trained.encoding
         self._statistics = _statistics(model)
         _require_unchanged_observations(model, self._layout, self._statistics is not None)
+        latest = _latest_stamp(model)
+        stamp = _stamp(model.observation_space) if latest is None else latest
+        self._latest = game.options.stored(stamp) if stamp else trained
+        if stamp:
+            left_out = (*trained.SHORTCUTS, "encoding")
+            self.trained_rules = {k: v for k, v in vars(self._latest).items() if k not in left_out}
+        if latest is None:
+            # The first env may not be the last. A model that declares nothing is watched for moves
+            # which show that it learned under other rules, so leave the defaults undeclared.
+            stamp = self._latest.changed_rules()
         # What a model declares of its training wins over what its envs left in it.
         for name in set(trained.SHORTCUTS) - {"memory"}:
-            setattr(self, name, getattr(model, name, _latest_rules(model, game).get(name)))
+            setattr(self, name, getattr(model, name, stamp.get(name)))
 
     def act(self, observations: Array, action_masks: Array) -> Any:
         if hasattr(getattr(self.model, "policy", self.model), "get_distribution"):
@@ -45,9 +56,7 @@ class Sb3Agent:
         with import_extra("torch", "sb3", "Playing a Stable-Baselines3 model").no_grad():
             distribution = policy.get_distribution(policy.obs_to_tensor(rows)[0], masks)
             probabilities = distribution.distribution.probs.cpu().numpy()
-        if np.isnan(probabilities).any():
-            raise CardrlError(f"the probabilities of {self.name} hold a NaN")
-        return np.asarray(probabilities * (masks > 0))
+        return np.asarray(require_numbers(self.name, probabilities) * (masks > 0))
 
     def _as_in_training(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         rows = np.asarray(observations)
@@ -55,12 +64,14 @@ class Sb3Agent:
         if rows.shape[1:] != (self._layout.size,):
             raise CardrlError(
                 f"it was trained for {self._trained.num_players} players, on observations of "
-                f"{self._layout.size} numbers, and got an array of shape {rows.shape}"
+                f"{self._layout.size} numbers, and got an array of shape {rows.shape}. "
+                f'An agent that wraps it must declare encoding = "{self.encoding}" and '
+                f'memory = "{self.memory}"'
             )
-        offered = self._trained.narrow(self._layout, rows, masks)
+        masks = masks_in_training(self._latest, self._layout, rows, masks)
         rows = rows.astype(self.model.observation_space.dtype)
         rows = rows if self._statistics is None else self._statistics.normalize_obs(rows)
-        return rows, np.where(offered.any(axis=1, keepdims=True), offered, masks)
+        return rows, masks
 
 
 def trained_under(space: Any, game: Game) -> Options:
@@ -80,8 +91,8 @@ def _stamp(space: Any) -> dict[str, Any]:
     return getattr(space, "cardrl_options", {})
 
 
-def _latest_rules(model: Any, game: Game) -> dict[str, Any]:
-    """The rules of the env in which the model learned last.
+def _latest_stamp(model: Any) -> dict[str, Any] | None:
+    """The options of the env in which the model learned last, if it has any record of that.
 
     After `set_env`, a model's own observation space is still that of its first env.
     """
@@ -89,13 +100,7 @@ def _latest_rules(model: Any, game: Game) -> dict[str, Any]:
     if env is not None and _last_observations(model) is not None:  # `set_env` clears those.
         return _stamp(env.observation_space)
     episodes = getattr(model, "ep_info_buffer", None) or [{}]
-    if "cardrl_options" in episodes[-1]:
-        return dict(episodes[-1]["cardrl_options"])
-    # The first env may not be the last. Leaving its defaults undeclared keeps the model watched
-    # for moves which show that it learned under other rules.
-    usual = game.options.parse({}).as_dict()
-    first = _stamp(model.observation_space)
-    return {name: value for name, value in first.items() if value != usual.get(name)}
+    return episodes[-1].get("cardrl_options")
 
 
 def _last_observations(model: Any, normalised: bool = False) -> Array | None:

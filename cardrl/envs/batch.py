@@ -17,6 +17,7 @@ from cardrl.core.tables import MAX_TABLES, Tables, require_room
 from cardrl.engine.jit import Array
 from cardrl.engine.kernels import kernels_for, observing_kernels_for
 from cardrl.engine.rng import spread
+from cardrl.envs.fixed_settings import UNREADABLE, FixedSettings, settings_of
 from cardrl.errors import CardrlError
 from cardrl.render.notebook import short_repr
 
@@ -25,18 +26,18 @@ DEFAULT_TABLES = 1024
 
 
 class BatchStep(NamedTuple):
-    """What `Batch.reset` and `Batch.step` return."""
+    """What `Batch.reset` and `Batch.step` return, with a row for each table."""
 
     observation: Array
-    """`layout.dtype` `(num_envs, layout.size)`: what each table's acting seat observes."""
+    """What each table's acting seat observes, as `layout.dtype` `(num_envs, layout.size)`."""
     action_mask: Array
-    """int8 `(num_envs, num_actions)`."""
+    """1 for each legal action of the acting seat, as int8 `(num_envs, num_actions)`."""
     seat: Array
-    """int64 `(num_envs,)`: the acting seat."""
+    """The acting seat, as int64 `(num_envs,)`."""
     rewards: Array
-    """float32 `(num_envs, num_players)`: what the step paid, by absolute seat."""
+    """What the step paid each seat, from seat 0 on, as float32 `(num_envs, num_players)`."""
     terminated: Array
-    """bool `(num_envs,)`: the step ended a game, and the observation is of the next one."""
+    """Whether the step ended a game, as bool `(num_envs,)`. The observation is then of the next."""
 
 
 def count_tables(num_envs: object, seed: object, default: int) -> int:
@@ -57,7 +58,7 @@ def table_seeds(seed: object, count: int) -> Array:
     return np.array([check_int("each seed", each, 0, MAX_SEED) for each in seeds], np.uint64)
 
 
-class Batch(OwnsArrays):
+class Batch(FixedSettings, OwnsArrays):
     """Many tables of one game. A finished table starts its next game in the same step.
 
     Args:
@@ -70,10 +71,20 @@ class Batch(OwnsArrays):
         **rules: The game's options.
 
     Attributes:
-        layout, num_actions, num_envs, num_players: The sizes of its arrays.
+        layout: The `Layout` of its observations.
+        num_actions: The length of an action mask.
+        num_envs: The number of tables.
+        num_players: The number of seats at each.
 
     Raises:
         CardrlError: An argument is wrong, or the tables would not fit in memory.
+
+    Example:
+        >>> batch = cardrl.batch("skyjo", num_envs=64, seed=0)
+        >>> step = batch.reset()
+        >>> step = batch.step(batch.sample_actions())
+        >>> step.observation.shape, step.rewards.shape
+        ((64, 358), (64, 2))
     """
 
     def __init__(
@@ -107,6 +118,14 @@ class Batch(OwnsArrays):
         self._next_sample: Array | None = None
         self._sampling = False
         self._seed(seed)
+        self._settings = settings_of(
+            options,
+            game=game,
+            num_envs=self.num_envs,
+            seed=UNREADABLE,
+            num_threads=num_threads,
+            copy=copy,
+        )
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -132,10 +151,17 @@ class Batch(OwnsArrays):
 
     @one_caller
     def step(self, actions: Any) -> BatchStep:
-        """Play one action at every table. If any is illegal, raise before a table moves."""
+        """Play one action at every table.
+
+        Args:
+            actions: An array or a list of `num_envs` whole numbers.
+
+        Raises:
+            IllegalActionError: An action is illegal. No table has moved.
+        """
         self._require_reset()
-        actions = as_actions(actions, self.num_envs)
         records = self._tables.records
+        actions = as_actions(actions, len(records))
         row = self._kernels.first_illegal(self._legal, actions)
         if row >= 0:
             raise refusal(self._game, records[row], int(actions[row]), f" at table {row}")
@@ -146,7 +172,7 @@ class Batch(OwnsArrays):
         self._sampling = False
         self._next_sample = None
         if len(self._shares) == 1:
-            run(0, self.num_envs, *arrays)
+            run(0, len(records), *arrays)
             return step
 
         # A caller who sampled for this step will for the next, so the threads share that work too.
@@ -178,7 +204,7 @@ class Batch(OwnsArrays):
         self._next_sample = None
         self._sampling = True
         if actions is None:
-            actions = np.empty(self.num_envs, np.int64)
+            actions = np.empty(len(self._seeds), np.int64)
             self._kernels.sample(self._legal, self._seeds, self._samples, actions)
         self._samples += 1
         return actions
@@ -218,7 +244,7 @@ class Batch(OwnsArrays):
 
     def _outputs(self) -> BatchStep:
         if self._copy or self._step is None:
-            count = self.num_envs
+            count = len(self._seeds)
             self._step = BatchStep(
                 np.empty((count, self.layout.size), self.layout.dtype),
                 np.empty((count, self.num_actions), np.int8),

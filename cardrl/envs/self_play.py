@@ -13,6 +13,7 @@ from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays, one_caller
 from cardrl.engine.jit import Array
 from cardrl.envs.batch import count_tables, table_seeds
+from cardrl.envs.fixed_settings import UNREADABLE, FixedSettings, settings_of
 from cardrl.envs.tables_with_opponents import TablesWithOpponents
 from cardrl.envs.transitions import TransitionBuilder, Transitions
 from cardrl.errors import CardrlError, IllegalActionError
@@ -25,22 +26,25 @@ class SelfPlayStep(NamedTuple):
     """What `SelfPlay` returns, with a row for each table. Its arrays are the caller's to keep."""
 
     observation: Array
-    """`layout.dtype` `(num_envs, layout.size)`: what each table's acting seat observes."""
+    """What each table's acting seat observes, as `layout.dtype` `(num_envs, layout.size)`."""
     action_mask: Array
-    """int8 `(num_envs, num_actions)`."""
+    """1 for each legal action of the acting seat, as int8 `(num_envs, num_actions)`."""
     seat: Array
-    """int64 `(num_envs,)`: the acting seat, which is always the learner's."""
+    """The acting seat, which is always the learner's, as int64 `(num_envs,)`."""
     rewards: Array
-    """float32 `(num_envs, num_players)`: all paid since the step before, by absolute seat."""
+    """What each seat was paid since the step before, as float32 `(num_envs, num_players)`.
+
+    The columns are seat 0, seat 1 and so on, whoever is to act.
+    """
     round_over: Array
-    """bool `(num_envs,)`: a round ended, and the observation is of the next one."""
+    """Whether a round ended, as bool `(num_envs,)`. The observation is then of the next round."""
     terminated: Array
-    """bool `(num_envs,)`: so did its game."""
+    """Whether that round ended its game, as bool `(num_envs,)`."""
     transitions: Transitions | None
-    """If asked for: the learner's decisions that this step completed."""
+    """The learner's decisions that this step completed, if `transitions=True` was given."""
 
 
-class SelfPlay(OwnsArrays):
+class SelfPlay(FixedSettings, OwnsArrays):
     """`num_envs` tables of one game. A finished table starts its next game in the same step.
 
     In `opponent_share` of the games, `opponents` hold all seats but one and move between steps.
@@ -49,15 +53,28 @@ class SelfPlay(OwnsArrays):
     Args:
         game: `"skyjo"` or `"kaboo"`.
         num_envs: How many tables: 256, or else one for each seed in a list.
-        seed: As in `Batch`.
+        seed: One seed, which is spread over the tables, or a list with one for each.
         opponents: An agent, a list with one for each other seat, or a `Pool`.
         opponent_share: The share of games that are played against them.
         transitions: Whether each step lists the decisions that it completed, for a replay buffer.
         trust_code: Lets an opponent's file run the code that it names.
         **rules: The game's options.
 
+    Attributes:
+        layout: The `Layout` of its observations.
+        num_actions: The length of an action mask.
+        num_envs: The number of tables.
+        num_players: The number of seats at each.
+
     Raises:
         CardrlError: An argument is bad, or the tables would not fit in memory.
+
+    Example:
+        >>> play = cardrl.SelfPlay("kaboo", 64, seed=0, reward="score", snap_prompts="known")
+        >>> step = play.reset()
+        >>> step = play.step(step.action_mask.argmax(axis=1))
+        >>> step.observation.shape, step.seat.shape, step.rewards.shape
+        ((64, 369), (64,), (64, 2))
     """
 
     def __init__(
@@ -90,11 +107,21 @@ class SelfPlay(OwnsArrays):
             observations=2 + transitions * (self.num_players + 6),
         )
         sizes = self.num_envs, self.num_players, self.layout, self.num_actions
-        self._open = TransitionBuilder(*sizes) if transitions else None
+        self._builder = TransitionBuilder(*sizes) if transitions else None
         self.tables = self._learner.tables
         self._rows = self._learner.rows
         self._learner.seed(table_seeds(seed, self.num_envs))
         self._seats: Array | None = None
+        self._settings = settings_of(
+            options,
+            game=game,
+            num_envs=self.num_envs,
+            seed=UNREADABLE,
+            opponents=opponents,
+            opponent_share=opponent_share,
+            transitions=transitions,
+            trust_code=trust_code,
+        )
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -107,23 +134,26 @@ class SelfPlay(OwnsArrays):
         if seed is not None:
             self._learner.seed(table_seeds(seed, self.num_envs))
         self._begin_step()
-        if self._open is not None:
-            self._open.is_open[:] = False
+        if self._builder is not None:
+            self._builder.is_open[:] = False
         self._learner.restart(self._rows)
         return self._end_step(
-            np.zeros(self.num_envs, bool), self._last_sights(self._rows[:0], self._rows[:0])
+            np.zeros(self.num_envs, bool), self._final_observations(self._rows[:0], self._rows[:0])
         )
 
     @one_caller
     def step(self, actions: Any) -> SelfPlayStep:
         """Play one action at every table, and the opponents' moves up to the learner's next.
 
+        Args:
+            actions: An array or a list of `num_envs` whole numbers.
+
         Raises:
             IllegalActionError: An action is illegal. No table has moved.
             AgentError: An opponent failed. Call `reset` before the next step.
         """
         seats = self._require_reset()
-        actions = as_actions(actions, self.num_envs)
+        actions = as_actions(actions, len(seats))
         self._begin_step()
         try:
             self._learner.step(self._rows, actions)
@@ -133,8 +163,8 @@ class SelfPlay(OwnsArrays):
         terminated = self._round_over & self.tables.records["over"]
         finished = terminated.nonzero()[0]
         last = None
-        if self._open is not None:
-            last = self._last_sights(*self._open.open(actions, self._rewards, finished))
+        if self._builder is not None:
+            last = self._final_observations(*self._builder.open(actions, self._rewards, finished))
         if len(finished):
             self._learner.restart(finished)
         return self._end_step(terminated, last)
@@ -155,8 +185,9 @@ class SelfPlay(OwnsArrays):
         return true_cards(self.tables)
 
     def set_opponents(self, opponents: Opponents | None) -> None:
-        """Play others, or none, from each table's next game on."""
+        """Play against `opponents`, or with `None` against nobody, from each table's next game."""
         self._learner.set_opponents(opponents)
+        self._settings["opponents"] = opponents
 
     def round_rewards(self, rows: Array, rewards: Array) -> Array:
         """What each seat is paid for a round that was just scored. Override it to shape rewards.
@@ -174,20 +205,22 @@ class SelfPlay(OwnsArrays):
 
     def _begin_step(self) -> None:
         self._seats = None  # If an opponent crashes, the tables are left in the middle of a step.
-        self._rewards = np.zeros((self.num_envs, self.num_players), np.float32)
-        self._round_over = np.zeros(self.num_envs, bool)
+        self._rewards = np.zeros((len(self._rows), self._options.num_players), np.float32)
+        self._round_over = np.zeros(len(self._rows), bool)
 
     def _pay(self, rows: Array, rewards: Array) -> None:
         self._rewards[rows] = self.round_rewards(rows, rewards)
         self._round_over[rows] = True
 
-    def _last_sights(self, rows: Array, seats: Array) -> tuple[Array, Array, Array]:
+    def _final_observations(self, rows: Array, seats: Array) -> tuple[Array, Array, Array]:
         return rows, seats, self.tables.observe_under(self._options, rows, seats)[0]
 
     def _end_step(self, terminated: Array, last: Any) -> SelfPlayStep:
         self._seats = seats = self.tables.records["actor"].astype(np.int64)
         observations, masks = self.tables.observe_under(self._options, self._rows, seats)
-        transitions = self._open.close(seats, observations, masks, last) if self._open else None
+        transitions = (
+            self._builder.close(seats, observations, masks, last) if self._builder else None
+        )
         outcome = self._rewards, self._round_over, terminated
         return SelfPlayStep(observations, masks, seats.copy(), *outcome, transitions)
 

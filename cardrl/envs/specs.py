@@ -9,7 +9,7 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from cardrl.agents.loading import spec_of
-from cardrl.agents.opponents import Pool
+from cardrl.agents.pool import Pool
 from cardrl.common.checks import check_keys
 
 

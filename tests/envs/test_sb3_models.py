@@ -99,6 +99,17 @@ def test_a_model_declares_the_env_in_which_it_learned_last(make, first, last):
         assert cardrl.load_agent(only_evaluated, "kaboo").snap_prompts == last
 
 
+def test_a_model_that_moved_on_to_every_prompt_is_offered_them_all():
+    model = learned(adapter(snap_prompts="known"))
+    model.set_env(adapter(snap_penalty=1))
+    agent = from_file(model.learn(1))
+    assert agent.trained_rules["snap_penalty"] == 1
+    rows, masks = decisions("kaboo", 30, 4)
+    assert np.array_equal(agent.probabilities(rows, masks) > 0, masks > 0)
+    with pytest.raises(cardrl.CardrlError, match='declare encoding = "features"'):
+        agent.act(*decisions("kaboo", 1, 1, encoding="cards"))
+
+
 def test_a_file_that_cannot_tell_its_last_env_is_watched_and_may_declare_it():
     model = learned(single())
     model.policy.action_net.bias.data[4:] += 10  # It snaps whenever it is asked.

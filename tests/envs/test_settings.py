@@ -28,6 +28,8 @@ def sb3_adapter():
 
 ENVS = {
     "aec": (lambda: cardrl.env("kaboo", **SHORT), [cardrl.env]),
+    "batch": (lambda: cardrl.batch("kaboo", 2, **SHORT), [cardrl.batch]),
+    "self-play": (lambda: cardrl.SelfPlay("kaboo", 2, **SHORT), [cardrl.SelfPlay]),
     "single": (lambda: gymnasium.make(ID, **SHORT), [OneSeatTables]),
     "vector": (lambda: gymnasium.make_vec(ID, 2, **SHORT), [OneSeatTables, SingleSeatVectorEnv]),
     "sb3": (sb3_adapter, [OneSeatTables, SingleSeatVectorEnv]),
@@ -76,6 +78,14 @@ def test_assigned_opponents_play_the_next_game(mode, way):
         masks = (envs.env_method if mode == "sb3" else envs.call)("action_masks")
         envs.step(np.argmax(masks, axis=1))
     assert newcomer.decisions > 0
+
+
+def test_self_play_takes_assigned_opponents_and_a_subclass_keeps_its_own_attributes():
+    play = type("Mine", (cardrl.SelfPlay,), {})("skyjo", 8, seed=0)
+    play.target = "a network"
+    play.opponents = newcomer = Counting()
+    play.reset()
+    assert newcomer.decisions > 0 and play.opponents is newcomer and play.target == "a network"
 
 
 def test_opponents_for_some_tables_only_are_refused():
