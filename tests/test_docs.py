@@ -3,9 +3,12 @@
 To rewrite the tables: python -m tests.test_docs
 """
 
+import ast
 import dataclasses
+import inspect
 import io
 import itertools
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -14,6 +17,7 @@ import pytest
 
 import cardrl
 from cardrl.cli import COMMANDS, parser
+from cardrl.common.settings import Settings
 from cardrl.core.registry import get_game
 from tests.baselines.settings_table import setting_rows
 
@@ -32,21 +36,28 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
+def listed(rows):
+    """Prose goes in a list, since a table would scroll sideways on a phone."""
+    return "\n".join(f"- {name} ({facts}): {meaning}." for name, facts, meaning in rows)
+
+
 def option_rows(settings):
     for field in dataclasses.fields(settings):
         between, choices = field.metadata["between"], field.metadata["choices"]
         limits = (
             "{:,} to {:,}".format(*between) if between else ", ".join(f"`{c}`" for c in choices)
         )
-        yield [f"`{field.name}`", f"`{field.default_factory()}`", limits, field.metadata["doc"]]
+        facts = f"{limits}; " * bool(limits) + f"default `{field.default_factory()}`"
+        yield f"`{field.name}`", facts, field.metadata["doc"]
 
 
 def options(name):
-    return table(["Option", "Default", "Values", "Meaning"], option_rows(get_game(name).options))
+    return listed(option_rows(get_game(name).options))
 
 
 def settings(*algorithm):
-    return table(["Setting", "Default", "Meaning"], setting_rows(*algorithm))
+    rows = setting_rows(*algorithm)
+    return listed((name, f"default {usual}", meaning) for name, usual, meaning in rows)
 
 
 def actions(name):
@@ -60,45 +71,65 @@ def actions(name):
     return table(["Action", "Meaning, for player_0 of two"], rows)
 
 
-def observation(name, memory="tracked"):
-    game = get_game(name)
-    layout, usual = game.layout(2, memory), game.layout(2)
+def fields(name, memory, encoding, unit, facts):
+    layout, usual = (get_game(name).layout(2, each, encoding) for each in (memory, "tracked"))
     rows = [
-        [f"`{block_name}.{field.name}`", field.size, field.unit, field.doc]
+        (f"`{block_name}.{f.name}`", f"{f.size} {unit}{'s' * (f.size > 1)}{facts(f)}", f.doc)
         for block_name, block in layout.blocks.items()
-        for field in block.fields
-        if memory == "tracked" or field not in usual.blocks[block_name].fields
+        for f in block.fields
+        if memory == "tracked" or f not in usual.blocks[block_name].fields
     ]
     shapes = ", ".join(f"`{key}` {block.shape}" for key, block in layout.blocks.items())
-    fields = table(["Field", "Floats", "Divided by", "Meaning"], rows)
-    return f"For two players it is {layout.size} floats: {shapes}.\n\n{fields}"
+    return f"For two players it is {layout.size} {unit}s: {shapes}.\n\n{listed(rows)}"
+
+
+def observation(name, memory="tracked"):
+    return fields(
+        name, memory, "features", "float", lambda f: f", divided by {f.unit}" * (f.unit > 1)
+    )
 
 
 def cards(name, memory="tracked"):
-    game = get_game(name)
-    layout, usual = game.layout(2, memory, "cards"), game.layout(2, "tracked", "cards")
-
     def values(field):
         digits = " in digits" if field.digits else ""
-        return "A card" if field.is_card else f"{field.low:,} to {field.high:,}{digits}"
+        return ", a card" if field.is_card else f", {field.low:,} to {field.high:,}{digits}"
 
-    rows = [
-        [f"`{block_name}.{field.name}`", field.size, values(field), field.doc]
-        for block_name, block in layout.blocks.items()
-        for field in block.fields
-        if memory == "tracked" or field not in usual.blocks[block_name].fields
-    ]
-    shapes = ", ".join(f"`{key}` {block.shape}" for key, block in layout.blocks.items())
-    fields = table(["Field", "Bytes", "Values", "Meaning"], rows)
-    return f"For two players it is {layout.size} bytes: {shapes}.\n\n{fields}"
+    return fields(name, memory, "cards", "byte", values)
+
+
+def summary(text):
+    return " ".join(inspect.cleandoc(text).partition("\n\n")[0].split())
+
+
+def api(package, *names):
+    """A line for each name, and then the directives from which the site describes them in full."""
+    lines, directives = [], []
+    for name in (f"{package}.{name}" for name in names):
+        thing = pkgutil.resolve_name(name)
+        lines.append(f"- [`{thing.__name__}`](#{name}): {summary(thing.__doc__)}")
+        if not isinstance(thing, type):
+            directives.append(f".. autofunction:: {name}")
+            continue
+        directives += [f".. autoclass:: {name}", "   :members:"]
+        if dataclasses.is_dataclass(thing) and not issubclass(thing, Settings):
+            directives.append("   :undoc-members:")
+    return "\n".join([*lines, "", "```{eval-rst}", *directives, "```"])
+
+
+def examples():
+    lines = ["- [`tour.ipynb`](../examples/tour.ipynb): A tour of cardrl, as a notebook."]
+    for file in sorted((ROOT / "examples").glob("*.py")):
+        about = summary(ast.get_docstring(ast.parse(file.read_text())))
+        lines.append(f"- [`{file.name}`](../examples/{file.name}): {about}")
+    return "\n".join(lines)
 
 
 def regenerated(text):
     def fill(match):
         maker, *arguments = match[1].split()
-        made = {f.__name__: f for f in (options, settings, actions, observation, cards)}[maker](
-            *arguments
-        )
+        made = {
+            f.__name__: f for f in (options, settings, actions, observation, cards, api, examples)
+        }[maker](*arguments)
         return f"<!-- generated: {match[1]} -->\n{made}\n<!-- end -->"
 
     return re.sub(r"<!-- generated: (.*?) -->.*?<!-- end -->", fill, text, flags=re.DOTALL)

@@ -26,24 +26,22 @@ class Choice(NamedTuple):
     """What each table's acting seat must decide now, with the network's masked outputs.
 
     Each field has a row for each table, or with `skip_waiting` for each of `tables`.
-
-    Attributes:
-        observations: What the acting seat observes.
-        masks: Its legal actions.
-        seats: Its number.
-        new_episode: Whether this is the learner's first decision of an episode at its table.
-        logits: The network's output for each action, and a very low number where it is illegal.
-        values: The network's value of the observation.
-        tables: The table's number.
     """
 
     observations: Tensor
+    """What the acting seat observes."""
     masks: Tensor
+    """Its legal actions."""
     seats: Tensor
+    """Its number."""
     new_episode: Tensor
+    """Whether this is the learner's first decision of an episode at its table."""
     logits: Tensor
+    """The network's output for each action, and a very low number where that is illegal."""
     values: Tensor
+    """The network's value of the observation."""
     tables: Tensor
+    """The table's number."""
 
 
 Behaviour = Callable[[Choice], Tensor]
