@@ -4,11 +4,15 @@ import argparse
 
 from benchmarks import (
     champions,
+    convergence,
     engines,
     exact,
     exports,
+    jobs,
     learning,
     memory,
+    porting,
+    rollouts,
     start_up,
     strength,
     trainers,
@@ -27,6 +31,9 @@ SPEED = {
     "presets": exact.presets,
     "startup": start_up.start_up,
     "ppo": trainers.ppo,
+    "advantages": rollouts.advantages,
+    "past-selves": rollouts.past_selves,
+    "jobs": jobs.matches,
     "ranks": trainers.ranks,
 }
 STRENGTH = {
@@ -34,7 +41,8 @@ STRENGTH = {
     "memory": memory.memory,
     "datasets": exports.datasets,
     "onnx": exports.onnx,
-    "exploitability": exact.curves,
+    "exploitability": convergence.curves,
+    "porting": porting.porting,
     "shares": exact.shares,
     "search": strength.search,
     "coverage": strength.coverage,

@@ -16,16 +16,9 @@ from cardrl.core.table import Table
 from cardrl.games.kaboo import GAME, solving
 from cardrl.solver.tree import as_solved, tree_of
 
-SEEDS, POINTS = (1, 2, 3), 5
-CURVES = {
-    "ppo": ("kaboo-small", 1.0),
-    "ppo with the magnet": ("kaboo-small-magnet", 1.0),
-    "q": ("kaboo-small-q", None),
-    "nfsp": ("kaboo-small-nfsp", None),
-}
-"""Each config, and the temperature at which its policy is measured."""
+SEEDS = (1, 2, 3)
+POOL = {"random": 0.25, "greedy": 0.75}
 RESPONSE_STEPS, RESPONSE_GAMES = 1_000_000, 100_000
-PLOT = Path(__file__).parents[1] / "docs/pictures/exploitability.png"
 
 
 class Efg:
@@ -80,6 +73,7 @@ class Efg:
             else:
                 seats = _Seats([SimpleNamespace(view=lambda at=at: at.public_view(at.actor))])
                 seats.observations = at.observe(at.actor)["observation"][None]
+                seats.action_masks = mask
                 odds = agent.probabilities_at(seats).astype(float)
             found[f"{at.actor}.{number}"] = odds[mask != 0] / odds.sum()
         return found
@@ -87,6 +81,7 @@ class Efg:
 
 class _Seats(list[Any]):
     observations: Any
+    action_masks: Any
 
 
 def against_open_spiel() -> str:
@@ -95,15 +90,21 @@ def against_open_spiel() -> str:
     efg, solution = Efg(), cardrl.solve("kaboo", preset="mini")
     game = pyspiel.load_efg_game("\n".join(efg.lines) + "\n")
     uniform, rows = pyspiel.UniformRandomPolicy(game).policy_table(), []
+    policies = {}
     for agent in ("random", "greedy", solution):
         odds, theirs = efg.odds(agent), {}
         for state, listed in uniform.items():
             chances = odds[state.partition("<")[2].partition(">")[0]]
             theirs[state] = [(a, p) for (a, _), p in zip(sorted(listed), chances, strict=True)]
+        policies[agent] = theirs
         policy = pyspiel.TabularPolicy(theirs)
         ours = cardrl.exploitability("kaboo", agent, preset="mini")
         figures = ours, pyspiel.exploitability(game, policy)
         rows.append([f"`{getattr(agent, 'name', agent)}`", *(f"{x:.6f}" for x in figures)])
+    pool = cardrl.Pool(list(POOL), list(POOL.values()))
+    mixed = _open_spiels_mixture(game, [policies[name] for name in POOL], pool.weights)
+    figures = cardrl.exploitability("kaboo", pool, preset="mini"), mixed
+    rows.append(["A pool of `random` and `greedy`, 1 to 3", *(f"{x:.6f}" for x in figures)])
     rows.append(["Information sets", f"{solution.information_sets:,}", f"{len(uniform):,}"])
     entrants = {
         "ours": lambda: int(cardrl.exploitability("kaboo", solution, preset="mini") < 1),
@@ -113,6 +114,22 @@ def against_open_spiel() -> str:
     times = [f"{1000 / race.rate(name):,.1f} ms" for name in entrants]
     rows.append([f"One exploitability: {race.ratio('ours', 'theirs'):,.0f} times as fast", *times])
     return table(["`mini`", "cardrl", "OpenSpiel"], rows)
+
+
+def _open_spiels_mixture(game: Any, members: list[dict[str, Any]], weights: list[float]) -> float:
+    """The exploitability of a pool, which OpenSpiel's own aggregator turns into one policy."""
+    from open_spiel.python import policy
+    from open_spiel.python.algorithms import exploitability, policy_aggregator
+
+    def as_policy(member: dict[str, Any]) -> Any:
+        return policy.tabular_policy_from_callable(
+            game, lambda state: dict(member[state.information_state_string()])
+        )
+
+    policies = list(map(as_policy, members))
+    aggregator = policy_aggregator.PolicyAggregator(game, epsilon=1e-40)
+    mixed = aggregator.aggregate([0, 1], [policies, policies], [weights, weights])
+    return float(exploitability.exploitability(game, mixed))
 
 
 def presets() -> str:
@@ -138,39 +155,6 @@ def presets() -> str:
     return table([*header, "The solution", *agents], rows)
 
 
-def curves() -> str:
-    """Exact exploitability along three runs of each algorithm on `small`. It draws the plot."""
-    from matplotlib.figure import Figure
-
-    from cardrl_baselines import load_config, train
-
-    axes, rows = Figure(figsize=(7, 4), layout="constrained").subplots(), []
-    for label, (name, temperature) in CURVES.items():
-        runs, likeliest = [], []
-        for seed in SEEDS:
-            config = load_config(name, {"seed": seed, "evaluations": 0, "snapshots": POINTS})
-            with tempfile.TemporaryDirectory() as folder:
-                last = train(config, folder)
-                snapshots = sorted(Path(folder, "snapshots").iterdir())
-                runs.append([_on_small(each, temperature) for each in snapshots])
-                likeliest.append(_on_small(last, 0))
-            print(name, seed, runs[-1], likeliest[-1], file=sys.stderr, flush=True)
-        steps, found = np.arange(1, POINTS + 1) * (config.steps or 0) / POINTS / 1e6, np.array(runs)
-        axes.plot(steps, found.mean(axis=0), marker="o", label=label)
-        axes.fill_between(steps, found.min(axis=0), found.max(axis=0), alpha=0.2)
-        ends = [", ".join(f"{x:.2f}" for x in each) for each in (found[:, -1], likeliest)]
-        rows.append([f"`{name}`", *ends])
-    axes.set(xlabel="Millions of steps", ylabel="Exploitability, in points a round", ylim=0)
-    axes.set_title("Small Kaboo: the mean and the range of three seeds")
-    axes.legend()
-    axes.figure.savefig(PLOT, dpi=100)  # type: ignore[union-attr]
-    return table(["Config", "As in the plot, by seed", "Its likeliest moves, by seed"], rows)
-
-
-def _on_small(agent: Any, temperature: float | None = None) -> float:
-    return cardrl.exploitability("kaboo", agent, temperature=temperature, preset="small")
-
-
 def shares() -> str:
     """What share of the exact figure the best response of `cardrl exploit` wins on `small`."""
     from cardrl_baselines import load_config, train
@@ -187,7 +171,7 @@ def shares() -> str:
             "expert": "expert",
             "kaboo-small": trained,
         }.items():
-            exact, row = _on_small(agent), []
+            exact, row = cardrl.exploitability("kaboo", agent, preset="small"), []
             for number, own in enumerate(responses):
                 changes = {"steps": RESPONSE_STEPS, "evaluations": 0} | own
                 out = Path(folder, f"{label}-{number}")

@@ -17,7 +17,9 @@ NAMES = re.findall(r"auto\w+:: ([\w.]+)", (ROOT / "docs/reference/api.md").read_
 EXAMPLES = {
     name: found
     for name in NAMES
-    if (found := [t for t in doctest.DocTestFinder().find(pkgutil.resolve_name(name)) if t.examples])
+    if (
+        found := [t for t in doctest.DocTestFinder().find(pkgutil.resolve_name(name)) if t.examples]
+    )
 }
 
 

@@ -62,6 +62,8 @@ class TablesWithOpponents(OwnsArrays):
         self.rng: np.random.Generator | None = None
         """Draws seats and opponents. `seed` makes it."""
         self._own_rngs: dict[int, np.random.Generator] = {}
+        self._waited = np.zeros(count)
+        """For how many steps each table has not moved, counting this one."""
         self.interrupted = False
         """An opponent raised, and left some tables at a move that is not the learner's."""
         self.dispatcher = AgentDispatcher(self.tables, [], env_at)
@@ -120,19 +122,23 @@ class TablesWithOpponents(OwnsArrays):
     def step_without_waiting(self, rows: Array, actions: Array) -> None:
         """Play the learner's `actions`, and leave some tables at an opponent's move.
 
-        A network costs much the same for one row as for dozens. So the opponent for whom most
-        tables wait is called, and others only while more wait for one of them than for the learner.
+        A network costs much the same for one row as for dozens. So one opponent is called: that
+        whose tables have waited longest in all. Another is called only while more tables wait for
+        it than for the learner.
         """
         self._move(rows, actions)
+        self._waited += 1
+        self._waited[rows] = 1
         has_called = False
         while self.dispatcher.players:
             playing = self.rows[~self.tables.records["over"]]
             seats = self.tables.actors(playing)
             owners = self.dispatcher.owners[playing, seats]
-            waiting = np.bincount(owners - LEARNER, minlength=2)  # The learner's count is first.
-            if waiting[1:].max() <= (waiting[0] if has_called else 0):
+            waited = np.bincount(owners - LEARNER, self._waited[playing], minlength=2)[1:]
+            theirs = owners == waited.argmax()
+            if theirs.sum() <= ((owners == LEARNER).sum() if has_called else 0):
                 break
-            theirs = owners == waiting[1:].argmax()
+            self._waited[playing[theirs]] = 1
             self._move(playing[theirs], self.dispatcher.choose(playing[theirs], seats[theirs]))
             has_called = True
 

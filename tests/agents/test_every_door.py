@@ -4,6 +4,7 @@ The plain loops call the networks and the models directly, with none of cardrl's
 """
 
 import copy
+import dataclasses
 import itertools
 import runpy
 from collections import defaultdict
@@ -193,9 +194,10 @@ def last_match(monkeypatch):
     """Gives the games of the latest match, with the seats of its first player or of its second."""
     play, folders = Match.play, []
 
-    def saving(self, players, bar, _folder=None):
-        folders.append(Path(f"match-{len(folders)}"))
-        return play(self, players, bar, folders[-1])
+    def saving(self, chunk, bar):
+        if chunk.number == 0:
+            folders.append(Path(f"match-{len(folders)}"))
+        return play(dataclasses.replace(self, folder=folders[-1]), chunk, bar)
 
     monkeypatch.setattr(Match, "play", saving)
     return lambda player=0: [

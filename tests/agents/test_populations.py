@@ -57,7 +57,7 @@ def test_a_member_keeps_its_seat_for_a_whole_game_and_reads_its_own_observations
         play = cardrl.SelfPlay("kaboo", 30, seed=0, opponents=[pool, pool], **rules)
         step = play.reset()
         while not step.terminated.any():
-            step = play.step(step.action_mask.argmax(axis=1))
+            step = play.step(np.where(step.action_mask[:, DRAW], DRAW, 4))
     else:
         agent = PassingOn(cardrl.load_agent(pool, "kaboo")) if door == "passed on" else pool
         lineup = (Witness(), [pool, Witness()]) if door == "list" else (agent, Witness())

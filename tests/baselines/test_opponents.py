@@ -1,5 +1,7 @@
 """Training against pools and past selves, and what else a run offers an algorithm."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ import cardrl
 from cardrl import CardrlError
 from cardrl_baselines import Algorithm, load_config, train
 from cardrl_baselines.algorithms.ppo import Ppo
-from tests.baselines.learners import learn, metrics, small, small_learner
+from tests.baselines.learners import SMALL_FLAGS, learn, metrics, small, small_learner
 
 MINI = {"rules.preset": "mini"}
 
@@ -98,7 +100,7 @@ def test_an_opponent_is_called_about_once_a_step():
     steps, behaviour = [], learner.algorithm.behaviour
     learner.algorithm.behaviour = lambda choice: steps.append(choice) or behaviour(choice)
     learn(learner)
-    assert 0 < sum(len(agent.rows) for agent in agents) <= 1.1 * len(steps)
+    assert 0 < sum(len(agent.rows) for agent in agents) <= 1.5 * len(steps)
 
 
 def test_minibatches_have_the_true_cards_only_when_asked():
@@ -114,6 +116,14 @@ def test_minibatches_have_the_true_cards_only_when_asked():
         assert torch.equal(seen[seen != 15], batch.true_cards[seen != 15])
     with pytest.raises(CardrlError, match="a layout for each"):
         _ = small_learner(table_sizes=[2, 3]).run.layout
+
+
+def test_exploit_responds_to_a_mixed_table_with_temperatures(cli):
+    words = ("exploit", "kaboo", "greedy", "expert@1", "--games", 3, "--json")
+    result = json.loads(cli(*words, *SMALL_FLAGS, "--set", "steps=1").out)
+    assert [each["name"] for each in result["by_opponent"]] == ["greedy", "expert@1"]
+    assert load_config("runs/exploit-1/config.toml").opponents.agents == ("greedy", "expert@1")
+    assert "responds to one agent" in cli(*words, "--exact", status=2).err
 
 
 def test_a_policy_file_keeps_its_temperature_and_its_rules():
