@@ -88,7 +88,8 @@ def test_tables_that_wait_give_the_learner_its_own_decisions_with_their_returns(
     for _ in range(3):
         assert rollouts.collect(lambda choice: choice.masks / choice.masks.sum(1, True), 1) >= 8192
         for batch in rollouts.minibatches():
-            first = layout.read(batch.observations, "table.phase")[:, 0] == 1  # once a game
+            first = layout.read(batch.observations, "table.phase")[:, 0] == 1
+            first &= layout.read(batch.observations, "table.turns_played") < 1  # once a game
             returns += (14 * batch.returns[first]).tolist()
     exact = cardrl.exact_value("kaboo", "random", cardrl.Pool(["greedy", "expert"]), preset="mini")
     assert np.mean(returns) == pytest.approx(exact, abs=4 * np.std(returns) / len(returns) ** 0.5)
