@@ -7,12 +7,12 @@ import numpy as np
 from cardrl.core.game import Bots, Game, Master, Observer, sources_of
 from cardrl.core.registry import register
 from cardrl.engine.jit import Array
-from cardrl.engine.state import MAX_TURN_LIMIT
 from cardrl.games.skyjo import (
     expert,
     from_view,
     greedy,
     guide,
+    house_rules,
     judging,
     options,
     rules,
@@ -41,12 +41,7 @@ def _slot_points(tables: Array) -> Array:
     return np.where(kinds == state.CLEARED, 0, kinds + state.LOWEST)
 
 
-_EITHER = {"tie_doubles": (True, False), "opening_flips": ("every_round", "first_round")}
-_USUAL = {"rounds": range(4), "target": range(101), "turn_limit": range(24, MAX_TURN_LIMIT + 1)}
-_HOUSE = {"rounds": range(11), "target": range(301), "turn_limit": range(MAX_TURN_LIMIT + 1)}
-USUAL_RULES = _EITHER | _USUAL
-"""Beyond these, the master plays by its network for house rules."""
-MASTER = Master(f"{__name__}.master", "afterstates", _EITHER | _HOUSE | {"columns": range(5)})
+MASTER = Master(f"{__name__}.master", "afterstates", house_rules.RANGES)
 GAME = Game(
     name="skyjo",
     sources=sources_of("skyjo-v0", Path(__file__).parent),

@@ -154,9 +154,9 @@ def test_what_the_search_cannot_do_is_refused(cli, words, message):
 @pytest.mark.parametrize(
     ("game", "rules", "named"),
     [
-        ("kaboo", {"deck": {"JOKER": 0}}, "deck="),
+        ("kaboo", {"deck": {"JOKER": 0}}, "deck.JOKER=0"),
         ("kaboo", {"rounds": 21}, "rounds=21"),
-        ("kaboo", {"points": dict.fromkeys(NAMES[:7], 0)}, "points="),
+        ("kaboo", {"points": dict.fromkeys(NAMES[:7], 0)}, "points.A=0"),
         ("skyjo", {"target": 301}, "target=301"),
     ],
 )

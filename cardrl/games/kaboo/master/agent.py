@@ -13,7 +13,7 @@ from cardrl.core.options import Options
 from cardrl.core.tables import Tables, blank_tables
 from cardrl.engine.jit import Array
 from cardrl.games.kaboo import GAME, MASTER
-from cardrl.games.kaboo.master import afterstates, networks
+from cardrl.games.kaboo.master import afterstates, networks, solving
 from cardrl.games.kaboo.state import PASS, POINT, Phase
 
 Weights = Mapping[str, Array]
@@ -32,11 +32,11 @@ UNSHOWN_RULES = (
 
 
 @functools.lru_cache(256)
-def _blank(num_players: int, *unshown: Any) -> Array:
+def _blank(num_players: int, *unshown: Any) -> Tables:
     """A blank table. An observation shows if there is snapping; without it any deck is allowed."""
     rules = dict(zip(UNSHOWN_RULES, unshown, strict=False))
     options = GAME.options.parse(rules | {"num_players": num_players, "snapping": False})
-    return blank_tables(GAME, options, 1)
+    return Tables(GAME, options, blank_tables(GAME, options, 1))
 
 
 class KabooMaster(GameAgent):
@@ -124,8 +124,9 @@ class KabooMaster(GameAgent):
         polled = (read("table.phase")[:, Phase.SNAP] > 0) & (masks[:, PASS] != 0)
         last_hope = (read("table.closing") > 0) & (read("table.rounds_left") == 0)
         matches = read("slots.matches_top").reshape(len(rows), masks.shape[1] - POINT) > 0
+        known = read("slots.known").reshape(matches.shape) > 0
         considered = (masks != 0).astype(np.int8)
-        considered[:, POINT:] &= matches | (last_hope | ~polled)[:, None]
+        considered[:, POINT:] &= matches | ~polled[:, None] | last_hope[:, None] & ~known
         return considered
 
     def _log_odds(self, rows: Array, masks: Array, num_players: int) -> Array:
@@ -135,10 +136,12 @@ class KabooMaster(GameAgent):
         return log_odds
 
     def _some_log_odds(self, rows: Array, masks: Array, num_players: int) -> Array:
-        known, outputs = self.rate(
-            afterstates.rebuilt(rows, masks, _blank(num_players, *self._unshown))
-        )
+        blank = _blank(num_players, *self._unshown)
+        tables = Tables(GAME, blank.options, afterstates.rebuilt(rows, masks, blank.records))
+        known, outputs = self.rate(tables.records)
+        scale = known.read("scale")[:, None]
+        guess = networks.prior_log_odds(known)[:, None] + scale * outputs
         considered = self._considered(rows, masks, num_players) != 0
-        outputs = np.where(considered, outputs, np.minimum(outputs, outputs[:, [PASS]] - DOUBT))
-        prior = networks.prior_log_odds(known)[:, None]
-        return np.asarray(prior + known.read("scale")[:, None] * outputs)
+        log_odds = solving.bounded(guess, tables, considered, self.chances_after)
+        below_passing = np.minimum(log_odds, log_odds[:, [PASS]] - scale * DOUBT)
+        return np.where(considered, log_odds, below_passing)

@@ -60,6 +60,8 @@ class KabooSearch(KabooMaster):
     With `for_points` it plays for its margin in the round, and not for the win.
     """
 
+    games_per_chunk = 20
+
     def __init__(
         self,
         name: str,

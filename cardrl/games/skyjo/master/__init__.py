@@ -1,6 +1,7 @@
 """Skyjo by look-ahead: a network values the position after each move.
 
-Read `afterstates`, `inputs`, `network` and `lookahead` in that order. `backups` is for training.
+Read `afterstates`, `scoring`, `inputs`, `network` and `lookahead` in that order. `backups` is for
+training.
 """
 
 from cardrl.agents.policy_files import SavedPolicy

@@ -157,7 +157,7 @@ def read(row: Array, position: Record) -> None:
     for card in range(KINDS):
         odds = _DOWN_ODDS[card] * face_down / max(position.deck_size, 1)
         position.down_share[card] = odds / (1 + odds) if position.reshuffled else 0.5
-    _add_up_unseen(position)
+    add_up_unseen(position)
 
 
 @inlined
@@ -184,7 +184,7 @@ def _count_unseen(position: Record, card: int, more: int) -> None:
 
 
 @compiled
-def _add_up_unseen(position: Record) -> None:
+def add_up_unseen(position: Record) -> None:
     position.unseen_count = position.down_weight = position.down_points = 0
     for card in range(KINDS):
         _count_unseen(position, card, signed(position.unseen[card]))
@@ -244,7 +244,7 @@ def open_deck(position: Record, odds: Array) -> None:
         face_down = position.unseen[card]
         position.unseen[card] += _whole(odds[card] * position.deck_size, 0, COPIES[card])
         position.down_share[card] = face_down / max(position.unseen[card], 1)
-    _add_up_unseen(position)
+    add_up_unseen(position)
 
 
 @inlined

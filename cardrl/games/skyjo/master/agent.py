@@ -13,7 +13,7 @@ from cardrl.core.game import rule_outside
 from cardrl.core.options import Options
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl.games.skyjo import GAME, MASTER, USUAL_RULES
+from cardrl.games.skyjo import GAME, MASTER, house_rules
 from cardrl.games.skyjo.master.kernels import estimate_tables, rate_rows
 from cardrl.games.skyjo.master.network import FRAME, aligned, pack
 from cardrl.games.skyjo.state import COLUMNS, ROWS
@@ -46,6 +46,7 @@ class LookaheadAgent(GameAgent):
         self._usual = usual
         self._house = house
         self._deep = deep
+        self.games_per_chunk = 100 if deep else 1024
         self._is_usual = True
         self._options: Any = GAME.options.parse({})
         self._packed: dict[int, Array] = {}
@@ -68,7 +69,7 @@ class LookaheadAgent(GameAgent):
         told._options = options
         told._packed = self._packed
         told.unknown_rule = MASTER.unknown_rule(options) if self._house else None
-        told._is_usual = not (self._house and rule_outside(options, USUAL_RULES))
+        told._is_usual = not (self._house and rule_outside(options, house_rules.USUAL))
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:

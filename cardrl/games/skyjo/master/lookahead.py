@@ -8,6 +8,7 @@ import numpy as np
 from cardrl.engine.intrinsics import small
 from cardrl.engine.jit import Array, Record, compiled, inlined
 from cardrl.engine.state import KINDS
+from cardrl.games.skyjo.master import scoring
 from cardrl.games.skyjo.master.afterstates import (
     NOTHING,
     column_kind,
@@ -60,9 +61,26 @@ def afterstate(frame: Record, action: int) -> None:
 
 
 @compiled
+def _value(network: Record, frame: Record) -> float:
+    """As `evaluate`, but scores that the cards settle are taken from the rules."""
+    after = frame.after
+    if not scoring.is_settled(after):
+        return evaluate(network, frame)
+    if scoring.score(after):
+        evaluate(network, frame)
+        scoring.share_the_win(after, frame.chances)
+    else:
+        scoring.deal(after)
+        prepare(network, frame, after)
+        evaluate(network, frame)
+        prepare(network, frame, frame.position)
+    return frame.chances[after.mover]
+
+
+@compiled
 def _try(network: Record, frame: Record, action: int) -> float:
     afterstate(frame, action)
-    return evaluate(network, frame)
+    return _value(network, frame)
 
 
 @inlined
@@ -211,7 +229,7 @@ def _add_next_turn(network: Record, frames: Array, weight: float, total: Array) 
     after = frames[0].after
     later = frames[1]
     if after.turns_left == 0:
-        evaluate(network, frames[0])
+        _value(network, frames[0])
         accumulate(total, frames[0].chances, weight)
         return
     for card in range(1 if after.pending == NOTHING else KINDS):
