@@ -1,4 +1,4 @@
-"""A seat's position in words, and moves as a person or a language model writes them."""
+"""A seat's position in words, and moves as a person types them."""
 
 import itertools
 import re
@@ -15,7 +15,11 @@ RECENT_EVENTS = 20
 _FILLERS = {"the", "in", "at", "with", "slot", "s", "my", "own", "card", "player", "p"}
 _LOOKING = ("look", "peek")
 """The story says "looks at" of every look, while most such moves are named "peek"."""
-_VERDICT = re.compile(r"\b(?:move|answer|action)\W{0,2}:\W*")
+_MISLEADING = re.compile(
+    r"\b(?:the|my|own|card)\W+\d"  # "the 2" is a card, and not a slot
+    r"|(?:slot|\bmy|\bown)\D*\d+\D+\d"  # the first of two numbers is a player
+    r"|(?:player|\sp)[ _]?\d+\D*$"  # and the last is a slot
+)
 
 
 def move_names(game: Game, view: View, actions: Iterable[int]) -> dict[int, str]:
@@ -100,33 +104,14 @@ def parse_move(typed: object, names: dict[int, str]) -> int:
     raise IllegalActionError(f"{brief(typed)} {trouble}. {advice}")
 
 
-def find_move(answer: str, names: dict[int, str]) -> int | None:
-    """The action in `names` that an answer settles on, which may reason first.
-
-    That is the first move after its last "Move:", "Answer:" or "Action:", or else the last move
-    that it names. If that one is illegal the result is `None`, whatever was weighed before it.
-    """
-    *reasoning, text = _VERDICT.split(answer.lower().rpartition("</think>")[2].strip())
-    lines = text.splitlines() or [""]
-    if len(meant := understood(lines[0 if reasoning else -1], names)) == 1:
-        return meant[0]
-    verbs = "|".join({*_LOOKING, *(name.split()[0] for name in names.values())})
-    phrase = rf"\b(?:{verbs})\b(?:[ _'\u2019]+(?:{'|'.join(_FILLERS)}|-?\d+)(?![a-z]))*"
-    # In "place the 5 in slot 3", only the 3 says which move it is.
-    mentions = re.findall(phrase, re.sub(r"\bthe -?\d+", "the", text))
-    for mention in mentions if reasoning else reversed(mentions):
-        meant = understood(mention, names)
-        if meant or re.search(r"\d", mention):
-            return meant[0] if len(meant) == 1 else None
-    return None
-
-
 def understood(typed: str, names: dict[int, str]) -> list[int]:
     """The actions, of those in `names`, that `typed` could mean.
 
     The verb may be shortened, or left out where the numbers are enough: "p 1 3" and "1 3" both
     mean "peek at player_1's slot 3".
     """
+    if _MISLEADING.search(typed.lower().strip()):
+        return []
     first, *rest = re.findall(r"[a-z]+|-?\d+", typed.lower()) or [""]
     numbers = re.findall(r"-?\d+", typed)
     verb = (

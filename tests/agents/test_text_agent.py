@@ -69,3 +69,34 @@ def test_the_gymnasium_env_is_played_in_words_to_its_end():
     while "Your legal moves" in (prompt := env.describe()):
         over = env.step(env.parse_move(first_move(prompt)))[2]
     assert over and "The game is over" in prompt
+
+
+def test_an_illegal_answer_is_asked_again_with_the_reason_and_all_is_kept():
+    answers = [None, "Move: call", "Move: flip slot 3"]
+    for retries in (1, 2, 9):
+        script = iter(answers)
+        agent = cardrl.TextAgent(lambda _, script=script: [next(script)], retries=retries)
+        if retries == 1:
+            with pytest.raises(cardrl.AgentError, match="illegal move"):
+                cardrl.choose(agent, started("skyjo"))
+        else:
+            assert cardrl.choose(agent, started("skyjo")) == 15
+        assert [each.answer for each in agent.transcript] == answers[: retries + 1]
+    first, second, third = agent.transcript
+    assert (first.move, second.move, third.move) == (None, None, "flip slot 3")
+    assert 'no line with "Move:"' in second.prompt.removeprefix(first.prompt)
+    assert 'gave "call"' in third.prompt.removeprefix(first.prompt)
+
+
+def test_only_the_tables_with_an_illegal_answer_are_asked_again():
+    def reply(prompts):
+        return [
+            first_move(prompt) if index % 2 or "Answer again" in prompt else None
+            for index, prompt in enumerate(prompts)
+        ]
+
+    agent = cardrl.TextAgent(reply, retries=1)
+    results = [cardrl.evaluate("skyjo", each, "greedy", 8, **SHORT) for each in (agent, First())]
+    again = sum("Answer again" in each.prompt for each in agent.transcript)
+    assert 0 < again == sum(each.answer is None for each in agent.transcript)
+    assert results[0].mean_round_score == results[1].mean_round_score

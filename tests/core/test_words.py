@@ -5,6 +5,7 @@ import pytest
 
 import cardrl
 from cardrl.core import words
+from cardrl.core.answers import find_move
 from tests.helpers import KABOO_PASS, VARIANTS, legal, played, positions, started, tampered
 
 NAMES = {3: "pass", 4: "snap slot 0", 7: "snap slot 3", 15: "snap player_1's slot 3"}
@@ -22,6 +23,11 @@ NAMES = {3: "pass", 4: "snap slot 0", 7: "snap slot 3", 15: "snap player_1's slo
         ("p1 3", [15]),
         ("snap player_1's slot 3", [15]),
         ("snap", []),
+        ("snap the 3", []),
+        ("snap my 3", []),
+        ("snap slot 1 player 3", []),
+        ("snap my 1 in slot 3", []),
+        ("snap player 3", []),
         ("snpa 3", []),
         ("snap -3", []),
         ("pass nothing", []),
@@ -48,8 +54,8 @@ def test_every_legal_move_comes_back_from_its_printed_words_in_every_phase(game,
         printed = env.describe(env.agent_selection).partition("Your legal moves:\n")[2].splitlines()
         assert [env.parse_move(line) for line in printed] == legal(env)
         names = dict(zip(legal(env), printed, strict=True))
-        for answer in ("{}", "Hm. I choose to {}.", "**Move:** `{}`, since it is safe"):
-            assert [words.find_move(answer.format(line), names) for line in printed] == legal(env)
+        for answer in ("{}", "Hm.\nMove: I will {}.", "**Move:** `{}`\nIt is safe."):
+            assert [find_move(answer.format(line), names) for line in printed] == legal(env)
     assert phases == set(env.table.game.phases) - {"over"}
 
 
@@ -111,26 +117,3 @@ def test_unseen_cards_and_sealed_claims_change_no_word(game, rules):
         seat = int(rng.integers(len(env.agents)))
         agent = f"player_{seat}"
         assert tampered(env, seat, rng).describe(agent) == env.describe(agent)
-
-
-DRAWN = {3: "place in slot 3", 5: "place in slot 5", 15: "flip slot 3"}
-
-
-@pytest.mark.parametrize(
-    ("answer", "action"),
-    [
-        ("F 3", 15),
-        ("I could flip slot 3, but the 2 is low.\nSo I will place the 2 in slot 5.", 5),
-        ("I will discard the 12 and flip slot 3, since a flip is safe.", 15),
-        ("<think>Move: flip 3. No!</think> place 5", 5),
-        ("Move: flip 3\nOn second thoughts...\nFinal answer: p 5\nGood luck!", 5),
-        ("Move: place in slot 3, because to flip slot 3 is a gamble", 3),
-        ('{"reason": "flip 3 is bad", "move": "place 3"}', 3),
-        ("I could flip slot 3, but I flip slot 4.", None),
-        ("Flip slot 3? Move: resign", None),
-        ("3", None),
-        ("", None),
-    ],
-)
-def test_the_move_is_found_in_an_answer_that_reasons_first(answer, action):
-    assert words.find_move(answer, DRAWN) == action
