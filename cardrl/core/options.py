@@ -46,9 +46,20 @@ class Options(Settings):
     )
 
     @classmethod
+    def check_names(cls, values: object, name: str = "option") -> dict[str, Any]:
+        """A copy of the mapping `values`, if each key is an option, spelt as the option is."""
+        if isinstance(values, Mapping) and "max_cycles" in values:
+            raise CardrlError(
+                "there is no option max_cycles, since games are never truncated. Use turn_limit: "
+                "it counts each seat's turns in a round, not its steps, and when it is reached the "
+                "round is scored as it lies and the game goes on. rounds shortens the whole game"
+            )
+        return check_keys(name, values, (field.name for field in fields(cls)))
+
+    @classmethod
     def expanded(cls, values: object, name: str = "option") -> dict[str, Any]:
         """The given options, with a `preset` replaced by those of its options that are not."""
-        given = check_keys(name, values, (field.name for field in fields(cls)))
+        given = cls.check_names(values, name)
         preset = given.pop("preset", None)
         if preset is None or (isinstance(preset, str) and preset.lower() == "none"):
             return given

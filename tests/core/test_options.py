@@ -1,5 +1,7 @@
 """No rule and no set-up key is ignored."""
 
+from functools import partial
+
 import pytest
 
 import cardrl
@@ -65,3 +67,9 @@ def test_a_resample_without_memory_deals_afresh_all_that_the_view_hides():
 
     others = ["3", "4", "5", "6", "7", "8", "9"]
     assert worlds(["A", "2", *others]) == worlds(["KB", "JOKER", *others])
+
+
+@pytest.mark.parametrize("make", [cardrl.env, partial(cardrl.batch, num_envs=1)])
+def test_max_cycles_is_pointed_to_turn_limit(make):
+    with pytest.raises(cardrl.CardrlError, match=r"Use turn_limit: .* scored as it lies"):
+        make("kaboo", max_cycles=100)
