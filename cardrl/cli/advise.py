@@ -2,6 +2,8 @@
 
 import argparse
 import json
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from cardrl.cli.settings import assignments
 from cardrl.common.files import read_json
 from cardrl.common.settings import merged
 from cardrl.core.actions import legal_actions
+from cardrl.core.view_parser import seat_number, tidied
 from cardrl.envs.choose import choose
 from cardrl.envs.from_view import env_from_view
 from cardrl.errors import CardrlError
@@ -27,20 +30,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(given: argparse.Namespace) -> None:
-    import json5  # A person's file may have comments, single quotes and trailing commas.
+def _read(path: str) -> Any:
+    """A person's file may have comments, single quotes, trailing commas and a Unicode minus."""
+    import json5
 
-    view = read_json(given.view, "view", MAX_BYTES, json5)
+    def loads(content: str, **hooks: Any) -> Any:
+        return json5.loads(content.replace("\u2212", "-"), **hooks)
+
+    return read_json(path, "view", MAX_BYTES, SimpleNamespace(loads=loads))
+
+
+def _rules(given: argparse.Namespace, view: Any) -> dict[str, Any]:
+    """The command's rules. One such as `points.JOKER=0` adds to the view's own `points`."""
     rules = {} if given.players is None else {"num_players": given.players}
     rules = merged(rules, assignments("--rule", given.rule))
+    own = view.get("rules") if isinstance(view, dict) else None
+    if not isinstance(own, dict):
+        return rules
+    return merged({key: tidied(own[key]) for key in rules if key in own}, rules)
+
+
+def run(given: argparse.Namespace) -> None:
+    view = _read(given.view)
     try:
-        env = env_from_view(given.game, view, **rules)
+        env = env_from_view(given.game, view, **_rules(given, view))
     except CardrlError as error:
         raise CardrlError(f"{given.view}: {error}") from None
     table = env.table
-    seat = int(view.get("seat") or 0)
+    seat = seat_number(tidied(view.get("seat") or 0))
     if table.records["over"][0] or table.actor != seat:
         raise CardrlError(f"seat {seat}, whose view this is, is not to move, so there is no advice")
+    is_told = view.get("round") or view.get("round_scores")
+    if not is_told and table.records["round"][0] > 1 and (table.options.rounds or 0) > 2:
+        raise CardrlError(
+            f"{given.view} is past the first of {table.options.rounds} rounds, "
+            'so give its "round": the odds depend on how many are left'
+        )
     with options.agents_aside():
         player = load_player(given.agent, table.game, table.options, 0, given.trust_code)
         if player.is_recurrent:

@@ -1,7 +1,6 @@
 """A game in progress from a view of it."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from cardrl.core.game import Game
 from cardrl.core.history import History
 from cardrl.core.options import Options, merged_rules
 from cardrl.core.table import Table
-from cardrl.core.view_parser import ViewParser
+from cardrl.core.view_parser import ViewParser, seat_number, tidied
 from cardrl.engine.kernels import kernels_for
 from cardrl.engine.state import EVENT, LOG_SIZE
 from cardrl.errors import CardrlError
@@ -23,7 +22,7 @@ def table_from_view(game: Game, view: object, rules: dict[str, Any], seed: int) 
     """What the view's seat does not know is dealt by `seed`. `rules` replace the view's own."""
     usual = Table(game, game.options.parse({}))
     usual.start(0, 0)
-    given = check_keys("view key", view, usual.public_view(0))
+    given = tidied(check_keys("view key", view, usual.public_view(0)))
     options = _options(game, given, rules)
     position = ViewParser(game, options, given)
     faults = []
@@ -53,7 +52,7 @@ def _table_at(position: ViewParser, given: dict[str, Any], seed: int) -> Table:
 
     implied = table.public_view(position.seat)
     for key in FOLLOW_FROM_THE_REST:
-        if key in given and not _same(given[key], implied[key]):
+        if key in given and not _same(seat_number(given[key]), implied[key]):
             raise CardrlError(
                 f"the view's {key} is {brief(given[key])}, but the rest of it gives "
                 f"{brief(implied[key])}. Mend it, or leave it out"
@@ -63,12 +62,11 @@ def _table_at(position: ViewParser, given: dict[str, Any], seed: int) -> Table:
 
 def _options(game: Game, view: dict[str, Any], rules: dict[str, Any]) -> Options:
     key = game.positions.CARDS
-    names = [field.name for field in fields(game.options)]
     if view.get(key) is None:
         raise CardrlError(f"a view of {game.name} needs {key!r}: a list of cards for each seat")
-    own = {} if view.get("rules") is None else check_keys("option", view["rules"], names)
+    own = {} if view.get("rules") is None else game.options.check_names(view["rules"])
     seats = {"num_players": len(sequence(key, view[key]))}
-    return game.options.parse(merged_rules(seats | own, check_keys("option", rules, names)))
+    return game.options.parse(merged_rules(seats | own, game.options.check_names(rules)))
 
 
 def _same(given: object, implied: object) -> bool:

@@ -1,9 +1,12 @@
 """Reading a view that a user gave, and arranging the parts of a table that all games have."""
 
 import copy
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Self
+
+import numpy as np
 
 from cardrl.common.checks import brief, check_int, check_keys, one_of, sequence
 from cardrl.core.game import Game, RawEvent, View, card_kind
@@ -22,6 +25,29 @@ from cardrl.errors import CardrlError
 MOST_POINTS = FAR // 2
 _MAY_BE_NONE = ("held", "caller", "target", "ender")
 """For any other key, `None` means the same as leaving it out."""
+_SPELLINGS = {"?": "hidden", "jkr": "JOKER"}
+_NUMBER = re.compile(r"\s*([-\u2212\u2013]?)(\d{1,9})(?:\.0*)?\s*")
+_DEPTH = 5
+"""Of the deepest value in a view."""
+
+
+def tidied(value: Any, depth: int = _DEPTH) -> Any:
+    """A copy with whole numbers as `int`, from such as `12.0` or text with a Unicode minus."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict) and depth:
+        return {key: tidied(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple) and depth:
+        return [tidied(item, depth - 1) for item in value]
+    if isinstance(value, str) and (number := _NUMBER.fullmatch(value)):
+        return -int(number[2]) if number[1] else int(number[2])
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def seat_number(seat: Any) -> Any:
+    """The number in a name such as `"player_1"`. Anything else is left as it is."""
+    named = isinstance(seat, str) and re.fullmatch(r"player[_ ]?(\d)", seat.strip().lower())
+    return int(named[1]) if named else seat
 
 
 def require(condition: object, fault: str) -> None:
@@ -36,6 +62,7 @@ class ViewParser:
         self.game = game
         self.options = options
         self._view = view
+        self._spellings = {word: card for card, word in game.guide.SPELT.items()} | _SPELLINGS
         self.num_players = options.num_players
         self.round_scores = [
             self._points("each of round_scores", scores)
@@ -70,6 +97,7 @@ class ViewParser:
         rounds = len(self.round_scores) + (not self.over)
         most = self.options.rounds
         later = any(self.get(key, None) is not None for key in ("last_round", "last_ender"))
+        later |= any(self.totals) and most != 1
         usual = rounds if self.round_scores else (most or 1) if self.over else 1 + later
         self.round = check_int("round", self.get("round", usual), 1, most or MAX_ROUNDS)
         require(
@@ -105,10 +133,12 @@ class ViewParser:
         return default if self.get(key, None) is None else self.as_seat(key, self._view[key])
 
     def as_seat(self, name: str, seat: object) -> int:
-        return check_int(name, seat, 0, self.num_players - 1)
+        return check_int(name, seat_number(seat), 0, self.num_players - 1)
 
     def card(self, name: str, card: object, **others: int) -> int:
         """The kind of a card, or what `others` gives for a word such as `"hidden"`."""
+        if isinstance(card, str):
+            card = self._spellings.get(" ".join(card.lower().split()), card)
         return card_kind(name, card, self.game.cards, **others)
 
     def by_seat(self, name: str, value: object) -> list[Any]:

@@ -25,11 +25,19 @@ def env_from_view(
         game: `"skyjo"` or `"kaboo"`.
         view: A dict from `env.view`, or one that is written by hand with only the visible cards.
         seed: Deals all that the view's seat does not know.
-        render_mode, render_seat, illegal: As in `CardEnv`.
+        render_mode: How `render` draws the table, as in `CardEnv`.
+        render_seat: The seat whose knowledge `render` shows, as in `CardEnv`.
+        illegal: What a step does with an illegal action, as in `CardEnv`.
         **rules: Options that replace the view's own.
 
     Raises:
         CardrlError: The view cannot occur. The message says why.
+
+    Example:
+        >>> view = {"hands": [["A", "9", "?", "?"], ["?"] * 4], "discards": ["4"], "held": "3"}
+        >>> env = cardrl.env_from_view("kaboo", view)
+        >>> env.action_name(cardrl.choose("greedy", env))
+        'swap with slot 1'
     """
     table = table_from_view(get_game(game), view, rules, seed_of(seed))
     return env_at(table, render_mode=render_mode, render_seat=render_seat, illegal=illegal)

@@ -49,3 +49,25 @@ def test_a_view_reads_as_a_person_types_and_saves_it(cli, encoding):
 )
 def test_a_view_that_gives_no_advice_is_refused(cli, view, message):
     assert message in advice(cli, view, status=2).err
+
+
+def test_totals_need_their_round_where_the_odds_depend_on_it(cli):
+    view = DRAWN | {"totals": [40, 10]}
+    assert 'give its "round"' in advice(cli, view, status=2).err
+    assert advice(cli, view | {"round": 2}).out != advice(cli, view | {"round": 4}).out
+    to_target = [advice(cli, view | told, "--rule", "target=50").out for told in ({}, {"round": 5})]
+    assert to_target[0] == to_target[1]
+
+
+def test_a_rule_for_one_card_keeps_the_views_other_points(cli):
+    both = advice(cli, DRAWN | {"rules": {"points": {"A": 20, "JOKER": 0}}}).out
+    own = DRAWN | {"rules": {"points": {"A": 20, "JOKER": -5}}}
+    assert advice(cli, own, "--rule", "points.JOKER=0").out == both
+    assert advice(cli, DRAWN, "--rule", "points.JOKER=0").out != both
+
+
+def test_a_file_may_have_a_unicode_minus_and_a_seats_name(cli):
+    view = DRAWN | {"totals": [-3, 2], "round": 2}
+    typed = json.dumps(view | {"seat": "player_0"}).replace("-", "\u2212")
+    Path("typed.txt").write_text(typed, encoding="utf-8")
+    assert cli("advise", "kaboo", "typed.txt").out == advice(cli, view).out

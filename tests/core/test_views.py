@@ -301,3 +301,51 @@ def test_changing_a_views_history_changes_no_later_view(game):
 
 def history(env):
     return env.view("player_0")["history"]
+
+
+ROWS = [[3, 12, H, H], [3, H, H, H], [H] * 4]
+NINE = [grid[:9] for grid in SKYJO["grids"]]
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        (
+            KABOO | {"hands": [["JOKER", "J", "KR", H], [H] * 4], "caller": 1},
+            {"hands": [["JKR", "Jack", "red  King", "?"], ["?"] * 4], "caller": "player_1"},
+        ),
+        (
+            SKYJO | {"discards": [12, -2, -1], "totals": [40, -3], "turn": 1},
+            {"discards": [12.0, "\u22122", "-1.0"], "totals": np.array([40.0, -3]), "turn": "1"},
+        ),
+        (SKYJO, {"grids": [ROWS, SKYJO["grids"][1]]}),
+        (
+            SKYJO | {"grids": [[*grid, C, C, C] for grid in NINE], "rules": {"columns": 3}},
+            {"grids": [[row[:3] for row in ROWS], NINE[1]]},
+        ),
+    ],
+)
+def test_a_view_is_read_as_people_type_it(clean, typed):
+    game = "skyjo" if "grids" in clean else "kaboo"
+    one, other = (cardrl.env_from_view(game, view) for view in (clean, clean | typed))
+    assert one.view("player_0") == other.view("player_0")
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ({"grids": NINE}, "needs 12 slots"),
+        ({"grids": [[[H] * 3] * 4] * 2}, "needs 3 rows"),
+        ({"discards": [2.5]}, "2.5"),
+        ({"discards": ["?"]}, "unknown card"),
+        ({"turn": "player_2"}, "from 0 to 1"),
+    ],
+)
+def test_what_could_be_misread_is_refused(typed, message):
+    with pytest.raises(CardrlError, match=message):
+        cardrl.env_from_view("skyjo", SKYJO | typed)
+
+
+@pytest.mark.parametrize(("game", "view"), [("skyjo", SKYJO), ("kaboo", KABOO)])
+def test_totals_show_that_a_round_has_been_played(game, view):
+    assert cardrl.env_from_view(game, view | {"totals": [40, 10]}).view("player_0")["round"] == 2

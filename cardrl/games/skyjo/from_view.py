@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 from cardrl.common.checks import check_int, sequence
 from cardrl.core.game import View
@@ -87,8 +88,7 @@ def _grids(position: ViewParser, key: str) -> list[list[int]]:
     grids = []
     for seat, listed in enumerate(position.by_seat(key, position.get(key, None))):
         name = f"{key}[{seat}]"
-        if len(cards := sequence(name, listed)) != SLOTS:
-            raise CardrlError(f"{name} needs {SLOTS} slots, column by column, not {len(cards)}")
+        cards = _slots(name, sequence(name, listed), vars(position.options)["columns"])
         grid = [position.card(name, card, hidden=HIDDEN, cleared=CLEARED) for card in cards]
         for first in range(0, SLOTS, ROWS):
             column = set(grid[first : first + ROWS])
@@ -100,6 +100,20 @@ def _grids(position: ViewParser, key: str) -> list[list[int]]:
             )
         grids.append(grid)
     return grids
+
+
+def _slots(name: str, cards: list[Any], columns: int) -> list[Any]:
+    """A grid's slots, from a list of them or from three rows. Undealt columns may be left out."""
+    if cards and all(isinstance(row, list) for row in cards):
+        if len(cards) != ROWS or len({len(row) for row in cards}) > 1:
+            raise CardrlError(f"{name} needs {ROWS} rows of one length, or a list of its slots")
+        cards = [card for column in zip(*cards, strict=True) for card in column]
+    if len(cards) not in (SLOTS, ROWS * columns):
+        raise CardrlError(
+            f"{name} needs {ROWS * columns} slots, column by column, not {len(cards)}, "
+            f"since columns={columns}"
+        )
+    return cards + ["cleared"] * (SLOTS - len(cards))
 
 
 def _check_opening(turned_up: list[int], flipping: list[int], turn: int) -> None:
