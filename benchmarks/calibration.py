@@ -1,0 +1,57 @@
+"""How far `master`'s chances to win are from its real wins, when it plays itself."""
+
+from typing import Any
+
+import numpy as np
+
+import cardrl
+from cardrl.core.registry import get_game
+from cardrl.core.tables import Tables
+from cardrl.engine.jit import Array
+from cardrl.engine.rng import spread
+
+BINS = 10
+WELL_FILLED = 0.02
+"""The share of all moves that a bin needs."""
+PRECISION = 0.02
+MOST_MOVES = 1_000_000
+"""It plays until each well-filled bin's 95% interval is that narrow, or it has made so many."""
+
+
+def worst_bin(game: str, rules: dict[str, Any], seed: int, most_moves: int = MOST_MOVES) -> str:
+    """The largest gap between the value of the moves played and the movers' wins."""
+    counts = gaps = np.empty((0, BINS))
+    while True:
+        seeds = spread(seed, len(counts) + 64 + min(len(counts) // 2, 1000))[len(counts) :]
+        more_counts, more_gaps = _self_play(game, rules, seeds)
+        counts = np.vstack([counts, more_counts])
+        gaps = np.vstack([gaps, more_gaps])
+        moves = counts.sum(axis=0).clip(min=1)
+        errors = gaps.sum(axis=0) / moves
+        margins = 1.96 * np.linalg.norm(gaps - errors * counts, axis=0) / moves  # By game.
+        filled = np.flatnonzero(moves >= WELL_FILLED * moves.sum())
+        if margins[filled].max() < PRECISION or moves.sum() >= most_moves:
+            worst = filled[np.abs(errors[filled]).argmax()]
+            gap = f"{100 * errors[worst]:+.1f} ± {100 * margins[worst]:.1f}"
+            return f"{gap} at {10 * worst}% to {10 * worst + 10}%, in {len(counts):,} games"
+
+
+def _self_play(game: str, rules: dict[str, Any], seeds: Array) -> tuple[Array, Array]:
+    """For each game and bin of value: the moves, and the sum of their values less their wins."""
+    shortcut = {"snap_prompts": "known"} if game == "kaboo" else {}
+    options = get_game(game).options.parse(rules | shortcut)
+    master = cardrl.load_agent("master", game, **rules)
+    tables = Tables.seeded(get_game(game), options, seeds)
+    tables.keeps_scores = False
+    tables.start(rows := np.arange(len(seeds)))
+    counts, rated = np.zeros((2, len(seeds), options.num_players, BINS))
+    while len(rows):
+        seats = tables.actors(rows)
+        values = master.action_values(*tables.observe(rows, seats, "tracked"))
+        bins = (BINS * values.max(axis=1)).astype(int).clip(max=BINS - 1)
+        counts[rows, seats, bins] += 1
+        rated[rows, seats, bins] += values.max(axis=1)
+        tables.move(rows, values.argmax(axis=1))
+        rows = rows[~tables.records["over"][rows]]
+    won = counts * tables.records["shares"][:, : options.num_players, None]
+    return counts.sum(axis=1), (rated - won).sum(axis=1)
