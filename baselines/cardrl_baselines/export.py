@@ -153,6 +153,8 @@ def _check(original: Any, export: Any, game: Game, options: Options) -> None:
     gaps = []
 
     class Both:
+        name = "exported to ONNX"
+
         def decide(self, seats: Seats) -> Any:
             expected = source.action_probabilities(seats)
             gaps.append(np.abs(expected - copy.action_probabilities(seats)).max())
