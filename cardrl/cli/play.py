@@ -3,22 +3,24 @@
 import argparse
 import contextlib
 import itertools
-import shlex
+import os
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from cardrl.agents.loading import NAMES
+import filelock
+
+from cardrl.agents.loading import identity_of, names_code
 from cardrl.cli import options
 from cardrl.cli.terminal import Terminal
-from cardrl.common import user_code
 from cardrl.common.checks import check_int, seed_of
+from cardrl.common.commands import command_line
 from cardrl.common.files import as_path, check_output
 from cardrl.core.registry import get_game
 from cardrl.core.replay_file import GameRecord
 from cardrl.envs.aec import CardEnv
-from cardrl.envs.replay import load_replay
+from cardrl.envs.replay import Replay, load_replay
 from cardrl.errors import CardrlError, import_extra
 from cardrl.play.human import HUMAN, HumanGame
 from cardrl.play.web.session import Session
@@ -62,14 +64,17 @@ def run(given: argparse.Namespace) -> None:
     path = as_path(given.save or source or _free_path(name))
     encoding = options.rules_of(given).get("encoding", "features")
     game = HumanGame(record, path, given.trust_code, encoding)
-    is_source = source is not None and path.resolve() == as_path(source).resolve()
+    is_source = source is not None and path.exists() and path.samefile(as_path(source))
     advice = "pass --resume to continue the game in it, or --save another file"
     with contextlib.ExitStack() as stack:
         if given.web:
             server = import_extra("cardrl.play.web.server", "web", "Playing in a browser")
             session = Session(game, given.remember)
             address = stack.enter_context(server.serving(session, port))
+        stack.enter_context(_locked(path))
         check_output(path, force=is_source, advice=advice)
+        if is_source and load_replay(path) != record:
+            raise CardrlError(f"{path} has just been changed by another command: try again")
         stack.enter_context(_saved(game, given))
         if source is not None:
             print(f"Continuing {source}.", file=sys.stderr)
@@ -123,19 +128,28 @@ def _resumed(source: str | Path, name: str, given: argparse.Namespace) -> GameRe
         "--seat": (given.seat, seat),
         **{key: (asked[key], rules[key]) for key in sorted(named)},
     }
-    if given.opponent:
-        settings["--opponent"] = _seated(given.opponent, seat, len(record.players)), record.players
     for setting, (wanted, saved) in settings.items():
         if wanted != saved and (wanted is not None or setting in rules):
-            raise CardrlError(f"--resume cannot change {setting}: {source} has {saved!r}")
+            raise CardrlError(f"--resume cannot change {setting}: {source} has {_spelt(saved)}")
+    if given.opponent:
+        players = _seated(given.opponent, seat, len(record.players))
+        if list(map(identity_of, players)) != list(map(identity_of, record.players)):
+            saved = ", ".join(map(repr, record.players))
+            raise CardrlError(f"--resume cannot change --opponent: {source} has {saved}")
     for spec in record.players:
-        is_code = user_code.is_address(spec) and spec.casefold() not in NAMES
-        if is_code and not (given.opponent or given.trust_code):
+        if names_code(spec) and not (given.opponent or given.trust_code):
             raise CardrlError(
                 f"{source} names the code {spec!r} as an opponent. If you trust it, "
                 "repeat the game's --opponent, or pass --trust-code"
             )
     return record
+
+
+def _spelt(value: object) -> str:
+    """A setting as it is typed after `--rule`."""
+    if isinstance(value, tuple):
+        return ", ".join(f"{card}={each}" for card, each in value) or "the usual ones"
+    return str(value)
 
 
 def _why_not_resumable(record: GameRecord, name: str) -> str:
@@ -147,19 +161,51 @@ def _why_not_resumable(record: GameRecord, name: str) -> str:
 
 
 def _latest_unfinished(name: str) -> Path:
+    """A game in which the person has made no move is taken only if there is no other."""
     files = filter(Path.is_file, (*Path().glob("*.json"), *FOLDER.glob("*.json")))
+    untouched = []
     for file in sorted(files, key=lambda file: file.stat().st_mtime_ns, reverse=True):
         with contextlib.suppress(CardrlError):  # It need not be a replay.
-            if not _why_not_resumable(load_replay(file), name):
-                return file
-    raise CardrlError(f"there is no unfinished game of {name} here or in {FOLDER}: name its file")
+            if not _why_not_resumable(replay := load_replay(file), name):
+                if _person_has_moved(replay):
+                    return file
+                untouched.append(file)
+    if not untouched:
+        raise CardrlError(
+            f"there is no unfinished game of {name} here or in {FOLDER}: name its file"
+        )
+    return untouched[0]
+
+
+def _person_has_moved(replay: Replay) -> bool:
+    assert replay.players is not None
+    before_moves = itertools.islice(replay.steps(), len(replay.actions))
+    return any(replay.players[env.table.actor] == HUMAN for env in before_moves)
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Keep a second command from playing in this file, where each would undo the other's moves."""
+    real = Path(os.path.realpath(path))
+    lock_file = real.parent / f".{real.name}.lock"
+    lock = filelock.FileLock(lock_file)
+    with contextlib.suppress(OSError):  # Some network file systems have no locks.
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise CardrlError(f"another cardrl play is using {path}: stop that one first") from None
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):  # On Windows it is the release that deletes the file.
+            lock_file.unlink()
+        lock.release()
 
 
 @contextlib.contextmanager
 def _saved(game: HumanGame, given: argparse.Namespace) -> Iterator[None]:
     """However the game ends, save it, and only then say so."""
     farewell = ""
-    file = str(game.path)
     try:
         yield
     except (EOFError, KeyboardInterrupt):
@@ -168,14 +214,21 @@ def _saved(game: HumanGame, given: argparse.Namespace) -> Iterator[None]:
         game.save()
         if game.unsaved:
             raise CardrlError(f"the game's last moves are not saved: {game.unsaved}")
-        flags = [word for spec in given.opponent or [] for word in ("--opponent", spec)]
-        flags += [f"--rule={rule}" for rule in given.rule if "encoding" in rule.lower()]
-        flags += ["--web"] * given.web + ["--remember"] * given.remember
-        flags += ["--trust-code"] * given.trust_code
-        again = shlex.join(["cardrl", "play", game.table.game.name, "--resume", file, *flags])
-        print(f"{farewell}To see it again: cardrl replay {shlex.quote(file)}")
+        # While the game can go on, the other seats' cards must stay hidden.
+        own_view = [] if game.over else ["--seat", str(game.seat)]
+        replay = command_line(["cardrl", "replay", game.path, *own_view])
+        print(f"{farewell}To see it again: {replay}")
         if not game.over:
-            print(f"To continue it: {again}")
+            print(f"To continue it: {_resume_command(game, given)}")
+
+
+def _resume_command(game: HumanGame, given: argparse.Namespace) -> str:
+    flags = [word for spec in given.opponent or [] for word in ("--opponent", spec)]
+    flags += [f"--rule={rule}" for rule in given.rule if "encoding" in rule.lower()]
+    flags += ["--web"] * given.web + ["--remember"] * given.remember
+    flags += ["--port", str(given.port)] if given.port else []
+    flags += ["--trust-code"] * given.trust_code
+    return command_line(["cardrl", "play", game.table.game.name, "--resume", game.path, *flags])
 
 
 def _host(session: Session) -> None:

@@ -57,8 +57,7 @@ class Terminal:
         print(f"\n{ansi.draw(frame, self.colour, last_move=False)}\n")
 
     def ask(self) -> int:
-        names = self.game.moves()
-        print(f"Your move:\n{words.menu(names)}")
+        print(f"Your move:\n{words.menu(self.game.moves())}")
         while True:
             typed = input("> ").strip().lower()
             if typed in ("quit", "exit", "q"):
@@ -71,7 +70,7 @@ class Terminal:
                 self.draw("tracked")
             else:
                 try:
-                    return words.parse_move(typed or "pass", names)
+                    return self.game.parse(typed or "pass")
                 except IllegalActionError as error:
                     print(error)
 

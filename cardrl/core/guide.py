@@ -19,10 +19,14 @@ def place_of(seat: int, slot: int) -> Place:
 
 @dataclass(frozen=True)
 class ActionButton:
-    """How an action is offered. Those that differ only in their place share a label."""
+    """How an action is offered to a person."""
 
+    name: str
+    """The one phrase for the move, in menus, hints and reviews."""
     label: str
+    """The start of that phrase. Actions that differ only in their place share it."""
     place: Place | None = None
+    """The card to click."""
     key: str = ""
     """The key that presses its button. Two questions in a row must not share a key."""
 
@@ -32,10 +36,22 @@ def with_article(card: object) -> str:
     return f"{'an' if str(card) in ('8', '11', 'ace') else 'a'} {card}"
 
 
+def game_end(options: Any) -> str:
+    """When the game ends, and who has won then."""
+    if options.rounds:
+        return f"After round {options.rounds}, the lowest total wins, and a tie shares the win."
+    return (
+        f"After a total reaches {options.target}, the lowest total wins. "
+        "While there is a tie for lowest, everyone plays another round."
+    )
+
+
 class Guide(Protocol):
     """A game's `guide.py`. `view` is the acting seat's, and `options` are the game's own."""
 
     SEATS_KNOW_THE_SAME: bool
+    NEWS: set[str]
+    """The kinds of event whose sentences stay on show until the person's next move."""
     SPELT: dict[str, str]
     """What a person calls the cards that have short names, such as "black king" for "KB"."""
     TASKS: dict[str, str]
@@ -53,7 +69,8 @@ class Guide(Protocol):
     def prompt(self, view: dict[str, Any], /) -> str:
         """What is wanted now."""
 
-    def aim(self, view: dict[str, Any], action: int, /) -> ActionButton: ...
+    def aim(self, view: dict[str, Any], action: int, /) -> ActionButton:
+        """How a legal action is offered."""
 
     def card_moves(self, events: list[dict[str, Any]], /) -> list[tuple[Place, Place]]:
         """From where to where cards go. A card that is only looked at goes to its own place."""

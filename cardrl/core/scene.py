@@ -44,3 +44,5 @@ class Scene:
     hands: list[Hand]
     discard: Card | None
     held: Card | None
+    alert: str = ""
+    """Who has begun the round's last turns, if anyone has."""

@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from cardrl.agents.loading import load_agent
-from cardrl.core.actions import legal_actions
 from cardrl.core.replay_file import GameRecord
 from cardrl.core.table import Table
+from cardrl.core.words import parse_move
 from cardrl.engine.rng import spread
 from cardrl.envs.aec import env_at
 from cardrl.envs.choose import choose
-from cardrl.errors import CardrlError
+from cardrl.errors import CardrlError, IllegalActionError
 from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.reviewing import review, review_page
+from cardrl.render.page_data import offers
 from cardrl.render.story import Narrator
 
 HUMAN = "human"
@@ -81,8 +82,15 @@ class HumanGame:
         return "none" if "none" in self.table.game.observers and not remember else "tracked"
 
     def moves(self) -> dict[int, str]:
-        """The legal actions, with their names."""
-        return {a: self._env.action_name(a) for a in legal_actions(self.table.records[0])}
+        """The legal actions, each with the phrase that a person is shown for it."""
+        return {action: offer["name"] for action, offer in offers(self.table).items()}
+
+    def parse(self, typed: str) -> int:
+        """The action that is meant: by its name, as in "flip 3", or else by its phrase."""
+        phrases = self.moves()
+        with contextlib.suppress(IllegalActionError):
+            return parse_move(typed, {action: self._env.action_name(action) for action in phrases})
+        return parse_move(typed, phrases)
 
     def step(self, action: int | None = None) -> None:
         """Make the person's move; or else the next recorded one, or that of an agent."""
@@ -98,6 +106,14 @@ class HumanGame:
         """The person's chance to win after each legal action, best first, as the judge sees it."""
         values = self._judge.action_values(self.table.as_tables(), np.array([0]))[0]
         return {a: float(values[a]) for a in sorted(self.moves(), key=lambda a: -values[a])}
+
+    def why_no_review(self) -> str:
+        """Why the judge cannot grade this game, if it cannot."""
+        try:
+            _ = self._judge
+        except CardrlError as error:
+            return str(error)
+        return ""
 
     def review_page(self) -> str:
         return review_page(review(self.table.record().played_by(self.names), JUDGE, seat=self.seat))

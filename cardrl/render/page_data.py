@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from cardrl.core.actions import action_name, legal_actions
+from cardrl.core.actions import legal_actions
 from cardrl.core.guide import DISCARD_PILE, DRAW_PILE, IN_HAND, place_of
 from cardrl.core.scene import Card, Colour
 from cardrl.core.table import Table
@@ -54,15 +54,11 @@ def moving(beat: Beat, memory: str | None = None) -> Json:
     guide = beat.table.game.guide
     options = beat.table.options
     lines = [guide.tell(event, beat.witness, options) for event in beat.events]
-    # A card that goes nowhere was only shown, so the sentence is all that there is to remember.
-    shown = [
-        line
-        for line, event in zip(lines, beat.events, strict=True)
-        if event["card"] and any(start == end for start, end in guide.card_moves([event]))
-    ]
+    told = zip(lines, beat.events, strict=True)
+    news = [line for line, event in told if event["event"] in guide.NEWS]
     return _drawn(beat.frame(memory), beat.table) | {
         "lines": lines + beat.notices,
-        "notices": shown + beat.notices,
+        "notices": news + beat.notices,
         "card_moves": guide.card_moves(beat.events),
         "deals": beat.deals,
         "reveals": bool(beat.scores),
@@ -87,12 +83,10 @@ def changes(frames: Iterable[Json]) -> list[Json]:
 
 def offers(table: Table) -> dict[int, Json]:
     """The legal actions: each with its name, its button's label, and the card it points at."""
-    game = table.game
-    record = table.records[0]
     view = table.view(table.actor)
     return {
-        a: {"action": a, "name": action_name(game, record, a), **vars(game.guide.aim(view, a))}
-        for a in legal_actions(record)
+        action: {"action": action, **vars(table.game.guide.aim(view, action))}
+        for action in legal_actions(table.records[0])
     }
 
 
@@ -113,6 +107,7 @@ def _drawn(frame: Frame, table: Table) -> Json:
     return {
         "round": table.read("round")[0],
         "status": frame.status,
+        "alert": scene.alert,
         "starred": frame.starred,
         "notes": frame.notes,
         "deck": frame.deck_size,

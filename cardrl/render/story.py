@@ -73,7 +73,7 @@ class Narrator:
         table = self._table
         beats = []
         events = table.game.text.events(table.records[0], self._told)
-        self._told += len(events)
+        (self._told,) = table.read("num_events")  # The log may no longer hold them all.
         if self._before.actor == self._seat and len(table.actions) > len(self._before.actions):
             self._sealed = table.actions[-1]
         if len(table.round_scores) > len(self._before.round_scores):

@@ -7,6 +7,7 @@ from cardrl.core.guide import (
     IN_HAND,
     ActionButton,
     Place,
+    game_end,
     place_of,
     with_article,
 )
@@ -24,8 +25,10 @@ from cardrl.games.kaboo.state import (
     TAKE,
     Phase,
 )
+from cardrl.games.kaboo.text import action_name
 
 SEATS_KNOW_THE_SAME = False
+NEWS = {"call", "snap", "wrong_snap", "give", "swap"}
 
 SPELT = {
     "A": "ace",
@@ -37,11 +40,11 @@ SPELT = {
 }
 TASKS = {
     "turn": "",
-    "drawn": "to keep or discard the card",
+    "drawn": "to swap or discard the card",
     "taken": "to swap the card in",
-    "peek_own": "to look at a card",
-    "peek_other": "to look at a rival's card",
-    "swap_target": "to pick a card to swap",
+    "peek_own": "to peek at a card",
+    "peek_other": "to peek at a rival's card",
+    "swap_target": "to choose a card to swap",
     "king_look": "to look at a rival's card",
     "swap_own": "to swap or not",
     "snap": "to snap or pass",
@@ -49,8 +52,8 @@ TASKS = {
 }
 
 _POWERS: dict[int, str] = {
-    Phase.PEEK_OWN: "look at one of your cards",
-    Phase.PEEK_OTHER: "look at a rival's card",
+    Phase.PEEK_OWN: "peek at one of your cards",
+    Phase.PEEK_OTHER: "peek at a rival's card",
     Phase.SWAP_TARGET: "swap a card with a rival, unseen",
     Phase.KING_LOOK: "look at a rival's card, and swap if you like",
 }
@@ -59,11 +62,11 @@ _PROMPTS = {
     "last_turn": "Your last turn. Draw a card{or_take}.",
     "drawn": "Swap the {held} with one of your cards, or discard it{power}.",
     "taken": "Swap the {held} with one of your cards.",
-    "peek_own": "Look at one of your cards, or skip it.",
-    "peek_other": "Look at a rival's card, or skip it.",
-    "swap_target": "Choose a rival's card to swap, unseen, or skip it.",
-    "king_look": "Look at a rival's card, which you may then swap, or skip it.",
-    "swap_own": "Choose your card to swap with the marked one, or skip it.",
+    "peek_own": "Peek at one of your cards, or pass.",
+    "peek_other": "Peek at a rival's card, or pass.",
+    "swap_target": "Choose a rival's card to swap, unseen, or pass.",
+    "king_look": "Look at a rival's card, which you may then swap, or pass.",
+    "swap_own": "Choose your card to swap with the marked one, or pass.",
     "snap": "Snap a card that you know to match the {top}, or pass.",
     "give": "A good snap. Give one of your cards in its place.",
 }
@@ -72,7 +75,7 @@ _SENTENCES = {
     "deal": "{who} dealt, and turned up {a_card}.",
     "draw": "{who} drew {seen}.",
     "take": "{who} took the {card}.",
-    "replace": "{who} put it in {place}, and discarded {a_card}.",
+    "replace": "{who} swapped it with {place}, and discarded {a_card}.",
     "discard": "{who} discarded the {card}.",
     "look": "{who} looked at {seen} in {place}.",
     "target": "{who} chose {place}.",
@@ -85,15 +88,13 @@ _SENTENCES = {
     "turn_limit": "The turn limit was reached.",
     "reveal": "The cards were turned up.",
 }
-_BEFORE_POINTING = {
-    DRAW: ActionButton("Draw", DRAW_PILE, "d"),
-    TAKE: ActionButton("Take the discard", DISCARD_PILE, "t"),
-    CALL: ActionButton("Call", key="c"),
+_PILES_AND_KEYS: dict[int, tuple[Place | None, str]] = {
+    DRAW: (DRAW_PILE, "d"),
+    TAKE: (DISCARD_PILE, "t"),
+    CALL: (None, "c"),
+    PASS: (None, "s"),
 }
-_PASSING = {
-    "drawn": ActionButton("Discard it", DISCARD_PILE, "x"),
-    "snap": ActionButton("Pass", key=" "),
-}
+_PASSING = {"drawn": (DISCARD_PILE, "x"), "snap": (None, " ")}
 
 
 def rules(options: KabooOptions) -> list[str]:
@@ -103,20 +104,18 @@ def rules(options: KabooOptions) -> list[str]:
         f"so you cannot snap with more than {SLOTS - options.snap_penalty} cards. "
         "Only the quickest right snap counts, and who is quickest is drawn by lot."
     )
-    end = f"round {options.rounds}" if options.rounds else f"a total reaches {options.target}"
-    tie = "" if options.rounds else " A tie for lowest is played off."
     get = "take the discard or draw" if options.take_discard else "draw"
     return [
         f"Keep your face-down hand low. You are dealt {options.hand_size} cards and see "
         f"{options.peeks or 'none'} of them, and must remember all that you see. "
-        f"After {end}, the lowest total wins.{tie}",
+        f"{game_end(options)}",
         f"On your turn, {get}, and swap that card with one of yours. "
         "Or discard a drawn card, and use its power.",
         *([snapping] if options.snapping else []),
         "Or call: everyone else has one more turn, and nobody can touch your cards. You take "
         f"{options.call_bonus} off if your hand is strictly the lowest, "
-        f"and otherwise add {options.call_penalty}. If nobody calls, the round ends after "
-        f"turn {options.turn_limit} of each player.",
+        f"and otherwise, even on a tie, add {options.call_penalty}. If nobody calls, the round "
+        f"ends after turn {options.turn_limit} of each player.",
     ]
 
 
@@ -146,7 +145,7 @@ def prompt(view: View) -> str:
     is_last = view["phase"] == "turn" and view["caller"] is not None
     held = view["held"]
     top = (view["discards"] or [""])[-1]
-    power = _POWERS.get(POWERS[NAMES.index(held)]) if held in NAMES else None
+    power = _usable_power(view) if held in NAMES else None
     may_take = view["rules"]["take_discard"]
     return _PROMPTS["last_turn" if is_last else view["phase"]].format(
         held=SPELT.get(held, held),
@@ -157,13 +156,23 @@ def prompt(view: View) -> str:
     )
 
 
+def _usable_power(view: View) -> str | None:
+    """The drawn card's power, unless it needs a rival's card and none may be touched."""
+    power = POWERS[NAMES.index(view["held"])]
+    untouchable = view["seat"], view["caller"]
+    has_target = any(any(hand) for s, hand in enumerate(view["hands"]) if s not in untouchable)
+    return _POWERS.get(power) if has_target or power == Phase.PEEK_OWN else None
+
+
 def aim(view: View, action: int) -> ActionButton:
-    if action == PASS:
-        return _PASSING.get(view["phase"], ActionButton("Skip it", key="s"))
+    n = len(view["totals"])
+    name = action_name(view["phase"], view["seat"], n, action)
+    if action == PASS and view["phase"] in _PASSING:
+        return ActionButton(name, name.capitalize(), *_PASSING[view["phase"]])
     if action < POINT:
-        return _BEFORE_POINTING[action]
+        return ActionButton(name, name.capitalize(), *_PILES_AND_KEYS[action])
     k, slot = divmod(action - POINT, SLOTS)
-    return ActionButton("This card", place_of((view["seat"] + k) % len(view["totals"]), slot))
+    return ActionButton(name, name.split()[0].capitalize(), place_of((view["seat"] + k) % n, slot))
 
 
 def card_moves(events: list[View]) -> list[tuple[Place, Place]]:
@@ -218,14 +227,14 @@ def notices(
     you = player_name(witness.seat)
     table = witness.after
     last_by = {event["event"]: event["seat"] for event in events}
-    unanswered = all(e["seat"] != witness.seat for e in events if "snap" in e["event"])
+    own = {event["event"] for event in events if event["seat"] == witness.seat}
+    unanswered = own.isdisjoint({"snap", "wrong_snap"})
     if sealed is not None and sealed >= POINT and "snap" in last_by and unanswered:
         lines.append(
             f"{player_name(last_by['snap'])} got there first, so {you}'s snap was too late."
         )
     count = sum(card is not None for card in table["hands"][witness.seat])
-    is_full = count > SLOTS - options.snap_penalty and table["caller"] != witness.seat
-    if is_full and last_by.keys() & {"replace", "discard", "wrong_snap"} and options.snapping:
+    if "wrong_snap" in own and count > SLOTS - options.snap_penalty:
         lines.append(f"With {count} cards, {you} cannot snap: there is no room for a penalty.")
     return lines
 

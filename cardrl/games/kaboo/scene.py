@@ -1,6 +1,6 @@
 """How a Kaboo table looks. Cards stay face down, marked with what the viewer remembers."""
 
-from cardrl.core.game import View
+from cardrl.core.game import View, player_name
 from cardrl.core.scene import INK, Card, Colour, Hand, Scene, Spot
 from cardrl.games.kaboo.state import SLOTS
 
@@ -29,7 +29,9 @@ def scene(view: View, truth: View | None) -> Scene:
         rows = [[spots[slot] for slot in row] for row in _ROWS]
         hands.append(Hand(rows, badge, listed=[spots[: SLOTS // 2], spots[SLOTS // 2 :]]))
     top = (view["discards"] or [None])[-1]
-    return Scene(hands, _card(top, True, []), _card(known["held"], True, []))
+    caller = view["caller"]
+    alert = "" if over or caller is None else f"{player_name(caller)} called"
+    return Scene(hands, _card(top, True, []), _card(known["held"], True, []), alert)
 
 
 def _card(name: str | None, face_up: bool, seen_by: list[int]) -> Card | None:

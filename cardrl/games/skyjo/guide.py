@@ -7,6 +7,7 @@ from cardrl.core.guide import (
     IN_HAND,
     ActionButton,
     Place,
+    game_end,
     place_of,
     with_article,
 )
@@ -14,8 +15,10 @@ from cardrl.core.scene import Card
 from cardrl.games.skyjo.options import SkyjoOptions
 from cardrl.games.skyjo.scene import face
 from cardrl.games.skyjo.state import COPIES, DRAW, FLIP, PLACE, ROWS, TAKE, VALUES
+from cardrl.games.skyjo.text import action_name
 
 SEATS_KNOW_THE_SAME = True
+NEWS = {"end"}
 SPELT: dict[str, str] = {}
 TASKS = {
     "opening": "to flip a card",
@@ -33,31 +36,32 @@ _PROMPTS = {
 _SENTENCES = {
     "reshuffle": "The discards were shuffled into a new draw pile.",
     "deal": "The cards were dealt, and {a_card} was turned up.",
-    "flip": "{who} turned up {a_card} in slot {slot}.",
+    "flip": "{who} flipped {a_card} in slot {slot}.",
     "draw": "{who} drew {a_card}.",
     "take": "{who} took the {card}.",
-    "place": "{who} put it in slot {slot}.",
+    "place": "{who} placed it in slot {slot}.",
     "discard": "{who} discarded the {card}.",
     "clear": "{who} cleared a column of {card}s.",
     "end": "{who} had no face-down card left: everyone else has one more turn.",
-    "double": "{who} ended the round without the lowest score, so it counts double.",
+    "double": "{who} ended the round, but a rival scored as low or lower, so it counts double.",
     "turn_limit": "The turn limit was reached.",
 }
 
 
 def rules(options: SkyjoOptions) -> list[str]:
-    lowest = "strictly the lowest" if options.tie_doubles else "the lowest"
-    end = f"round {options.rounds}" if options.rounds else f"a total reaches {options.target}"
+    lower = "as low or lower" if options.tie_doubles else "lower"
+    opening = "Each round" if options.opening_flips == "every_round" else "Only the first round"
     return [
-        f"Keep the sum of your {ROWS * options.columns} cards low. "
-        f"After {end}, the lowest total wins.",
+        f"Keep the sum of your {ROWS * options.columns} cards low. {game_end(options)}",
+        f"{opening} opens with everyone flipping two cards. The highest sum starts the game, "
+        "and whoever ends a round starts the next.",
         "On your turn, take the discard or draw, and place that card on one of yours, which is "
         "discarded. Or discard a drawn card, and flip a face-down one.",
         "Three equal face-up cards in a column, such as slots 0 to 2, are cleared, and "
         "count nothing.",
         "When a player has no face-down card, everyone else has one more turn. That player's "
-        f"score is doubled if it is positive and not {lowest}. If nobody gets there, the round "
-        f"ends after turn {options.turn_limit} of each player.",
+        f"score is doubled if it is positive and a rival scores {lower}. If nobody gets there, "
+        f"the round ends after turn {options.turn_limit} of each player.",
     ]
 
 
@@ -75,13 +79,17 @@ def prompt(view: View) -> str:
 
 
 def aim(view: View, action: int) -> ActionButton:
+    name = action_name(view["phase"], view["seat"], len(view["totals"]), action)
     if action == DRAW:
-        return ActionButton("Draw", DRAW_PILE, "d")
+        return ActionButton(name, "Draw", DRAW_PILE, "d")
     if action == TAKE:
-        return ActionButton("Take the discard", DISCARD_PILE, "t")
+        return ActionButton(name, "Take the discard", DISCARD_PILE, "t")
     if action < FLIP:
-        return ActionButton("Place it", place_of(view["seat"], action - PLACE), "p")
-    return ActionButton("Discard it and flip", place_of(view["seat"], action - FLIP), "f")
+        return ActionButton(name, "Place", place_of(view["seat"], action - PLACE), "p")
+    place = place_of(view["seat"], action - FLIP)
+    if view["phase"] == "opening":
+        return ActionButton(name, "Flip", place)
+    return ActionButton(f"discard and {name}", "Discard and flip", place, "f")
 
 
 def card_moves(events: list[View]) -> list[tuple[Place, Place]]:

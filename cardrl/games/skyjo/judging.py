@@ -54,7 +54,7 @@ def describe(table: Record, action: int) -> str:
         return f"discard the {held} and flip slot {slot}"
     old = int(table["shown"][table["actor"], slot])
     replaced = "face-down card" if old == HIDDEN else old + LOWEST
-    return f"put the {held} on the {replaced} in slot {slot}"
+    return f"place the {held} on the {replaced} in slot {slot}"
 
 
 def mistake(table: Record, action: int, best: int) -> str:

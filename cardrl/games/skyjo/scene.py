@@ -1,6 +1,6 @@
 """How a Skyjo table looks."""
 
-from cardrl.core.game import View
+from cardrl.core.game import View, player_name
 from cardrl.core.scene import INK, PAPER, Card, Colour, Hand, Scene, Spot
 from cardrl.games.skyjo.state import ROWS, SLOTS
 
@@ -27,7 +27,9 @@ def scene(view: View, truth: View | None) -> Scene:
         showing = sum(card for card in shown if isinstance(card, int))
         badge = f"{'ended, ' if seat == view['ender'] else ''}shows {showing}"
         hands.append(Hand([spots[row::ROWS] for row in range(ROWS)], badge))
-    return Scene(hands, _card((view["discards"] or [None])[-1]), _card(view["held"]))
+    ender = None if view["phase"] == "over" else view["ender"]
+    alert = "" if ender is None else f"{player_name(ender)} ended"
+    return Scene(hands, _card((view["discards"] or [None])[-1]), _card(view["held"]), alert)
 
 
 def _card(value: int | str | None, face_up: bool = True) -> Card | None:

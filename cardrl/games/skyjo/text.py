@@ -47,7 +47,7 @@ _SENTENCES = {
     "discard": "{who} discards the {card}.",
     "clear": "{who} clears a column of {card}s.",
     "end": "{who} has no face-down card: everyone else has one more turn.",
-    "double": "{who} ended without the lowest score, and is doubled.",
+    "double": "{who} ended, but a rival scores as low or lower, so it counts double.",
     "turn_limit": "The turn limit is reached.",
 }
 

@@ -65,8 +65,8 @@ class Session:
     def move(self, turn: int, action: int) -> None:
         with self._lock:
             self._require(turn)
-            if action not in (moves := self.game.moves()):
-                raise CardrlError(f"that is not a move you can make: choose from {list(moves)}")
+            if action not in self.game.moves():
+                raise CardrlError(f"action {action} is not a move you can make")
             self._asks = {}
             self._turn = turn + 1
             self._since = len(self._frames["tracked"])
@@ -101,7 +101,7 @@ class Session:
             if game.asked:
                 self._asks = {memory: self._ask(memory) for memory in self._frames}
             if game.over:
-                self.ending = {"saved": str(game.path)}
+                self.ending = {"saved": str(game.path), "unreviewed": game.why_no_review()}
 
     def _ask(self, memory: str) -> Json:
         table = self.game.table
