@@ -2,13 +2,14 @@
 
 import dataclasses
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from cardrl.evaluation.reviewing import review, review_page
 from cardrl.render.page import replay_page
-from tests.helpers import EVERY_TABLE, KABOO_PASS, data_of, played, started
+from tests.helpers import EVERY_TABLE, KABOO_PASS, STORED, data_of, played, started
 
 
 def frames_of(view):
@@ -107,3 +108,17 @@ def test_a_refused_page_leaves_nothing(cli, flags, message):
     started("skyjo").save_replay("game.json")
     assert message in cli("replay", "game.json", *flags.split(), status=2).err
     assert list(Path().iterdir()) == [Path("game.json")]
+
+
+@pytest.mark.parametrize("command", ["replay", "review"])
+def test_a_page_replaces_only_a_page_that_cardrl_wrote(cli, command):
+    played(started("skyjo"), limit=2).save_replay("game.json")
+    notes = "<!doctype html><title>cardrl</title><p>My notes"
+    Path("notes.html").write_text(notes)
+    assert "did not write" in cli(command, "game.json", "--html", "notes.html", status=2).err
+    assert Path("notes.html").read_text() == notes
+    for old in ("page-head-game.html", "page-head-tournament.html"):
+        shutil.copy(STORED / old, "page.html")
+        for _ in range(2):
+            cli(command, "game.json", "--html", "page.html")
+        assert data_of(Path("page.html").read_text(encoding="utf-8"))["game"] == "Skyjo"

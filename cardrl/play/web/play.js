@@ -6,6 +6,8 @@ import {
   draw,
   el,
   expand,
+  explainTag,
+  focusedControl,
   onHand,
   onKeys,
   say,
@@ -34,6 +36,8 @@ let turn = 0; // How many moves the person has made.
 let afresh = true; // Whether to skip to the present, as after a reload.
 let ask = null; // The decision on offer.
 let answered = null; // A reply that was already on its way must not offer this turn again.
+let inDoubt = null; // A move that got no reply: its turn, and what went wrong.
+let isOver = false;
 let keys = {};
 let wake = () => {};
 
@@ -46,14 +50,18 @@ function change(name, value) {
   wake();
 }
 
+/** The server's own "no", as opposed to a reply that never came. */
+class Refusal extends Error {}
+
 async function call(url, body = undefined) {
   const headers = { "Content-Type": "application/json" };
   const request = body && { method: "POST", headers, body: JSON.stringify(body) };
-  const response = await fetch(url, request).catch(() => {
-    throw new Error("The game cannot be reached.");
-  });
-  const answer = await response.json().catch(() => ({ error: "The game did not answer." }));
-  if (!response.ok || answer.error) throw new Error(answer.error);
+  const answer = await fetch(url, request)
+    .then((response) => response.json())
+    .catch(() => {
+      throw new Error("The game cannot be reached.");
+    });
+  if (answer.error) throw new Refusal(answer.error);
   return answer;
 }
 
@@ -69,6 +77,7 @@ function button({ label, key }, act, properties = {}) {
   keys[key] = once(act);
   const hint = el("kbd", { ariaHidden: "true" }, KEY_NAMES[key] ?? key.toUpperCase());
   const node = el("button", { onclick: keys[key], ...properties }, label, hint);
+  node.dataset.key = key;
   $("buttons").append(node);
   return node;
 }
@@ -82,18 +91,33 @@ function withdraw(prompt) {
 }
 
 async function send({ action }) {
+  const move = { turn: ask.turn, action };
   answered = ask.turn;
+  inDoubt = null;
   sentAt = performance.now();
   withdraw("");
   tag([]);
   complain("failed", "");
   try {
-    await call(address("move"), { turn: answered, action });
+    await call(address("move"), move);
   } catch (error) {
-    answered = null;
-    complain("failed", `Your move was not made. ${error.message}`);
+    if (error instanceof Refusal) offerAgain(error.message);
+    else inDoubt = { turn: move.turn, reason: error.message };
   }
   wake();
+}
+
+function offerAgain(reason) {
+  answered = null;
+  complain("failed", `Your move was not made. ${reason}`);
+}
+
+/** Only a state that was asked for after a move's reply was lost tells whether it was made. */
+function settle(doubt, state) {
+  if (!doubt || doubt !== inDoubt) return;
+  if (state.turn === doubt.turn) return offerAgain(doubt.reason);
+  inDoubt = null;
+  complain("failed", "");
 }
 
 async function showHint() {
@@ -122,6 +146,7 @@ async function showHint() {
  * mode or, until a mode is chosen again, the best move if the hint points at that card.
  */
 function offer(decision) {
+  const focusedKey = focusedControl()?.dataset.key;
   withdraw(decision.prompt);
   ask = decision;
   const name = `${location.search} ${ask.turn}`;
@@ -159,6 +184,8 @@ function offer(decision) {
     else $("prompt").textContent = `${active}: choose a card.`;
   }
   button({ label: "Hint", key: "h" }, showHint);
+  // The buttons are new, but the one that had the focus still has it.
+  [...$("buttons").children].find((node) => node.dataset.key === focusedKey)?.focus();
   if (!settings.remember && Object.values(ask.frame.cells).some((cell) => cell?.[0] && !cell[1])) {
     $("prompt").append(el("span.faint", {}, " Remember what you see."));
   }
@@ -185,20 +212,27 @@ function stepFocus(key) {
   choices.reduce((a, b) => (distance(b) < distance(a) ? b : a), choices[at]).focus();
 }
 
-function finish({ saved, error }, frame) {
+/** So that a screen reader reads the question. A control that is in use keeps the focus. */
+function focusPrompt() {
+  if (!focusedControl() && !$("rules").open) $("prompt").focus({ preventScroll: true });
+}
+
+function finish({ saved, unreviewed, error }, frame) {
   if (error) {
     withdraw("The game cannot go on.");
     return complain("failed", error);
   }
   withdraw(`The game is over: ${frame.status}.`);
-  const link = el("a.button.main", { href: address("review") }, "Review your game");
+  const link = unreviewed
+    ? el("span", {}, `There is no review: ${unreviewed}.`)
+    : el("a.button.main", { href: address("review") }, "Review your game");
   const where = el("span.faint", {}, "The replay is saved as ", el("bdi", {}, saved));
   $("buttons").append(link, unsaved ? "" : where);
 }
 
 function waitAtReveal(frame) {
   withdraw(`Round ${frame.round} is over.`);
-  $("prompt").focus({ preventScroll: true });
+  focusPrompt();
   return new Promise((resolve) => {
     button({ label: "Next round", key: "Enter" }, resolve, { className: "main" });
     // Enter also plays a card, and a double tap on the last one must not skip the reveal.
@@ -258,8 +292,15 @@ async function present(state) {
     tag([]);
     draw(state.ask.frame);
     offer(state.ask);
-    if (!$("rules").open) $("prompt").focus({ preventScroll: true });
+    focusPrompt();
   }
+}
+
+/** What to do about a server that no longer answers. */
+function advice() {
+  if (unsaved) return "";
+  if (isOver) return " It is over, and its replay is saved.";
+  return " If you have resumed it, open the new address. If not, run cardrl play with --resume.";
 }
 
 async function follow() {
@@ -273,15 +314,17 @@ async function follow() {
     });
     let busy = false;
     try {
+      const doubt = inDoubt;
       const state = await call(address("state", { have, remember: Number(remember) }));
+      settle(doubt, state);
+      isOver = Boolean(state.ending?.saved);
       unsaved = state.unsaved;
       complain("unsaved", unsaved && `The game is not saved: ${unsaved}. Each move tries again.`);
       complain("lost", "");
       await present(state);
       [busy, afresh] = [!ask && !state.ending, false];
     } catch (error) {
-      const advice = unsaved ? "" : " To go on with a game that you stopped, add --resume.";
-      complain("lost", error.message + advice);
+      complain("lost", error.message + (error instanceof Refusal ? "" : advice()));
     }
     await Promise.race([woken, sleep(busy ? POLL_MS.waiting : POLL_MS.idle)]);
   }
@@ -308,9 +351,13 @@ function addControls() {
     ),
   );
   $("scores").after(el("section", {}, el("h2", {}, "Moves"), el("div", { id: "log" })));
-  const legend = "Keys: arrows choose a card, Enter plays it, and R shows the rules.";
+  explainTag("best", "Green, after a hint: the best move, and its chance to win");
+  const legend =
+    "Keys: arrows choose a card, Enter plays it, and R shows the rules. Esc leaves a menu or a button.";
   $("key").append(el("p.faint.keys", {}, legend));
-  onKeys((key) => (key.startsWith("Arrow") ? () => stepFocus(key) : keys[key]));
+  // On a control, an arrow must not lead to a card, which the next Enter would play.
+  const isArrow = (key) => key.startsWith("Arrow");
+  onKeys((key) => (isArrow(key) ? () => stepFocus(key) : keys[key]), isArrow);
 }
 
 addControls();

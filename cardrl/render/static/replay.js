@@ -1,7 +1,7 @@
 // Stepping, playing and scrubbing through a saved game.
 
 import { drawGraph, listMistakes, mistakesIn, showDecision, verdict } from "./review.js";
-import { $, data, draw, el, expand, onKeys, plain, say } from "./table.js";
+import { $, data, draw, el, expand, explainTag, onKeys, plain, say } from "./table.js";
 
 const PAUSE_MS = 900;
 const views = data.views.map((view) => ({ ...view, frames: expand(view.frames) }));
@@ -9,9 +9,17 @@ const last = views[0].frames.length - 1;
 const deals = views[0].frames.flatMap((frame, i) => (frame.deals ? [i] : []));
 const overlaid = data.decisions.length > 0;
 const graded = overlaid && data.graded;
+const beforeReload = { position: 0, view: 0, ...history.state };
 let view = views[0];
-let position = 0;
+let position = beforeReload.position;
 let timer = null;
+let noting = null;
+
+/** Keep the position for a reload, but not at every step of a drag, which browsers refuse. */
+function notePosition() {
+  clearTimeout(noting);
+  noting = setTimeout(() => history.replaceState({ position, view: views.indexOf(view) }, ""), 120);
+}
 
 /** In one seat's view, the others' decisions would give their cards away. */
 function decisions() {
@@ -29,6 +37,8 @@ function show(target) {
   position = index;
   if (overlaid) showDecision(decision, frame);
   if (last === 0) return;
+  notePosition();
+  $("view").value = views.indexOf(view);
   $("scrubber").value = index;
   $("round").value = deals.findLast((deal) => deal <= index);
   $("count").textContent = `${index} / ${last}`;
@@ -54,7 +64,7 @@ function goTo(index) {
 }
 
 function look(index) {
-  view = views[index];
+  view = views[index] ?? views[0];
   if (graded) {
     drawGraph(decisions(), view.frames, goTo);
     listMistakes(decisions(), goTo);
@@ -111,7 +121,7 @@ function addControls() {
   );
   const entries = views.map(({ name }, i) => [i, plain(name)]);
   $("tools").prepend(Object.assign(menu("view", "View", entries, look), { disabled: !entries[1] }));
-  const help = `Keys: ← → step, Space plays, Page Up and Down change round${graded ? ", M finds the next listed mistake" : ""}, R shows the rules.`;
+  const help = `Keys: ← → step, Space plays, Page Up and Down change round${graded ? ", M finds the next listed mistake" : ""}, R shows the rules. Esc leaves a menu or a button.`;
   $("key").append(el("p.faint.keys", {}, help));
   onKeys((key) => KEYS[key]);
 }
@@ -121,6 +131,12 @@ function addOverlay() {
   const meaning = graded
     ? ["The chance to win after each move, in the opinion of ", judge, "."]
     : ["How likely ", judge, " is to make each move."];
+  $("words").after(el("p", { id: "figures" }));
+  explainTag(
+    "best",
+    graded ? "Green: the best move, and its chance to win" : "Green: the likeliest move",
+  );
+  explainTag("played", "Red border: the move that was played");
   const decision = el("div", { id: "decision" });
   const mistakes = [el("h2", {}, "Costliest mistakes"), el("ol", { id: "mistakes" })];
   $("side").prepend(
@@ -131,4 +147,4 @@ function addOverlay() {
 
 if (overlaid) addOverlay();
 if (last > 0) addControls();
-look(0);
+look(beforeReload.view);

@@ -1,6 +1,6 @@
 // What a judge, or an agent, thinks of the moves of a replay.
 
-import { $, data, dot, el, plain, seats, sentence, tag } from "./table.js";
+import { $, data, dot, el, onHand, plain, seats, sentence, tag } from "./table.js";
 
 const MOST_MISTAKES = 15;
 const MOST_MOVES = 5;
@@ -25,11 +25,25 @@ export function mistakesIn(decisions) {
     .slice(0, MOST_MISTAKES);
 }
 
+/** Under the table on a phone: the best move, the one played, and those that have no card to lie on. */
+function showFigures(moves) {
+  const figures = moves
+    .filter((each, rank) => rank === 0 || each.played || !each.place)
+    .map((each) => {
+      const node = el("span.tag", {}, el("span", {}, plain(each.name)), `${each.value}%`);
+      node.classList.toggle("best", each.best);
+      node.classList.toggle("played", each.played);
+      return node;
+    });
+  $("figures").replaceChildren(...figures);
+}
+
 /** Show the decision that is made at this frame, if this view has one. */
 export function showDecision(decision, frame) {
   const moves = decision ? movesOf(decision) : [];
-  // Back in the order of the actions, so that a card's two values always lie the same way.
-  tag(moves.toSorted((a, b) => a.action - b.action));
+  const inOrder = moves.toSorted((a, b) => a.action - b.action);
+  tag(moves, inOrder.find(({ place }) => onHand(place))?.label);
+  showFigures(moves);
   const rows = moves
     .filter((each, rank) => rank < MOST_MOVES || each.played || !each.place)
     .map((each) =>

@@ -6,8 +6,9 @@ export const $ = (id) => document.getElementById(id);
 
 const FLIGHT_MS = 380;
 const PILES = { deck: "draw pile", held: "in hand", discard: "discard" };
-const LAYOUTS = ["wide", "tall", "corner", "tower", "flow"]; // table.css draws them.
-const CARD_PX = { small: 34, tap: 46, most: 84 };
+const LAYOUTS = ["wide", "tall", "corner", "tower", "flow", "flow upright"]; // See table.css.
+const CARD_PX = { small: 30, leastTap: 34, tap: 46, large: 50, most: 84 };
+const NAME_LETTERS = { most: 20, alwaysShown: 8 };
 const CONTROLS = "select, input, a, button:not(.spot)";
 const spots = new Map();
 const mats = [];
@@ -27,8 +28,18 @@ export const dot = (seat) => el(`span.dot.seat-${seat}`, {}, String(seat));
 export const onHand = (place) => Boolean(place) && !(place in PILES);
 export const spotAt = (place) => spots.get(place);
 
-const shortened = (name) => (name.length > 20 ? `${name.slice(0, 12)}…${name.slice(-6)}` : name);
-const names = data.players.map((name) => shortened(name || "player"));
+/** A name that begins as another does is shown from just before the two differ. */
+function shortened(name) {
+  const { most, alwaysShown } = NAME_LETTERS;
+  const sharedWith = (other) => `${name}\0`.split("").findIndex((each, i) => each !== other[i]);
+  const shared = Math.max(0, ...data.players.filter((other) => other !== name).map(sharedWith));
+  const folders = name.slice(0, shared).search(/[^/\\]*$/);
+  const start = shared < alwaysShown ? 0 : Math.max(folders, shared - alwaysShown + 2);
+  const rest = start ? `…${name.slice(start)}` : name;
+  return rest.length > most ? `${rest.slice(0, most - 8)}…${rest.slice(-6)}` : rest;
+}
+
+const names = data.players.map((name) => shortened(name) || "player");
 
 /** What a seat is called. Players of the same name are told apart by their seats' numbers. */
 function nameOf(seat) {
@@ -59,27 +70,23 @@ export function expand(changes) {
   });
 }
 
+export const focusedControl = () => document.activeElement?.closest(CONTROLS);
+
 /**
- * Call `keys(key)` when a key is pressed. A control that Tab led to keeps its own keys, but one
- * that has just been used gives them back.
+ * Call `keys(key)` when a key is pressed. A focused menu keeps all keys, and any other focused
+ * control keeps Space, Enter and the keys that `isKept`. Escape leaves the control.
  */
-export function onKeys(keys) {
-  let used = null;
-  for (const type of ["pointerdown", "change"]) {
-    addEventListener(type, (event) => (used = event.target.closest(CONTROLS)));
-  }
+export function onKeys(keys, isKept = () => false) {
   addEventListener("keydown", (event) => {
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    if (key === "Tab") used = null;
     if (event.ctrlKey || event.metaKey || event.altKey || $("rules").open) return;
-    const control = event.target.closest(CONTROLS);
-    const presses = key === " " || key === "Enter";
-    if (control && control !== used && (presses || control.matches("select"))) return;
-    const act = key === "r" ? () => $("rules").showModal() : keys(key);
-    // Only Enter plays a card, and a used menu must not take a stray letter or arrow.
-    if (act || key === " " || (control && /^(.|Enter|Arrow.+|Page.+|Home|End)$/.test(key))) {
-      event.preventDefault();
+    const control = focusedControl();
+    if (control && key === "Escape") return control.blur();
+    if (control && (control.matches("select") || [" ", "Enter"].includes(key) || isKept(key))) {
+      return;
     }
+    const act = key === "r" ? () => $("rules").showModal() : keys(key);
+    if (act || key === " ") event.preventDefault(); // Only Enter plays a card.
     act?.(event);
   });
 }
@@ -159,19 +166,25 @@ function fit() {
     node.offsetLeft + node.offsetWidth <= table.clientWidth &&
     node.offsetTop + node.offsetHeight <= table.clientHeight;
   const fits = (layout, width, own) => {
-    table.className = layout;
+    table.dataset.layout = layout;
+    table.classList.toggle("crowded", width < CARD_PX.leastTap);
     table.style.setProperty("--w", `${width}px`);
     table.style.setProperty("--own", `${own}px`);
+    for (const node of mats) {
+      const size = node.matches(".own") ? own : width;
+      node.classList.toggle("small", size < CARD_PX.small);
+      node.classList.toggle("large", size >= CARD_PX.large);
+    }
     return [...mats, $("piles")].every(isInside);
   };
-  const ownFor = (width) =>
-    data.seat === null ? width : Math.max(width, Math.min(2 * width, CARD_PX.tap));
+  const tappable = (width) => Math.min(2 * width, Math.max(width + 8, CARD_PX.leastTap), CARD_PX.tap);
+  const ownFor = (width) => (data.seat === null ? width : Math.max(width, tappable(width)));
   const largest = (works, low, high = CARD_PX.most) => {
     const middle = Math.ceil((low + high) / 2);
     if (low >= high) return low;
     return works(middle) ? largest(works, middle, high) : largest(works, low, middle - 1);
   };
-  const inUse = table.className;
+  const inUse = table.dataset.layout;
   let [layout, width] = [inUse, 0];
   for (const each of new Set([inUse || LAYOUTS[0], ...LAYOUTS])) {
     // The layout in use is favoured, so that the seats do not move about for a pixel or two.
@@ -183,9 +196,6 @@ function fit() {
   const own = data.seat === null ? width : grown();
   fits(layout, width, own);
   $("felt").classList.remove("fitting");
-  for (const node of mats) {
-    node.classList.toggle("small", (node.matches(".own") ? own : width) < CARD_PX.small);
-  }
 }
 
 function explain() {
@@ -202,7 +212,6 @@ function explain() {
   );
   $("open-rules").onclick = () => $("rules").showModal();
   $("close-rules").onclick = () => $("rules").close();
-  $("rules").onclose = () => $("open-rules").blur();
   $("key").append(
     el(
       "ul.samples",
@@ -216,20 +225,27 @@ function explain() {
   );
 }
 
-/** A row for each seat, with its total and then the latest rounds first. */
+/** A column for each seat, with its total and then the latest rounds first. */
 function sheet({ scores, totals }) {
   const rounds = scores.map((each, i) => [`R${i + 1}`, each]).reverse();
-  const columns = [["Total", totals], ...rounds];
-  const rows = seats.map((seat) =>
+  const rows = [["Total", totals], ...rounds].map(([name, each]) =>
     el(
       "tr",
       {},
-      el("th", { scope: "row" }, dot(seat), " ", el("bdi", {}, nameOf(seat))),
-      columns.map(([, each]) => el("td", {}, String(each[seat]))),
+      el("th", { scope: "row" }, name),
+      each.map((score) => el("td", {}, String(score))),
     ),
   );
-  const heads = columns.map(([name]) => el("th", { scope: "col" }, name));
+  const heads = seats.map((seat) =>
+    el(
+      "th",
+      { scope: "col", title: data.players[seat], ariaLabel: nameOf(seat) },
+      dot(seat),
+      seats.length === 2 && el("bdi", {}, nameOf(seat)),
+    ),
+  );
   const head = el("thead", {}, el("tr", {}, el("td"), heads));
+  $("sheet").style.setProperty("--seats", seats.length);
   return el("table.sheet", {}, head, el("tbody", {}, rows));
 }
 
@@ -269,13 +285,15 @@ export function draw(frame, moving = false) {
     const score = frame.reveals ? frame.scores.at(-1)[seat] : null;
     node.classList.toggle("starred", frame.starred.includes(seat));
     const [total, ...rest] = frame.notes[seat].split(", ");
+    const standing = rest.length > 1 && el("span.standing", {}, `${rest.shift()}, `);
     node
       .querySelector(".note")
-      .replaceChildren(el("span", {}, total), el("span", {}, rest.join(", ")));
+      .replaceChildren(el("span", {}, total), el("span", {}, standing, rest));
     node.querySelector(".gain").textContent = score === null ? "" : score < 0 ? score : `+${score}`;
   }
   document.title = $("title").textContent = `${data.game}, round ${frame.round}`;
   $("status").replaceChildren(...sentence(frame.status));
+  $("alert").textContent = frame.alert && plain(`Last turns: ${frame.alert}`);
   $("deck-name").textContent = `${PILES.deck} ${frame.deck}`;
   $("sheet").replaceChildren(sheet(frame));
   const sizes = trimHands(frame);
@@ -325,16 +343,39 @@ function ghost(original, place, path) {
   copy.animate(path, { duration: FLIGHT_MS, easing: "ease" }).onfinish = () => copy.remove();
 }
 
-/** Write each move's value on the card that it points at. Any but the `usual` use is named. */
-export function tag(moves, usual = moves.find(({ place }) => onHand(place))?.label) {
+/**
+ * Write each move's value on the card that it points at. Any but the `usual` use is named. The
+ * moves come best first, and a card with room for only one of its values shows the `.first`.
+ */
+export function tag(moves, usual) {
   for (const node of spots.values()) node.querySelector(".tags").replaceChildren();
   for (const each of moves.filter(({ place }) => place)) {
-    const verb = onHand(each.place) && each.label !== usual && each.name.split(" ")[0];
-    const node = el("span.tag", {}, verb && el("small", {}, verb), each.value);
+    const isUnusual = onHand(each.place) && each.label !== usual;
+    const verb = isUnusual && el("small", {}, each.label.split(" ").at(-1).toLowerCase());
+    const node = el("span.tag", { title: plain(each.name) }, verb, each.value);
+    const tags = spots.get(each.place).querySelector(".tags");
+    const first = tags.querySelector(".first");
+    if (!first || (each.played && !first.matches(".best"))) {
+      first?.classList.remove("first");
+      node.classList.add("first");
+    }
     node.classList.toggle("best", Boolean(each.best));
     node.classList.toggle("played", Boolean(each.played));
-    spots.get(each.place).querySelector(".tags").append(node);
+    tags[isUnusual ? "append" : "prepend"](node);
   }
+}
+
+/** Add to the legend what a kind of tag means. */
+export function explainTag(kind, meaning) {
+  const sample = el(
+    "span.sample",
+    {},
+    card(["", 0, ""]),
+    el("span.tags", {}, el(`span.tag.first.${kind}`, {}, "50.0")),
+  );
+  $("key")
+    .querySelector(".samples")
+    .append(el("li", {}, sample, meaning));
 }
 
 layTable();

@@ -4,7 +4,7 @@ from pathlib import Path
 
 WINDOWS = PHONE, LANDSCAPE, TABLET, LAPTOP = [
     {"width": width, "height": height}
-    for width, height in ((390, 664), (844, 390), (1024, 768), (1366, 650))
+    for width, height in ((360, 640), (844, 390), (1024, 768), (1366, 650))
 ]
 
 

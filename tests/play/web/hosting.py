@@ -21,12 +21,12 @@ CRASHING = "class Bot:\n    def act(self, rows, masks): raise KeyError('<b>oops<
 
 
 @contextlib.contextmanager
-def hosted(game, opponent="greedy", seed=1, remember=False, deck=(), moves=(), **rules):
+def hosted(game, opponent="greedy", seed=1, remember=False, deck=(), moves=(), dealer=1, **rules):
     """The address of a game that is played in a thread, as the command's main thread would.
 
     The person has seat 0, and takes the game up after `moves`, which are those of all seats.
     """
-    env = started(game, seed, {"decks": [deck], "dealer": 1} if deck else None, **rules)
+    env = started(game, seed, {"decks": [deck], "dealer": dealer} if deck else None, **rules)
     for action in moves:
         env.step(action)
     record = env.table.record().played_by(["human", *[opponent] * (len(env.agents) - 1)])

@@ -9,13 +9,16 @@ from playwright.sync_api import expect
 import cardrl
 from cardrl.play.human import HumanGame
 from tests.play.web.driving import LAPTOP, PHONE, button, press, sit_down, spot
-from tests.play.web.hosting import CRASHING, command, hosted, settled
+from tests.play.web.hosting import CRASHING, call, command, hosted, settled
 
 pytestmark = pytest.mark.slow
 
 DECK = ["JOKER", "KB", "3", "4", "5", "6", "7", "8", "Q"]
 """Kaboo's two hands, and the first discard."""
 DRAW, CALL, PASS = 0, 2, 3
+BOLD = "class Bot:\n    def act(self, rows, masks): return [2 if masks[0][2] else 4]"
+"""It calls if it can, and otherwise snaps its slot 0."""
+STATE = re.compile("/state")
 SKYJO_DRAWN = {"moves": (12, 15, 12, 13, 24), "seed": 21}
 
 
@@ -53,7 +56,7 @@ def test_a_whole_game_by_clicking_and_then_its_review(page, game, rules, window)
         while not clicked[-1].startswith("Review"):
             text, x, y = page.wait_for_function(NEXT_CLICK).json_value()
             if text.startswith("Review"):
-                totals = page.locator("#sheet th + td").all_inner_texts()
+                totals = page.locator("#sheet tbody tr:first-child td").all_inner_texts()
             page.mouse.click(x, y)
             clicked.append(text)
         expect(page.locator("#graph polyline")).to_have_count(1)
@@ -120,6 +123,7 @@ def test_a_saved_game_is_not_replaced_and_a_resume_shows_no_card_again(page, cli
     port = re.search(r":(\d+)/", address)[1]
     with command("kaboo", "--resume", "--port", port) as (_, new_address):
         expect(page.get_by_role("alert")).to_contain_text("from an earlier game")
+        assert "--resume" not in page.get_by_role("alert").inner_text()
         page.reload()
         assert "from an earlier game" in page.inner_text("p") and "{" not in page.content()
         sit_down(page, new_address)
@@ -134,7 +138,7 @@ def test_a_failed_save_is_told_and_the_game_goes_on(page):
         press(page, "d")
         expect(page.get_by_role("alert")).to_contain_text("The game is not saved: cannot write")
         Path("mine.json").rmdir()
-        button(page, "Discard it").click()
+        button(page, "Discard").click()
         expect(button(page, "Call")).to_be_visible()
         expect(page.get_by_role("alert")).to_have_text("")
         assert saved_actions(address)[:2] == [DRAW, PASS]
@@ -143,6 +147,30 @@ def test_a_failed_save_is_told_and_the_game_goes_on(page):
         press(page, "c")
         expect(prompt(page)).to_contain_text("The game is over")
         assert "is saved" not in page.inner_text("body")
+
+
+def test_an_old_tab_gives_advice_that_is_true(page):
+    alert = page.get_by_role("alert")
+    with hosted("kaboo", deck=[*DECK, "2"], rounds=1, snapping=False) as address:
+        sit_down(page, address)
+        page.route(STATE, lambda route: route.abort())
+        expect(alert).to_contain_text("If you have resumed it, open the new address")
+        page.unroute_all()
+        press(page, "c")
+        expect(prompt(page)).to_contain_text("The game is over")
+    expect(alert).to_contain_text("It is over")
+    assert "resume" not in alert.inner_text()
+
+
+def test_no_review_is_offered_under_rules_that_the_judge_does_not_know(page):
+    with hosted("kaboo", rounds=1, snapping=False, preset="mini") as address:
+        sit_down(page, address)
+        while "The game is over" not in prompt(page).inner_text():
+            _, x, y = page.wait_for_function(NEXT_CLICK).json_value()
+            page.mouse.click(x, y)
+            page.wait_for_selector("#buttons > *")
+        assert "There is no review: master was not trained with" in page.inner_text("#buttons")
+        assert page.get_by_role("link").count() == 0
 
 
 # No move is unmeant
@@ -175,6 +203,31 @@ def test_a_click_on_the_hint_makes_its_move(page, hinting, mode, best, words):
         assert saved_actions(address)[5] == best
 
 
+# For each badge, the places of the cards that a tap on its edges would reach.
+UNDER_THE_EDGES = """nodes => nodes.map((node) => {
+  const { left, right, top, bottom } = node.getBoundingClientRect();
+  const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+  const edges = [[left + 1, y], [right - 1, y], [x, top + 1], [x, bottom - 1]];
+  const reached = [node, ...edges.map((point) => document.elementFromPoint(...point))];
+  return [...new Set(reached.map((each) => each.closest(".spot")?.dataset.place))];
+})"""
+
+
+def test_a_tap_on_the_edge_of_a_badge_plays_its_own_card(page, hinting):
+    hinting(6)
+    page.set_viewport_size(PHONE)
+    with hosted("skyjo", **SKYJO_DRAWN) as address:
+        sit_down(page, address)
+        press(page, "f", "h")
+        expect(page.locator("#words")).to_contain_text("place in slot 6 (51.5%)")
+        reached = page.locator(".spot .tag").evaluate_all(UNDER_THE_EDGES)
+        assert len(reached) == 10 and all(len(places) == 1 for places in reached)
+        box = spot(page, "0.6").locator(".tag").bounding_box()
+        page.mouse.click(box["x"] + box["width"] - 1, box["y"] + box["height"] / 2)
+        expect(button(page, "Draw")).to_be_visible()
+        assert saved_actions(address)[5] == 6
+
+
 def test_a_late_hint_and_a_reload_keep_the_mode(page, hinting):
     hinting(6)
     with hosted("skyjo", **SKYJO_DRAWN) as address:
@@ -183,12 +236,12 @@ def test_a_late_hint_and_a_reload_keep_the_mode(page, hinting):
         sit_down(page, address)
         with page.expect_request(re.compile("/hint")):
             press(page, "h", "f")
-        expect(prompt(page)).to_contain_text("Discard it and flip: choose")
+        expect(prompt(page)).to_contain_text("Discard and flip: choose")
         held[0].continue_()
         expect(spot(page, "0.6").locator(".tag")).to_have_text("40.0")
-        expect(button(page, "Place it")).to_have_class("best")
+        expect(button(page, "Place")).to_have_class("best")
         page.reload()
-        expect(button(page, "Discard it and flip")).to_have_attribute("aria-pressed", "true")
+        expect(button(page, "Discard and flip")).to_have_attribute("aria-pressed", "true")
         spot(page, "0.6").click()
         expect(button(page, "Draw")).to_be_visible()
         assert saved_actions(address)[5] == 18
@@ -211,7 +264,7 @@ def test_no_key_answers_two_questions_in_a_row(page):
         sit_down(page, address)
         for key, asked, idle in [
             ("d", "Swap the 7", ["d"]),
-            ("x", "Look at one of your cards", ["x", "Space", "p"]),
+            ("x", "Peek at one of your cards", ["x", "Space", "p"]),
             ("s", "Snap a card", ["s"]),
             ("Space", "Snap a card that you know to match the 6", []),
             ("Space", "Round 1 is over", ["Space"]),
@@ -228,20 +281,35 @@ def test_no_key_answers_two_questions_in_a_row(page):
         assert page.locator(".own .face").count() == 2 and saved_actions(address) == before
 
 
-def test_keys_return_to_the_game_after_a_menu_or_the_rules(page):
+@pytest.mark.parametrize("control", ["#pace", "#remember", "#open-rules", '[data-key="h"]'])
+def test_a_focused_control_keeps_its_keys_until_escape(page, hinting, control):
+    hinting(PASS)
+    with hosted("kaboo", deck=DECK) as address:
+        sit_down(page, address)
+        moves = []
+        page.on("request", lambda request: "/move" in request.url and moves.append(request))
+        for use in (page.focus, page.click):
+            use(control)
+            for key in ("ArrowDown", "ArrowDown", "Enter", "Space", "Space"):
+                press(page, key)
+                if page.locator("#rules").is_visible():
+                    press(page, "Escape")
+                page.wait_for_function("() => buttons.firstChild && !/Think/.test(words.innerText)")
+        assert not moves
+        press(page, "Escape", "Escape", "Space")
+        expect(button(page, "Call")).to_be_visible()
+        assert saved_actions(address) == [PASS, PASS]
+
+
+def test_a_new_question_does_not_take_the_focus_from_a_menu(page):
     with hosted("kaboo", deck=DECK) as address:
         sit_down(page, address)
         page.focus("#pace")
-        page.select_option("#pace", "no pauses")
-        press(page, "p", "ArrowUp", "r")
-        expect(page.locator("#pace")).to_have_value("no pauses")
-        expect(page.locator("#rules")).to_be_visible()
-        press(page, "Escape")
-        button(page, "Rules").click()
-        button(page, "Close").click()
-        press(page, "Space")
+        call(address, "/move", {"turn": 0, "action": PASS})
         expect(button(page, "Call")).to_be_visible()
-        expect(page.locator("#rules")).to_be_hidden()
+        press(page, "ArrowUp")
+        expect(page.locator("#pace")).to_have_value("quick")
+        expect(page.locator("#pace")).to_be_focused()
 
 
 # The page says what happened
@@ -269,6 +337,10 @@ def test_a_wrong_snap_and_a_full_hand_stay_explained_until_the_next_move(page):
         press(page, "d")
         expect(prompt(page)).to_contain_text("Swap")
         assert "wrongly" not in page.inner_text("#words")
+        press(page, "x")
+        expect(prompt(page)).not_to_contain_text("Swap")
+        page.wait_for_selector("#buttons > *")
+        assert "With 8 cards" not in page.inner_text("#words")
 
 
 def test_a_failed_request_stays_on_show_until_one_works(page):
@@ -286,6 +358,39 @@ def test_a_failed_request_stays_on_show_until_one_works(page):
         press(page, "Space")
         expect(button(page, "Call")).to_be_visible()
         expect(page.get_by_role("alert")).to_have_text("")
+
+
+def test_a_move_whose_reply_is_lost_is_not_said_to_have_failed(page):
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    with hosted("kaboo", deck=DECK) as address:
+        page.route(re.compile("/move"), lose_the_reply)
+        sit_down(page, address)
+        press(page, "Space")
+        expect(button(page, "Call")).to_be_visible()
+        assert page.get_by_role("alert").inner_text().strip() == ""
+        assert saved_actions(address) == [PASS, PASS]
+
+
+def test_a_rivals_snap_outlasts_the_next_sentence_and_its_call_lasts_the_round(page):
+    deck = ["5", "6", "7", "8", "2", "A", "3", "4", "2", "5"]
+    page.set_viewport_size(PHONE)
+    Path("bold.py").write_text(BOLD)
+    with hosted("kaboo", "bold.py:Bot", deck=deck, dealer=0) as address:
+        sit_down(page, address)
+        press(page, "Space")
+        expect(prompt(page)).to_contain_text("Your last turn")
+        assert re.search("snapped the 2 in slot 0.* called", page.inner_text("#words"))
+        for key, asked in [("d", "Swap the 5"), ("x", "Snap")]:
+            press(page, key)
+            expect(prompt(page)).to_contain_text(asked)
+            assert page.inner_text("#alert") == "Last turns: bold.py:Bot called"
+            expect(page.locator("#alert")).to_be_in_viewport(ratio=1)
+        press(page, "Space")
+        expect(prompt(page)).to_contain_text("Round 1 is over")
+        expect(page.locator("#alert")).to_be_hidden()
 
 
 def test_the_page_speaks_as_a_person_would_and_marks_a_hinted_button(page, hinting):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import cardrl
 from cardrl.render.page import MISTAKE, replay_page
-from tests.helpers import played, started
+from tests.helpers import KABOO_CALL, KABOO_PASS, played, started
 from tests.play.web.driving import PHONE, button, opened, press
 
 pytestmark = pytest.mark.slow
@@ -69,13 +69,46 @@ def test_one_seats_view_says_who_is_choosing(page, moves):
     assert not any("by bob" in heading for heading, *_ in stops)
 
 
-def test_keys_return_to_the_review_after_a_menu(page, moves):
+def test_a_menu_keeps_its_keys_until_escape(page, moves):
     page.focus("#view")
-    page.select_option("#view", label="bob's view")
-    for key, stop in [("ArrowRight", "1 /"), ("Home", "0 /"), ("ArrowUp", "0 /")]:
+    press(page, "ArrowDown", "ArrowDown")
+    assert page.inner_text("#count").startswith("0 /")
+    for key, stop in [("Escape", "0 /"), ("ArrowRight", "1 /"), ("Home", "0 /")]:
         press(page, key)
         assert page.inner_text("#count").startswith(stop)
         assert page.inner_text("#view option:checked") == "bob's view"
+
+
+def test_a_reload_keeps_the_position_and_the_view(page, moves):
+    page.select_option("#view", label="bob's view")
+    press(page, "PageDown", "ArrowRight")
+    shown = page.inner_text("body")
+    page.wait_for_function("() => history.state?.position === scrubber.valueAsNumber")
+    page.reload()
+    assert page.inner_text("body") == shown and "round 2" in shown
+    assert page.inner_text("#view option:checked") == "bob's view"
+
+
+def test_on_a_phone_calling_and_passing_have_figures_in_sight_and_the_tags_a_legend(page, moves):
+    page.set_viewport_size(PHONE)
+    for name in ("pass", "call"):
+        figure = page.locator("#figures .tag", has_text=name)
+        while not figure.count():
+            press(page, "ArrowRight")
+        expect(figure).to_be_in_viewport(ratio=1)
+        move = next(m for m in moves if f"action {m.index}," in page.inner_text("#decision p"))
+        value = move.action_values[KABOO_PASS if name == "pass" else KABOO_CALL]
+        assert figure.text_content() == f"{name}{value:.1%}"
+    assert "the best move" in page.inner_text("#key li:has(.tag.best)")
+    assert "was played" in page.inner_text("#key li:has(.tag.played)")
+
+
+def test_long_names_are_shortened_to_where_they_differ(page):
+    names = [f"experiments/entropy_schedule_{i}/snapshots/policy.safetensors" for i in (7, 8)]
+    names += ["runs/a/policy.safetensors", "runs/b/policy.safetensors", "expert", "expert"]
+    opened(page, replay_page(started("kaboo", num_players=6).table.record().played_by(names)))
+    shown = page.locator(".mat h2 bdi").all_inner_texts()
+    assert len({name[:9] for name in shown}) == 6, shown  # A narrow mat shows no more.
 
 
 def test_on_a_phone_tapping_a_mistake_brings_the_table_into_sight(page, moves):
