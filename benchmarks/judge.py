@@ -1,4 +1,4 @@
-"""The figures on the judge's page. Times are one core's."""
+"""The figures on the judge, and on mixed tables. Times are one core's."""
 
 import argparse
 import tempfile
@@ -15,7 +15,7 @@ from cardrl.agents.loading import AgentSpec
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.evaluation import review
-from cardrl.evaluation.intervals import mean_interval
+from cardrl.evaluation.intervals import mean_interval, win_interval
 from cardrl.evaluation.judge import Judge
 from cardrl.evaluation.match import Match, play_matches, players_for
 from cardrl.games.kaboo.state import HELD, SLOTS
@@ -155,12 +155,28 @@ def errors(game: str, games: int = 20) -> str:
     return table([game, *header], rows)
 
 
+def mixed(game: str, games: int = 12_000) -> str:
+    """A table's win rate, and how often the interval of a short match drawn from it holds that."""
+    rows = []
+    rng = np.random.default_rng(0)
+    for opponents, orders in (["greedy", "expert", "expert"], 3), (["greedy"] * 3, 1):
+        result = cardrl.evaluate(game, "expert", opponents, games, seed=SEED, num_players=4)
+        # A match's deals take the orders in turn, so a short one's are drawn in the same way.
+        turns = rng.integers(orders, size=(10_000, 1)) + np.arange(SHORT_MATCH // 4)
+        deals = orders * rng.integers(result.deals // orders, size=turns.shape) + turns % orders
+        draws = result.deal_win_rates[deals, None].repeat(4, axis=2)
+        low, high = np.array([win_interval(draw) for draw in draws]).T
+        covered = ((low <= result.win_rate) & (result.win_rate <= high)).mean()
+        rows.append([result.opponent, f"{result.games:,}", wins(result), f"{covered:.1%}"])
+    return table([f"{game}, `expert` against", "Games", "Won", "Covered"], rows)
+
+
 def _percent(samples: Array, digits: int) -> str:
     low, high = np.multiply(mean_interval(samples) or (), 100)
     return f"{samples.mean():.{digits}%} ({low:.{digits}f} to {high:.{digits}f})"
 
 
-PARTS = {part.__name__: part for part in (bad, bias, gain, errors)}
+PARTS = {part.__name__: part for part in (bad, bias, gain, errors, mixed)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.judge", description=__doc__)
