@@ -1,14 +1,19 @@
 """Running tasks side by side, in the worker processes of joblib."""
 
 import contextlib
+import functools
 import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
+
+import psutil
 
 from cardrl.common.checks import check_int
 from cardrl.errors import CardrlError, warn
@@ -43,7 +48,7 @@ def run_jobs(tasks: Iterable[Callable[[], Answer]], jobs: int) -> Iterator[Answe
 
     With more, each task runs as a copy, so nothing that it changes comes back. It has one thread,
     and what it prints goes to standard error. Each distinct warning is repeated here, once. An
-    error or Ctrl-C ends all the workers, and so does the last answer.
+    error ends all the workers, and so do Ctrl-C, the end of this process and the last answer.
     """
     if jobs == 1:
         yield from (task() for task in tasks)
@@ -51,7 +56,9 @@ def run_jobs(tasks: Iterable[Callable[[], Answer]], jobs: int) -> Iterator[Answe
     import joblib
     from joblib.externals.loky import get_reusable_executor
 
-    calls = (joblib.delayed(_run)(_pickled(task), Path.cwd(), sys.path) for task in tasks)
+    calls = (
+        joblib.delayed(_run)(_pickled(task), os.getpid(), Path.cwd(), sys.path) for task in tasks
+    )
     warned = set()
     try:
         for answer, messages in joblib.Parallel(jobs, batch_size=1, return_as="generator")(calls):
@@ -76,10 +83,28 @@ def _pickled(value: object) -> bytes:
     return bytes(cloudpickle.dumps(value))
 
 
-def _run(pickled: bytes, folder: Path, import_path: list[str]) -> tuple[Any, list[str]]:
+@functools.cache
+def _end_with_parent() -> None:
+    """joblib's workers would play on after their parent was killed."""
+    parent = psutil.Process(os.getppid())
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _run(
+    pickled: bytes, caller: int, folder: Path, import_path: list[str]
+) -> tuple[Any, list[str]]:
     import cloudpickle
     from threadpoolctl import threadpool_limits
 
+    if os.getppid() == caller:
+        _end_with_parent()
     with contextlib.suppress(FileNotFoundError):  # A cluster's other machines may not have it.
         os.chdir(folder)
     sys.path += [entry for entry in import_path if entry not in sys.path]

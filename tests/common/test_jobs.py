@@ -1,5 +1,7 @@
 import functools
 import os
+import subprocess
+import sys
 import threading
 import warnings
 from pathlib import Path
@@ -48,6 +50,19 @@ def test_a_worker_that_dies_is_an_error_and_leaves_no_process():
     with pytest.raises(cardrl.CardrlError, match="process died"):
         list(run_jobs([functools.partial(os._exit, 1)] * 2, 2))
     assert not workers()
+
+
+@pytest.mark.slow
+def test_workers_end_when_their_parent_is_killed():
+    Path("script.py").write_text(
+        "import os, time\nfrom cardrl.common.jobs import run_jobs\n"
+        "list(run_jobs([lambda: os.write(2, b'%d\\n' % os.getpid()) and time.sleep(99)] * 2, 2))"
+    )
+    with subprocess.Popen([sys.executable, "script.py"], stderr=subprocess.PIPE) as parent:
+        busy = [parent.stderr.readline() for _ in range(2)]
+        parent.kill()
+        rest = parent.communicate(timeout=60)[1]  # The pipe closes when the last worker has ended.
+    assert len(set(map(int, busy))) == 2 and b"Traceback" not in rest
 
 
 def test_bad_numbers_of_jobs_and_what_cannot_be_copied_are_refused():
