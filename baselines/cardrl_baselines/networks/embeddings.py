@@ -74,7 +74,7 @@ class CardEmbeddings(nn.Module):
             if "slots.seen_by" in fields:
                 vectors["slots"].append(_seers(fields["slots.seen_by"]))
             for name, block in layout.blocks.items():
-                vectors[name].append(parts[name] @ self._scales[name].to(points.device))
+                vectors[name].append(_times(parts[name], self._scales[name].to(points.device)))
                 for codes in (fields[f"{name}.{f.name}"] for f in block.fields if f.is_card):
                     vectors[name] += [_one_hot(codes) @ self.card, _worth(codes, points)]
         batch = observations.shape[:-1]
@@ -98,7 +98,7 @@ class CardEmbeddings(nn.Module):
         groups = cards.reshape(len(cards), -1, self.group, 1)
         kinds = _one_hot(groups, KINDS)
         likeness = self.likeness @ self.likeness.T
-        alike = kinds @ likeness
+        alike = _times(kinds, likeness)
         to_shown = (alike.flatten(1, 2) @ _one_hot(shown, KINDS).mT).view(*groups.shape[:-1], 2)
         to_group = (alike * (kinds.sum(2, keepdim=True) - kinds)).sum(-1, keepdim=True)
         own = torch.cat([(groups < KINDS).float(), _worth(groups, points), to_shown, to_group], -1)
@@ -106,6 +106,11 @@ class CardEmbeddings(nn.Module):
         offered = _worth(shown, points).view(-1, 1, 1, 2).expand(*groups.shape[:-1], 2)
         related = own[..., :1], own[..., 2:], of_others, offered
         return [part.reshape(*cards.shape[:-1], -1) for part in related]
+
+
+def _times(vectors: Tensor, matrix: Tensor) -> Tensor:
+    """`vectors @ matrix`, which torch 2.6 can export for a computed matrix only in this form."""
+    return (vectors.flatten(0, -2) @ matrix).unflatten(0, vectors.shape[:-1])
 
 
 def _scales(block: Block) -> Tensor:

@@ -48,7 +48,7 @@ class CardMemory(nn.Module):
         cells = news.shape[1] + 2
         spare = state.shape[1] - news.shape[1] - 2
         origins = layout.read(rows, "slots.origin").flatten(1).long()
-        origins += layout.read(rows, "slots.was_held").flatten(1).long() * (cells - 1)
+        origins = origins + layout.read(rows, "slots.was_held").flatten(1).long() * (cells - 1)
         firsts = torch.arange(len(state), device=state.device) * cells
         state = state[:, :cells]
         recalled = []
