@@ -23,4 +23,4 @@ def test_a_command_spells_out_what_a_library_quotes_from_a_file(cli):
     header = json.dumps({RAW: {"dtype": "F32", "shape": [1], "data_offsets": [4, 8]}}).encode()
     Path("bad.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(8))
     said = cli("eval", "kaboo", "bad.safetensors", "greedy", status=2).err
-    assert SPELT in said and said.rstrip("\n").isprintable()
+    assert "]0;title" in said and said.rstrip("\n").isprintable()
