@@ -94,7 +94,8 @@ def as_npz(data: Dataset) -> bytes:
     """Compressing is slow. It is done in memory, so that a kill meanwhile leaves no file."""
     fields = vars(data) | {"next_observation": data.next_observation, "_next": None}
     arrays: dict[str, Any] = {name: each for name, each in fields.items() if each is not None}
-    np.savez_compressed(file := io.BytesIO(), **arrays | {"about": json.dumps(data.about)})
+    arrays["about"] = json.dumps(data.about)
+    np.savez_compressed(file := io.BytesIO(), **arrays)
     return file.getvalue()
 
 

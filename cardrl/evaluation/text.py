@@ -11,7 +11,7 @@ def printable(name: str) -> str:
 
 def flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Inner dicts become dotted keys, `x_ci` becomes `x_low` and `x_high`, and a list is text."""
-    row = {}
+    row: dict[str, Any] = {}
     for name, value in record.items():
         key = f"{prefix}{name}"
         if isinstance(value, dict):

@@ -36,7 +36,8 @@ def test_workers_run_a_users_file_with_one_thread_and_then_end(capfd, monkeypatc
     Path("mine.py").write_text(TASK)
     task = user_code.load("mine.py:Task")()
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+        warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)  # Of fork, in an old joblib.
         answers = list(run_jobs([functools.partial(task, number) for number in range(5)], 2))
     numbers, processes, folders, threads = zip(*answers, strict=True)
     assert numbers == (0, 1, 2, 3, 4) and os.getpid() not in processes

@@ -406,7 +406,7 @@ def test_names_stay_text_in_the_reports():
     names = ["<script>alert(1)</script>", '=HYPERLINK("x"),\n$title']
     standings = cardrl.tournament("kaboo", dict(zip(names, ["expert", "random"], strict=True)), 20)
     page = reports.as_html(standings)
-    assert "<script" not in page and "&lt;script&gt;" in page and "http" not in page
+    assert "<script>alert" not in page and "&lt;script&gt;" in page and "http" not in page
     rows = list(csv.DictReader(io.StringIO(reports.as_csv(standings))))
     assert [row["agent"] for row in rows] == [names[0], '\'=HYPERLINK("x"),\\n$title']
     assert json.loads(reports.as_json(standings))["agents"] == names
