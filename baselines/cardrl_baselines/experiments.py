@@ -1,15 +1,18 @@
 """Training as the command line asks for it: a config file, changes to it, and several seeds."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from cardrl.common.files import PathLike, as_path
+from cardrl.common.jobs import count_jobs
 from cardrl.errors import CardrlError
 from cardrl_baselines.runs.config import BUDGETS, Config, find_config, load_config, shipped_configs
 from cardrl_baselines.runs.folder import CONFIG_FILE, RunFolder, latest_run_path, new_run_path
 from cardrl_baselines.runs.ranks import Ranks
+from cardrl_baselines.side_by_side import PlannedRun, train_side_by_side
 from cardrl_baselines.trainer import RESUME_ADVICE, train_in
 
 
@@ -39,16 +42,24 @@ class Experiment:
         except CardrlError:  # The file needs its flags, perhaps for a budget.
             self._source = self._config
 
-    def train(self, out: Path, resume: bool) -> Config | None:
+    def train(self, out: Path, resume: bool, jobs: int = 1) -> Config | None:
         """Returns the last run's config on the leading rank, if there was anything left to do."""
         ranks = Ranks()
-        trained = None
-        for folder, config, source in ranks.run_on_rank_zero(lambda: self._runs(out, resume)):
-            if train_in(folder, config, resume, progress=True, source=source) and ranks.leads:
-                trained = folder.config()
-        return trained
+        if jobs != 1 and not self._seeds:
+            raise CardrlError("--jobs trains --seeds side by side: for one run, set threads")
+        if jobs != 1 and ranks.count > 1:
+            raise CardrlError(
+                "under torchrun, all ranks train one seed at a time: leave out --jobs"
+            )
+        runs = ranks.run_on_rank_zero(lambda: self._runs(out, resume))
+        if (jobs := min(count_jobs(jobs), len(runs))) > 1:
+            worked = train_side_by_side(runs, resume, jobs)
+        else:
+            worked = [train_in(run.folder, run.config, resume, True, run.source) for run in runs]
+        trained = [run.folder for run in itertools.compress(runs, worked)]
+        return trained[-1].config() if trained and ranks.leads else None
 
-    def _runs(self, out: Path, resume: bool) -> list[tuple[RunFolder, Config, Config | None]]:
+    def _runs(self, out: Path, resume: bool) -> list[PlannedRun]:
         """Each run with its settings. Any that cannot be trained is refused before the first is."""
         seeds = {RunFolder(out / f"seed-{seed}"): {"seed": seed} for seed in self._seeds or ()}
         if seeds and RunFolder(out).holds_a_run():
@@ -64,7 +75,7 @@ class Experiment:
                 self._resumed(folder if folder in begun else begun[0]) if begun else self._config
             )
             source = None if self._is_own_file(folder) else self._source
-            runs.append((folder, config.changed(seed), source))
+            runs.append(PlannedRun(folder, config.changed(seed), source))
         return runs
 
     def _is_own_file(self, folder: RunFolder) -> bool:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import hashlib
-from pathlib import Path
+import os
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
@@ -15,17 +16,21 @@ from cardrl.agents.protocol import Seats
 from cardrl.agents.trained import NetworkAgent, Recurrent, masks_in_training, require_numbers
 from cardrl.common import user_code
 from cardrl.common.checks import number
+from cardrl.common.files import as_path
 from cardrl.core.game import Game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.factory import Maker, load_weights, network_maker
 from cardrl_baselines.networks.fingerprint import agree, probe
 from cardrl_baselines.networks.forward import SeatStates, call, is_recurrent, using_threads
+from cardrl_baselines.networks.generators import CPU, borrowed_generators
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import SlotNetwork
 
 CHAMPIONS = Path(__file__).parent / "champions"
 CODE_FOLDER = "code"
+ORIGIN_FILE = "code_origin.txt"
+"""In a run's folder: the path of the file that it copied. A policy file is shared without it."""
 
 
 class PolicyAgent(NetworkAgent):
@@ -39,7 +44,7 @@ class PolicyAgent(NetworkAgent):
         self.snap_prompts = self.rules.get("snap_prompts")
         self.encoding = saved.options.encoding
         self._trained_under = saved.options
-        self._states = SeatStates(network, torch.device("cpu"))
+        self._states = SeatStates(network, CPU)
         self.temperature = saved.temperature
         self.trained_rules = saved.trained_rules
         self.episode = saved.facts.get("episode", "game")
@@ -108,14 +113,33 @@ class NetworkCode:
 
     def earlier_name(self) -> str:
         """Where a run keeps this text once a resume has brought another."""
-        return _earlier_name(self.file, self.facts()["sha256"])
+        return _earlier_name(self.file.name, _sha256(self.text))
 
     def facts(self) -> dict[str, str]:
-        return {"file": str(self.file), "sha256": hashlib.sha256(self.text).hexdigest()}
+        return {"file": _public_name(self.file), "sha256": _sha256(self.text)}
 
 
-def _earlier_name(file: Path, sha256: str) -> str:
-    return f"{file.stem}_{sha256[:8]}.py"
+def network_facts(settings: NetworkSettings, code: NetworkCode | None) -> dict[str, Any]:
+    """What a policy file says of its network. It holds no absolute path."""
+    module, _, name = (settings.factory or "").rpartition(":")
+    own = {"factory": f"{_public_name(Path(module))}:{name}"} if module.endswith(".py") else {}
+    return {"network": settings.as_dict() | own, "code": code and code.facts()}
+
+
+def _public_name(file: Path) -> str:
+    """Its POSIX path from the working folder, unless that could name the home. Else its name."""
+    file = Path(os.path.normpath(file))
+    here = Path.cwd()
+    is_inside = file.is_relative_to(here) and here not in as_path("~").parents
+    return file.relative_to(here).as_posix() if is_inside else file.name
+
+
+def _sha256(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()
+
+
+def _earlier_name(name: str, sha256: str) -> str:
+    return f"{name.removesuffix('.py')}_{sha256[:8]}.py"
 
 
 def network_settings(saved: SavedPolicy, trust_code: bool) -> NetworkSettings:
@@ -129,38 +153,57 @@ def network_settings(saved: SavedPolicy, trust_code: bool) -> NetworkSettings:
     if (factory := settings.factory) is None:
         return settings
     module, _, name = factory.rpartition(":")
+    is_file = module.endswith(".py")
     code = saved.facts.get("code") or {"file": module}
-    original = Path(code["file"])
+    sha256 = code.get("sha256", "")
+
+    def unchanged(files: list[Path]) -> list[Path]:
+        return [f for f in files if os.path.isfile(f) and _sha256(f.read_bytes()) == sha256]  # noqa: PTH113 (never raises)
+
     # A snapshot lies one folder down, and a policy that is shared alone has the file beside it.
-    folders = saved.folder / CODE_FOLDER, saved.folder / ".." / CODE_FOLDER, saved.folder
-    names = _earlier_name(original, code.get("sha256", "")), original.name
-    copies = [folder / name for folder in folders for name in names]
-    found = [
-        f for f in ([*copies, original] if "sha256" in code else [original, *copies]) if f.is_file()
-    ]
-    same = [f for f in found if hashlib.sha256(f.read_bytes()).hexdigest() == code.get("sha256")]
-    if found and not (original in same and module.endswith(".py")):
-        factory = user_code.absolute(f"{(same or found)[0]}:{name}")
+    here = saved.folder.resolve()
+    file_name = PureWindowsPath(code["file"]).name  # Older policies may hold a Windows path.
+    names = _earlier_name(file_name, sha256), file_name
+    folders = here / CODE_FOLDER, here.parent / CODE_FOLDER, here
+    copies = [folder / each for folder in folders for each in names]
+    originals = _recorded_origins(here, code["file"])
+    # The project may have moved, with the run inside it.
+    originals += unchanged([top / code["file"] for top in (Path.cwd(), here, *here.parents)])
+    candidates = [*copies, *originals] if sha256 else [*originals, *copies]
+    found = unchanged(originals) * is_file + unchanged(copies) + unchanged(originals)
+    found += filter(os.path.isfile, candidates)
+    if found:
+        factory = f"{found[0]}:{name}"
     if not trust_code:
         raise CardrlError(
             f"{saved.name} has a network of its own, and opening it would run {factory}. "
             "If you trust that code, pass trust_code=True or --trust-code"
         )
-    if found:
+    if is_file and not found and not os.path.isfile(module):  # noqa: PTH113
+        raise CardrlError(f"{saved.name} needs the file {file_name} of its network beside it")
+    for original in originals if found else ():
         user_code.import_from(original.parent)  # The copy may import its old neighbours.
     return dataclasses.replace(settings, factory=factory)
 
 
+def _recorded_origins(folder: Path, stored: str) -> list[Path]:
+    """Where the network's file lay in training, as the run's folder or an older policy says."""
+    records = [file for top in (folder, folder.parent) if (file := top / ORIGIN_FILE).is_file()]
+    paths = [stored, *(os.fsdecode(file.read_bytes()).strip() for file in records[:1])]
+    name = PureWindowsPath(stored).name
+    return [path for path in map(Path, paths) if path.is_absolute() and path.name == name]
+
+
 def as_agent(saved: SavedPolicy, trust_code: bool) -> PolicyAgent:
     settings = network_settings(saved, trust_code)
-    with torch.random.fork_rng(devices=[]):  # Loading must not use up the caller's randomness.
+    with borrowed_generators():  # Loading must not use up the caller's randomness.
         return agent_from(saved, network_maker(saved.game, saved.options, settings))
 
 
 def agent_from(saved: SavedPolicy, make_network: Maker) -> PolicyAgent:
     """Raises `CardrlError` unless the network gives the outputs that were saved with it."""
-    with torch.random.fork_rng(devices=[]):
-        load_weights(network := make_network(), saved)
+    with borrowed_generators():
+        load_weights(network := make_network(CPU), saved)
         expected = saved.facts.get("outputs")
         if expected and not agree(probe(network, saved.game, saved.options), expected):
             raise CardrlError(

@@ -20,6 +20,7 @@ from cardrl.common.settings import differences
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError, warn
 from cardrl_baselines.networks.forward import using_threads
+from cardrl_baselines.networks.generators import borrowed_generators
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.policy import network_settings
 from cardrl_baselines.runs.algorithm import Algorithm
@@ -57,7 +58,8 @@ def train(
         progress: Shows a progress bar.
         network: Your own network's class, instead of the config's.
         algorithm: Your own `Algorithm`, instead of the config's.
-        callback: Gets each row of the metrics on rank 0, and ends the run by returning `True`.
+        callback: Gets each row of the metrics after the first update, on rank 0. It ends the run
+            by returning `True`.
 
     Returns:
         The path of the policy file.
@@ -65,13 +67,18 @@ def train(
     Raises:
         CardrlError: A setting, the folder or the network is unfit, and nothing was written; or
             training diverged. Any error in training is raised after the last update is saved.
+
+    Example:
+        >>> from cardrl_baselines import load_config, train
+        >>> config = load_config("kaboo", {"steps": 1, "ppo.tables": 8, "evaluations": 0})
+        >>> train(config, "runs/example").name
+        'policy.safetensors'
     """
     if callback is not None and not callable(callback):
         raise CardrlError(f"callback must be a function, not {brief(callback)}")
     own = {"network.factory": network, "algorithm": algorithm}
-    named = {key: user_code.address_of(code) for key, code in own.items() if code is not None}
     folder = RunFolder(out)
-    train_in(folder, config.changed(named), resume, progress, callback=callback)
+    train_in(folder, config, resume, progress, callback=callback, own_code=own)
     return Ranks().run_on_rank_zero(lambda: folder.policy)
 
 
@@ -82,34 +89,52 @@ def train_in(
     progress: bool,
     source: Config | None = None,
     callback: Callback | None = None,
+    own_code: dict[str, Any] | None = None,
+    should_stop: Callable[[], bool] = lambda: False,
 ) -> bool:
-    """Tells whether there was anything left to do. `source` is kept with the run."""
-    user_code.require_not_loading("training")
+    """Tells whether there was anything left to do.
+
+    `source` is kept with the run. `own_code` has classes for the settings that name code. When
+    `should_stop` says so, the run is saved and left unfinished, as after a signal.
+    """
     with contextlib.ExitStack() as stack:
-        if (plan := Ranks().run_on_rank_zero(lambda: _plan(folder, config, resume, stack))) is None:
-            return False
-        config, checkpoint = plan
-        ranks = Ranks(config.device)
-        stack.enter_context(using_threads(config.threads))
-        stack.enter_context(torch.random.fork_rng([ranks.device] * (ranks.device.type == "cuda")))
-        learner = Learner(config, ranks, checkpoint)
+        # Threads set up in turn, since two may hand over different classes under one address.
+        with borrowed_generators():
+            user_code.require_not_loading("training")
+            classes = (own_code or {}).items()
+            asked = config.changed(
+                {k: user_code.address_of(v) for k, v in classes if v is not None}
+            )
+            plan = Ranks().run_on_rank_zero(lambda: _plan(folder, asked, resume, stack))
+            if plan is None:
+                return False
+            config, checkpoint = plan
+            ranks = Ranks(config.device)
+            stack.push(_note_failure)
+            stack.enter_context(using_threads(config.threads))
+            if ranks.device.type == "cuda":
+                stack.enter_context(torch.cuda.device(ranks.device))
+            learner = Learner(config, ranks, checkpoint)
         reporter = None
+        caught: list[int] = []
         try_opponents(config, ranks.leads)
 
         def begin() -> None:
             nonlocal reporter
-            learner.check_round_trip(shaken=True)
+            with borrowed_generators(ranks.device):
+                learner.check_round_trip(shaken=True)
             if checkpoint is None:  # Only now, so that a bad setting leaves nothing behind.
                 stack.enter_context(folder.locked())
                 folder.require_unused()
             _write_start(folder, learner, source, checkpoint is None)
             reporter = Reporter(learner, folder, progress, callback)
             stack.callback(reporter.close)
+            reporter.begin()
 
         try:
             ranks.run_on_rank_zero(begin)
-            with _held_signals() as caught:
-                _loop(learner, reporter, caught)
+            with held_signals(caught.append):
+                _loop(learner, reporter, lambda: bool(caught) or should_stop())
         except Exception as error:
             if reporter:
                 with contextlib.suppress(Exception):  # The first error is the one to tell.
@@ -125,7 +150,11 @@ def train_in(
     return True
 
 
-def _loop(learner: Learner, reporter: Any, caught: list[int]) -> None:
+def _note_failure(kind: type[BaseException] | None, *_: object) -> None:
+    Ranks.failed |= kind is not None
+
+
+def _loop(learner: Learner, reporter: Any, should_stop: Callable[[], bool]) -> None:
     """Only the leader has a `reporter`."""
     run = learner.run
     ranks = learner.ranks
@@ -135,7 +164,7 @@ def _loop(learner: Learner, reporter: Any, caught: list[int]) -> None:
     unchecked = True
     while run.progress < 1 and not stopping:
         steps, logged = learner.learn()
-        each = ranks.gathered((steps, time.perf_counter() - started, bool(caught)))
+        each = ranks.gathered((steps, time.perf_counter() - started, should_stop()))
         all_steps, clocks, signalled = zip(*each, strict=True)
         run.steps = run.steps + sum(all_steps)
         run.seconds = clocks[0]
@@ -154,12 +183,11 @@ def _loop(learner: Learner, reporter: Any, caught: list[int]) -> None:
 
 
 @contextlib.contextmanager
-def _held_signals() -> Iterator[list[int]]:
+def held_signals(note: Callable[[int], None]) -> Iterator[None]:
     """Note the first Ctrl-C or SIGTERM, so that a checkpoint can be written. A second one acts."""
-    caught: list[int] = []
 
     def catch(number: int, _frame: object) -> None:
-        caught.append(number)
+        note(number)
         handlers.close()
 
     with contextlib.ExitStack() as handlers:
@@ -167,7 +195,7 @@ def _held_signals() -> Iterator[list[int]]:
         for number in (signal.SIGINT, signal.SIGTERM):
             if may_catch and signal.getsignal(number) not in (None, signal.SIG_IGN):
                 handlers.callback(signal.signal, number, signal.signal(number, catch))
-        yield caught
+        yield
 
 
 def _plan(
@@ -232,5 +260,5 @@ def _write_start(folder: RunFolder, learner: Learner, source: Config | None, new
     folder.save_setup(learner.config, source, learner.code)
     if not folder.has_a_good_policy():
         write_whole(folder.policy, policy.encode())
-    if learner.run.steps and learner.run.progress < 1:
-        folder.keep_policy()
+    if not new and learner.run.progress < 1:
+        folder.keep_policy(policy)

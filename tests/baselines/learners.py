@@ -47,6 +47,20 @@ def same_weights(one, other):
     return all(map(torch.equal, one.parameters(), other.parameters()))
 
 
+class ReplayBuffer:
+    """As a user would import one from another file than the algorithm's."""
+
+    def __init__(self, device):
+        self.device = device
+        self.rewards = np.zeros(8)
+        self.size = 0
+        self.rng = np.random.default_rng(0)
+
+    def add(self, reward):
+        self.rewards[self.size] = reward
+        self.size += 1
+
+
 class Lookup(nn.Module):
     """A table of logits and values, by the number in the observation's first place."""
 

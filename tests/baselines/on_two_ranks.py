@@ -1,5 +1,6 @@
 """Several trainings in one script under `torchrun`. Each rank writes down what it saw."""
 
+import atexit
 import json
 import os
 from pathlib import Path
@@ -50,8 +51,14 @@ def cli(*words):
     assert main([*map(str, words), "--set", "device=cpu"]) == 0
 
 
+def note_threads():
+    names = [file.read_text() for file in Path("/proc/self/task").glob("*/comm")]
+    Path(f"threads-{RANK}").write_text("".join(names))
+
+
 if __name__ == "__main__":
     Metrics.draw = lambda _self: None
+    atexit.register(note_threads)  # It runs last.
     for steps in (4, 6):  # The same command starts a run and carries it on.
         cli("train", "kaboo", *SMALL_FLAGS, "--set", f"steps={steps * UPDATE}", "--resume")
     cli("train", "kaboo", *SMALL_FLAGS, "--set", "steps=1", "--seeds", 1, 2, "--out", "seeds")

@@ -4,6 +4,7 @@ import dataclasses
 
 from cardrl_baselines import Config, LearningSettings
 from cardrl_baselines.runs.config import algorithm_class
+from cardrl_baselines.runs.other_names import DQN_NAMES, PPO_NAMES
 
 
 def _rows(settings, prefix=""):
@@ -23,3 +24,9 @@ def setting_rows(algorithm=None):
         return [*_rows(Config), *common]
     own = _rows(algorithm_class(algorithm).settings_class, f"{algorithm}.")
     return [row for row in own if (row[0].replace(algorithm, "*", 1), *row[1:]) not in common]
+
+
+def other_name_rows(algorithm):
+    """Stable-Baselines3's names, CleanRL's, and ours, for `ppo` or `dqn`."""
+    for *theirs, ours in {"ppo": PPO_NAMES, "dqn": DQN_NAMES}[algorithm]:
+        yield *(", ".join(f"`{name}`" for name in names.split()) for names in theirs), ours

@@ -1,3 +1,4 @@
+import re
 from collections import UserDict, UserList
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from cardrl.common import memory
 from cardrl.common.settings import flattened
 from cardrl_baselines import Config, load_config
 from cardrl_baselines.runs.config import shipped_configs
-from tests.helpers import STORED, junk, reusing_the_folder
+from cardrl_baselines.runs.other_names import DQN_NAMES, PPO_NAMES
+from tests.baselines.settings_table import other_name_rows
+from tests.helpers import ROOT, STORED, junk, reusing_the_folder
 
 KABOO = load_config("kaboo")
 KEYS = [*KABOO.as_dict(), *flattened(KABOO.as_dict())]
@@ -171,3 +174,57 @@ def test_a_containers_memory_limit_is_met(monkeypatch):
     monkeypatch.setattr(memory, "_LIMIT_FILES", {"": (Path(), "memory.max")})
     with pytest.raises(CardrlError, match=r"only 0\.0 GiB is free"):
         memory.require_memory(2000, "this")
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "value", "end"),
+    [
+        ("kaboo", "ppo.entropy", 0, 0),
+        ("kaboo", "ppo.entropy", 0.01, 0.002),
+        ("kaboo-champion", "ppo.Entropy", 0.003, 0.003),
+        ("kaboo-q", "q.temperature", 0.01, 0.01),
+        ("kaboo-master", "oracle.temperature", 0.1, 0.1),
+        ("kaboo-champion", "reward.winning", 0.3, 0.8),  # That file asks for a rise.
+    ],
+)
+def test_a_start_without_its_end_does_not_make_a_schedule_rise(name, start, value, end):
+    final = start.lower().replace(".", ".final_")
+    for config in (load_config(name, {start: value}), load_config(name).changed({start: value})):
+        assert flattened(config.as_dict())[final] == end
+    assert flattened(load_config(name, {start: value, final: 1}).as_dict())[final] == 1
+
+
+def test_an_end_comes_down_to_its_start_however_that_is_given():
+    assert Config(game="kaboo", steps=1, ppo={"entropy": 0}).ppo.final_entropy == 0
+    file = written('game = "kaboo"\nsteps = 1\n[ppo]\nentropy = 0\nfinal_learning_rate = 1e-3')
+    assert load_config(file).ppo.final_entropy == 0
+    assert load_config(file, {"ppo.learning_rate": 1e-4}).ppo.final_learning_rate == 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "ours"),
+    [
+        ("kaboo", "gamma", "`reward.discount`"),
+        ("kaboo", "ppo.Ent_Coef", "`ppo.entropy`"),
+        ("kaboo", "learning_rate", "`ppo.learning_rate`"),
+        ("kaboo", "policy_kwargs.net_arch", "`network.width`"),
+        ("kaboo-q", "batch_size", "`q.minibatch`"),
+        ("kaboo-q", "q.num_envs", "`q.tables`"),
+        ("kaboo-q", "q.buffer_size", "fresh rollouts"),
+    ],
+)
+def test_another_librarys_name_is_answered_with_ours(name, key, ours):
+    with pytest.raises(CardrlError, match=f"counterpart here is .*{ours}"):
+        load_config(name, {key: 1})
+
+
+def test_every_counterpart_exists():
+    known = {*KEYS, *flattened(load_config("kaboo-q").as_dict()), "q"}
+    named = re.findall("`(.*?)`", " ".join(row[2] for row in PPO_NAMES + DQN_NAMES))
+    assert len(named) > 20 and set(named) <= known
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+def test_the_manual_lists_the_same_counterparts_as_the_errors(algorithm):
+    rows = "\n".join(f"| {' | '.join(row)} |" for row in other_name_rows(algorithm))
+    assert f"--- |\n{rows}\n\n" in (ROOT / "docs/reference/training.md").read_text()

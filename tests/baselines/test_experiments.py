@@ -9,6 +9,7 @@ import pytest
 
 import cardrl
 from cardrl_baselines import load_config, train
+from cardrl_baselines.runs.metrics import Metrics
 from tests.baselines.learners import SMALL_FLAGS, UPDATE, metrics, small
 
 
@@ -16,9 +17,32 @@ def test_the_curve_has_its_opponents_and_snapshots_are_policies():
     changes = {"evaluation_opponents": ["random", "expert"], "evaluation_games": 4}
     train(small(4, evaluations=2, snapshots=2, **changes), "run")
     curves = [[key for key in row if key.endswith("win_rate")] for row in metrics()]
-    assert curves == [[], ["random_win_rate", "expert_win_rate"]] * 2
+    both = ["random_win_rate", "expert_win_rate"]
+    assert curves == [both, [], both, [], both]
     first, last = sorted(Path("run/snapshots").iterdir())
     assert int(first.stem) == 2 * UPDATE and cardrl.evaluate("kaboo", first, last, 2).games == 2
+
+
+def test_the_curve_starts_at_step_0_and_has_intervals_par_and_mixed_tables():
+    table = {"rules.num_players": 3, "rules.rounds": 1, "evaluation_games": 12, "evaluations": 1}
+    config = small(1, evaluation_opponents=[["greedy", "random"]], **table)
+    shown = []
+    train(config, "run", callback=shown.append)
+    assert load_config("run/config.toml") == config and shown == metrics()[1:]
+    train(config.changed({"steps": 2 * UPDATE}), "run", resume=True)
+    assert [row["steps"] for row in metrics()] == [0, UPDATE, 2 * UPDATE]
+    rates = [
+        [row[f"greedy+random_win_rate{end}"] for end in ("_low", "", "_high")] for row in metrics()
+    ]
+    assert all(low <= rate <= high and low < high for low, rate, high in rates)
+
+    (curve := Metrics(Path("run"), 2 * UPDATE, par=1 / 3)).close()
+    axes = curve.figure().axes[0]
+    line, par = axes.lines
+    assert line.get_xdata()[0] == 0 and par.get_ydata()[0] == 1 / 3
+    assert axes.collections[0].get_paths()[0].vertices[:, 1].max() == np.max(rates)
+    with pytest.raises(cardrl.CardrlError, match="each of the 2 other seats"):
+        config.changed({"evaluation_opponents": [["greedy"]]})
 
 
 @pytest.mark.slow

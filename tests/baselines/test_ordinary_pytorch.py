@@ -1,7 +1,9 @@
 """What is evaluated is what was trained, whatever PyTorch a user writes."""
 
 import copy
+import dataclasses
 import shutil
+import sys
 from collections import deque
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from torch.optim import lr_scheduler
 
 import cardrl
 from cardrl import CardrlError
+from cardrl.agents.policy_files import SavedPolicy
+from cardrl.common.settings import merged
 from cardrl.common.user_code import address_of
 from cardrl_baselines import Algorithm, train
 from cardrl_baselines.algorithms.ppo import Ppo
@@ -128,6 +132,59 @@ def test_a_resume_takes_the_code_from_elsewhere_and_keeps_the_old_copy_for_its_s
         cardrl.load_agent(next(Path("run/snapshots").iterdir()), "kaboo")
 
 
+@pytest.fixture
+def in_a_project(monkeypatch):
+    """Trains in `project`, and gives a way to play a policy as a new process elsewhere would."""
+    path = list(sys.path)
+    top = Path.cwd()
+
+    def forget():
+        monkeypatch.setattr(sys, "path", list(path))
+        sys.modules.pop("beside_my", None)
+
+    def play(policy):
+        forget()
+        return odds(policy)
+
+    Path("project/nets").mkdir(parents=True)
+    Path("project/nets/my.py").write_text(CODE.replace("neighbour_of_my", "beside_my"))
+    Path("project/nets/beside_my.py").write_text("WIDTH = 1")
+    forget()
+    monkeypatch.chdir("project")
+    train(small(1, **{"network.factory": "nets/my.py:Net"}), "runs/a")
+    monkeypatch.chdir(top)
+    return play
+
+
+def test_a_policy_names_no_folder_and_still_finds_its_networks_neighbours(in_a_project):
+    policy = Path("project/runs/a/policy.safetensors")
+    facts = SavedPolicy.read(policy).facts
+    assert (facts["code"]["file"], facts["network"]["factory"]) == ("nets/my.py", "nets/my.py:Net")
+    assert Path.cwd().name.encode() not in policy.read_bytes()
+    before = in_a_project(policy)
+    shutil.copytree("project/runs/a", "run-alone")
+    assert np.array_equal(in_a_project("run-alone"), before)
+    shutil.move("project", "moved")
+    assert np.array_equal(in_a_project("moved/runs/a"), before)
+    shutil.copy("moved/runs/a/policy.safetensors", "shared.safetensors")
+    with pytest.raises(CardrlError, match=r"needs the file my\.py"):
+        in_a_project("shared.safetensors")
+
+
+@pytest.mark.parametrize("file", ["C:\\Users\\me\\my.py", "/gone/my.py", None])
+def test_a_stored_policy_with_an_absolute_path_opens(in_a_project, file):
+    saved = SavedPolicy.read(Path("project/runs/a"))
+    before = in_a_project("project/runs/a")
+    Path("shared").mkdir()
+    if file:
+        shutil.copytree("project/nets", "shared/code")
+    file = file or str(Path("project/nets/my.py").absolute())
+    old = {"code.file": file, "network.factory": f"{file}:Net"}
+    stored = dataclasses.replace(saved, facts=merged(saved.facts, old))
+    Path("shared/policy.safetensors").write_bytes(stored.encode())
+    assert np.array_equal(in_a_project("shared"), before)
+
+
 class Compiled(Algorithm):
     def __init__(self, run):
         self.run, self.network = run, torch.compile(run.network(), backend="eager")
@@ -217,7 +274,8 @@ def test_a_resume_refuses_what_it_cannot_restore(made):
             self.best = made(self.network)
             return UPDATE
 
-    train(small(1), "run", algorithm=Late)
+    with pytest.warns(UserWarning, match="will be refused, because the algorithm's 'best'"):
+        train(small(1), "run", algorithm=Late)
     with pytest.raises(CardrlError, match=r"'best' cannot be restored.*transient"):
         train(small(2), "run", algorithm=Late, resume=True)
 

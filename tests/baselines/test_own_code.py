@@ -189,7 +189,7 @@ def test_an_own_algorithm_gets_its_arguments_and_is_checkpointed(cli, project):
     )
     cli("train", project, "--out", "run", "--set", "evaluation_games=2")
     cli("train", project, "--out", "run", "--resume", "--set", "steps=30")
-    assert [row["count"] for row in metrics()] == [3, 6, 9]
+    assert [row["count"] for row in metrics()[1:]] == [3, 6, 9]
     Path("ran").unlink()
     assert json.loads(cli("eval", "skyjo", "run", "random", "--games", 2, "--json").out)["games"]
     assert not Path("ran").exists()

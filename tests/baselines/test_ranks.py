@@ -32,6 +32,7 @@ def test_two_ranks_agree_through_several_trainings_in_one_script():
         assert [row["steps"] / UPDATE for row in metrics(run)] == expected
         assert metrics(run)[-1]["rank_drift"] == 0
     assert len(list(Path("runs").iterdir())) == 2
+    assert not any("gloo" in Path(f"threads-{rank}").read_text() for rank in (0, 1))
     leader, other = (json.loads(Path(f"rank-{rank}.json").read_text()) for rank in (0, 1))
     assert "never overwritten" in leader.pop("refusal") and "rank 0" in other.pop("refusal")
     assert leader == other and leader["gradients"] == [[0.5, 0.5], [1, 1], None] and leader["mean"]
@@ -46,7 +47,7 @@ def test_tasks_of_a_plain_srun_are_refused(monkeypatch):
 
 @pytest.fixture
 def one_visible_gpu(monkeypatch):
-    answers = {"is_available": True, "device_count": 1, "set_device": None}
+    answers = {"is_available": True, "device_count": 1, "current_device": 0}
     for name, value in (answers | {"get_device_properties": SimpleNamespace(uuid="a")}).items():
         monkeypatch.setattr(torch.cuda, name, lambda *_, value=value: value)
     monkeypatch.setattr(torch, "ones", lambda *_, **__: torch.zeros(1))

@@ -12,6 +12,7 @@ import pytest
 import torch
 
 import cardrl
+from cardrl.agents.policy_files import SavedPolicy
 from cardrl_baselines import load_config, train
 from cardrl_baselines.runs.folder import RunFolder, new_run_path
 from cardrl_baselines.runs.learner import Learner
@@ -234,3 +235,49 @@ def test_the_suggested_command_measures_the_run(cli, name):
     result = json.loads(cli(*words, "--games", 4, "--json").out)
     assert result["score_margin"] == cardrl.evaluate("kaboo", Path(name), "greedy", 4).score_margin
     assert result["win_rate"] < 0.5
+
+
+@pytest.mark.parametrize("snapshots", [0, 2])
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"torn")])
+@pytest.mark.filterwarnings("ignore:.*the one before")
+def test_a_policy_is_kept_when_the_run_falls_back_to_step_0(lose, snapshots):
+    config = small(2, checkpoint_seconds=999)
+    finished = train(config, "run").read_bytes()
+    lose(newest_checkpoint())
+    longer = config.changed({"steps": 4 * UPDATE, "snapshots": snapshots})
+    with pytest.warns(UserWarning, match="kept as .*snapshots"):
+        train(longer, "run", resume=True)
+    assert Path(f"run/snapshots/{2 * UPDATE:015}.safetensors").read_bytes() == finished
+    assert len(list(Path("run/snapshots").iterdir())) == 1 + snapshots
+
+
+def test_a_failed_save_does_not_put_an_earlier_policy_back(monkeypatch):
+    usual = RunFolder.save_checkpoint
+
+    def save(folder, checkpoint):
+        if checkpoint.steps == 3 * UPDATE:
+            raise cardrl.CardrlError("no space")
+        usual(folder, checkpoint)
+
+    monkeypatch.setattr(RunFolder, "save_checkpoint", save)
+    monkeypatch.setattr("cardrl_baselines.runs.reporter.COPYING_SECONDS", 1e-9)
+    monkeypatch.setattr("cardrl_baselines.runs.reporter.COPYING_SHARE", 0)
+    with pytest.raises(cardrl.CardrlError, match="no space"):
+        train(small(3, checkpoint_seconds=999), "run")
+    assert SavedPolicy.read(Path("run")).facts["steps"] == 3 * UPDATE
+
+
+def test_the_command_after_ctrl_c_in_the_start_up_trains_the_same_run(cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    Path("-mine.toml").write_text(CONFIG)
+    flags = ("--seed", 7, "--seconds", 0.001, "--players", 3, "--rule", "rounds=1", *SMALL_FLAGS)
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "__init__", interrupt)
+        said = cli("train", "./-mine.toml", *flags, "--out", "./-run", status=130).err
+    said = cli(*shlex.split(said.partition("carry on: cardrl ")[2].splitlines()[0])).out
+    config = load_config("-run/config.toml")
+    assert (config.seed, config.seconds, config.ppo.tables) == (7, 0.001, 8)
+    assert (config.rules["num_players"], config.rules["rounds"]) == (3, 1)
+    assert cli(*shlex.split(said.partition("measure it: cardrl ")[2]), "--games", 3).out

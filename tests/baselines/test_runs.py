@@ -40,7 +40,7 @@ def policy(tmp_path_factory):
 def test_a_run_folder_is_complete(policy):
     names = {"checkpoints", "config.toml", "learning_curve.png", "metrics.jsonl", "tensorboard"}
     assert {path.name for path in policy.parent.glob("[!.]*")} == names | {"policy.safetensors"}
-    assert [row["steps"] for row in metrics(policy.parent)] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
+    assert [row["steps"] for row in metrics(policy.parent)] == [0, UPDATE, 2 * UPDATE, 3 * UPDATE]
     with safetensors.safe_open(policy, "pt") as file:
         facts = file.metadata()
     assert (facts["game"], facts["env_version"], facts["format_version"]) == ("kaboo", "0", "2")
@@ -159,7 +159,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(monkeypatch):
 def test_a_damaged_checkpoint_gives_way_to_the_one_before():
     train(small(2), "run")
     newest_checkpoint().write_bytes(b"torn")
-    with pytest.warns(UserWarning, match="the one before"):
+    with pytest.warns(UserWarning, match="the one before|is kept as"):
         train(small(3), "run", resume=True)
     assert [row["steps"] for row in metrics()] == [UPDATE, 2 * UPDATE, 3 * UPDATE]
 
@@ -222,3 +222,21 @@ def test_a_stored_run_still_opens_plays_and_resumes(cli):
     reached = int(newest_checkpoint().stem)
     cli("train", "kaboo", "--out", "run", "--resume", "--set", f"steps={reached + 1}")
     assert int(newest_checkpoint().stem) > reached
+
+
+@pytest.mark.parametrize("name", [".DS_Store", "Desktop.ini"])
+def test_a_folder_that_a_file_manager_has_shown_is_still_empty(name):
+    Path("run").mkdir()
+    Path("run", name).write_text("theirs")
+    assert train(small(1), "run").exists() and Path("run", name).read_text() == "theirs"
+
+
+def test_train_takes_players_and_rules(cli):
+    words = ("train", "kaboo", *SMALL_FLAGS, "--set", "steps=1", "--players", 3)
+    Path("sizes.toml").write_text('game = "kaboo"\ntable_sizes = [2, 4]')
+    cli("train", "sizes.toml", *words[2:], "--rule", "points.KB=-5", "--rule", "memory=none")
+    (rules,) = load_config("runs/sizes-1/config.toml").tables()
+    assert (rules.num_players, rules.memory) == (3, "none")
+    assert rules.as_arguments()["points"] == {"KB": -5}
+    for flag, text in [("--rule", "num_players=4"), ("--set", "rules.num_players=4")]:
+        assert "disagree" in cli(*words, flag, text, status=2).err

@@ -18,25 +18,30 @@ from cardrl_baselines.networks.mlp import Mlp, RecurrentMlp
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.networks.slot import RecurrentSlotNetwork, SlotNetwork
 
-Maker = Callable[[], nn.Module]
+Maker = Callable[[torch.device], nn.Module]
+"""Makes a new network on a device."""
 
 
 def network_maker(game: Game, options: Options, settings: NetworkSettings) -> Maker:
-    """What makes the slot network, or else the user's. The user's file is run now, and once."""
+    """What makes a built-in network, or else the user's. The user's file is run now, and once."""
     if settings.kind == "mlp":
-        return lambda: (RecurrentMlp if settings.memory_width else Mlp)(game, options, settings)
+        mlp = RecurrentMlp if settings.memory_width else Mlp
+        return lambda device: mlp(game, options, settings).to(device)
     if settings.factory is None:
-        kind = RecurrentSlotNetwork if settings.memory_width else SlotNetwork
-        return lambda: kind(game.id, options.memory_mode, settings, options.encoding)
+        slots = RecurrentSlotNetwork if settings.memory_width else SlotNetwork
+        arguments = game.id, options.memory_mode, settings, options.encoding
+        return lambda device: slots(*arguments).to(device)
     factory = user_code.load(settings.factory)
     num_actions = game.num_actions(options.num_players)
 
-    def make() -> nn.Module:
+    def make(device: torch.device) -> nn.Module:
         try:
             network = factory(game.layout_under(options), num_actions, **settings.arguments)
             if not isinstance(network, nn.Module):
                 raise TypeError(f"it made a {type(network).__name__}, not a torch.nn.Module")
-            _check_shapes(network.eval(), *positions(game, options)[0].values())
+            # It moves before its first call, in which it may cache tensors that would stay behind.
+            rows = each(lambda part: part.to(device), positions(game, options)[0])
+            _check_shapes(network.to(device).eval(), *rows.values())
         except Exception as error:
             raise CardrlError(
                 f"the network {settings.factory} failed: {type(error).__name__}: {error}"
@@ -51,12 +56,12 @@ def _check_shapes(network: Any, observations: Tensor, masks: Tensor) -> None:
     def shapes(parts: Any) -> Any:
         return each(lambda part: list(part.shape), parts)
 
-    def batch_first(part: Tensor) -> None:
+    def batch_first(part: Tensor) -> Tensor:
         if part.shape[:1] != (TABLES,):
             raise ValueError(f"initial_state({TABLES}) must be batch first, not {list(part.shape)}")
+        return part.to(masks.device)
 
-    state = [network.initial_state(TABLES)] if is_recurrent(network) else []
-    each(batch_first, state)
+    state = each(batch_first, [network.initial_state(TABLES)] if is_recurrent(network) else [])
     wanted = shapes((masks, masks[:, 0], *state))
     if (given := shapes(network(observations.float().clone(), masks.clone(), *state))) != wanted:
         raise ValueError(
@@ -86,7 +91,12 @@ def as_array(tensor: Tensor) -> Array:
 
 
 def load_weights(network: nn.Module, policy: SavedPolicy, kind: str = "network") -> None:
-    """Give `network` the weights of `policy`, such as `run.start_from`.
+    """Give a network the weights of a policy file.
+
+    Args:
+        network: The module to fill.
+        policy: What the file holds, such as `run.start_from`.
+        kind: The kind of policy file that is expected, as `Algorithm.policy_facts` names it.
 
     Raises:
         CardrlError: The policy is of another `kind`, or its weights do not fit.

@@ -5,6 +5,7 @@ and returns the next one after the values. Here a feed-forward network has the e
 """
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -38,6 +39,11 @@ def on_device(array: np.ndarray, device: torch.device) -> Tensor:
     """It shares the array's memory on the CPU, and does not wait for a GPU."""
     tensor = torch.from_numpy(array)
     return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
+
+
+def device_of(network: nn.Module) -> torch.device:
+    tensors = itertools.chain(network.parameters(), network.buffers())
+    return next((tensor.device for tensor in tensors), torch.device("cpu"))
 
 
 def is_recurrent(network: nn.Module) -> bool:

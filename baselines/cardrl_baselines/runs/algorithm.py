@@ -11,7 +11,7 @@ from cardrl.common.settings import Settings, setting
 
 @dataclass(frozen=True)
 class LearningSettings(Settings):
-    """What every built-in algorithm's table has. Each adds its own with `setting`."""
+    """What every built-in algorithm's section of a config has. Each adds more with `setting`."""
 
     tables: int = setting(
         512, "Tables that are played at once, for each table size and rank", between=(1, 2**16)
@@ -27,7 +27,9 @@ class LearningSettings(Settings):
         0.0, "The learning rate at the end, reached linearly", between=(0.0, 1e6)
     )
     weight_decay: float = setting(
-        0.0, "Decoupled weight decay of the layers that Muon trains", between=(0.0, 100.0)
+        0.0,
+        "Decoupled weight decay of what Muon trains, or of all weights under `adam`",
+        between=(0.0, 100.0),
     )
     max_grad_norm: float = setting(
         1.0, "The norm to which gradients are clipped", between=(0.0, 1e6)
@@ -42,16 +44,17 @@ class LearningSettings(Settings):
 class Algorithm(ABC):
     """A way to learn. It is made as `Algorithm(run, **config.arguments)`.
 
-    Its attributes go into the checkpoints: whatever has a `state_dict`, tensors, arrays, plain
-    values, and containers of those.
+    Its attributes go into the checkpoints: whatever has a `state_dict`, tensors, arrays, random
+    generators, plain values, and containers and objects that hold those. cardrl's own objects, such
+    as tables, start afresh. A resume is refused for anything else, unless it is `transient`.
     """
 
     network: nn.Module
     """What is saved and played as the policy."""
     settings_class: type[LearningSettings] = LearningSettings
-    """For a built-in algorithm, what its table in a config holds."""
+    """For a built-in algorithm, what its section of a config holds."""
     unread: tuple[str, ...] = ()
-    """Settings or tables of a config that it has no use for. Changing one is an error."""
+    """Settings or sections of a config that it has no use for. Changing one is an error."""
     transient: tuple[str, ...] = ()
     """Attributes that start afresh on a resume, such as a replay buffer."""
     keeps_states = False

@@ -1,9 +1,12 @@
 """Training settings, and the TOML files that hold them."""
 
+import itertools
 import os
+import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +15,20 @@ import tomli_w
 
 import cardrl
 from cardrl.agents.loading import names_code
+from cardrl.agents.opponents import as_list
 from cardrl.common import user_code
 from cardrl.common.checks import MAX_SEED, check_int, check_keys, one_of, text
 from cardrl.common.files import PathLike, as_path, read_text
 from cardrl.common.settings import Settings, differences, flattened, merged, setting
 from cardrl.core.options import Options, merged_rules
 from cardrl.core.registry import get_game
-from cardrl.core.replay_file import json_seed
+from cardrl.core.replay_file import json_seed, seed_from_json
 from cardrl.errors import CardrlError
 from cardrl_baselines.algorithms import ALGORITHMS
 from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.rollouts.envs import OpponentSettings, RewardSettings
 from cardrl_baselines.runs.algorithm import Algorithm
+from cardrl_baselines.runs.other_names import refuse_other_names
 
 FORMAT_VERSION = 2
 """It differs from version 1 only in files that a run wrote: see `upgrade`."""
@@ -44,19 +49,63 @@ def algorithm_class(name: str) -> type[Algorithm]:
     return kind
 
 
-def _table(settings: type[Settings], name: str, value: object) -> Any:
+def _checked_names(values: object, algorithm: object = None) -> dict[str, Any]:
+    """The top level of a config, with its keys spelt as in `NAMES`."""
+    _refuse_other_names(values, NAMES, algorithm)
+    return check_keys("setting", values, NAMES)
+
+
+def _refuse_other_names(values: object, known: Collection[str], algorithm: object) -> None:
+    name = algorithm if isinstance(algorithm, str) and algorithm in ALGORITHMS else "ppo"
+    refuse_other_names(values, known, name, _defaults(name))
+
+
+def _defaults(section: str) -> dict[str, Any]:
+    """Of `[reward]`, or of an algorithm's section."""
+    kind = RewardSettings if section == "reward" else algorithm_class(section).settings_class
+    return {field.name: field.default_factory() for field in fields(kind)}  # type: ignore[misc]
+
+
+def _parsed_section(settings: type[Settings], name: str, value: object) -> Any:
     if isinstance(value, settings):
         return value
+    _refuse_other_names(value, [field.name for field in fields(settings)], name)
     return settings.parse({} if value is None else value, f"[{name}] setting")
 
 
 def _section(settings: type[Settings]) -> Any:
-    return setting({}, "", check=lambda name, value: _table(settings, name, value))
+    return setting({}, "", check=lambda name, value: _parsed_section(settings, name, value))
 
 
-def _algorithms_tables(_name: str, tables: dict[str, Any]) -> dict[str, Settings]:
-    parsed = {k: _table(algorithm_class(k).settings_class, k, v) for k, v in tables.items()}
-    return {name: table for name, table in parsed.items() if table != type(table)()}
+def _algorithm_sections(_name: str, sections: dict[str, Any]) -> dict[str, Settings]:
+    parsed = {
+        name: _parsed_section(algorithm_class(name).settings_class, name, section)
+        for name, section in sections.items()
+    }
+    return {name: section for name, section in parsed.items() if section != type(section)()}
+
+
+def _lowered_ends(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """Changes for each schedule whose start `new` gives alone, and below its end.
+
+    The end comes down to the start, unless the schedule in `old` was meant to rise.
+    """
+    ends = {}
+    for section in new.keys() & {"reward", *ALGORITHMS}:
+        given = _folded(new[section])
+        before = _defaults(section) | _folded(old.get(section))
+        for name, start in given.items():
+            end = f"final_{name}"
+            numbers: list[Any] = [start, before.get(end), before.get(name)]
+            is_alone = end not in given and all(isinstance(each, Real) for each in numbers)
+            if is_alone and start < before[end] <= before[name]:
+                ends[f"{section}.{end}"] = start
+    return ends
+
+
+def _folded(section: object) -> dict[str, Any]:
+    entries = section.items() if isinstance(section, Mapping) else ()
+    return {str(key).strip().casefold(): value for key, value in entries}
 
 
 def _algorithm(name: str, value: object) -> str:
@@ -64,9 +113,17 @@ def _algorithm(name: str, value: object) -> str:
     return user_code.absolute(value) if own else one_of(name, value, ALGORITHMS)
 
 
-def _seed(name: str, value: object) -> int:
-    is_spelt = isinstance(value, str) and value.isdecimal() and len(value) <= 20
-    return check_int(name, int(str(value)) if is_spelt else value, 0, MAX_SEED)
+def _device(name: str, value: object) -> str:
+    if isinstance(value, str) and re.fullmatch(r"cuda:[0-9]{1,4}", value.strip().lower()):
+        return value.strip().lower()
+    return one_of(name, value, ("auto", "cpu", "cuda", "cuda:0"))
+
+
+def _opponent(name: str, value: object) -> str | tuple[str, ...]:
+    """An agent, or a mixed table with an agent for each other seat."""
+    if isinstance(value, list | tuple):
+        return tuple(text(name, each) for each in value)
+    return text(name, value)
 
 
 def _version(name: str, value: object) -> int:
@@ -77,17 +134,28 @@ def _version(name: str, value: object) -> int:
 
 @dataclass(frozen=True, init=False)
 class Config(Settings):
-    """A run's settings, given as keywords, with a dict for each table.
+    """A run's settings, given as keywords, with a dict for each section.
 
     Each is an attribute too, as in `config.ppo.tables`.
 
+    Args:
+        by_algorithm: The algorithms' sections by name. A keyword such as `ppo` gives one too.
+        **values: The settings, which the manual's page on training lists.
+
     Raises:
         CardrlError: A setting is bad, unknown or would not be read.
+
+    Example:
+        >>> from cardrl_baselines import Config
+        >>> Config(game="skyjo", steps=10_000, ppo={"tables": 64}).ppo.tables
+        64
     """
 
     version: int = setting(FORMAT_VERSION, "The config format's version", check=_version)
     game: str = setting(None, "`skyjo` or `kaboo`", check=lambda _name, value: get_game(value).name)
-    seed: int = setting(0, "Seeds the weights, deals and actions", check=_seed)
+    seed: int = setting(
+        0, "Seeds the weights, deals and actions", check=lambda _name, value: seed_from_json(value)
+    )
     seconds: float | None = setting(
         None, "The budget in seconds of training", between=(0.001, 1e9), optional=True
     )
@@ -110,16 +178,20 @@ class Config(Settings):
         between=(0.0, 1e6),
         optional=True,
     )
-    device: str = setting("auto", "`auto` uses CUDA if present", choices=("auto", "cpu", "cuda"))
+    device: str = setting(
+        "auto", "`cpu`, `cuda` or one GPU, as `cuda:1`; `auto` uses CUDA if present", check=_device
+    )
     precision: str = setting(
         "auto",
         "`float32` or `bfloat16` arithmetic; `auto` is the latter if the hardware has it",
         choices=("auto", "float32", "bfloat16"),
     )
     threads: int = setting(1, "Threads on each rank", between=(1, 256))
-    evaluations: int = setting(4, "Points on the learning curve", between=(0, 10_000))
+    evaluations: int = setting(
+        4, "Evaluations on the learning curve, besides one at step 0", between=(0, 10_000)
+    )
     evaluation_games: int = setting(
-        128, "Games against each opponent at each point", between=(1, 10**6)
+        128, "Games against each opponent in each evaluation", between=(1, 10**6)
     )
     checkpoint_seconds: float = setting(30.0, "Seconds between checkpoints", between=(0.0, 1e9))
     rules: dict[str, Any] = setting(
@@ -128,8 +200,11 @@ class Config(Settings):
     network: NetworkSettings = _section(NetworkSettings)
     reward: RewardSettings = _section(RewardSettings)
     opponents: OpponentSettings = _section(OpponentSettings)
-    evaluation_opponents: tuple[str, ...] = setting(
-        ("greedy",), "The agents to measure the learning curve against", check=text, listed=True
+    evaluation_opponents: tuple[str | tuple[str, ...], ...] = setting(
+        ("greedy",),
+        "The agents to measure the learning curve against; a list is a mixed table",
+        check=_opponent,
+        listed=True,
     )
     exact_exploitability: bool = setting(
         False, "Add exact exploitability to the learning curve, in a game small enough to solve"
@@ -146,14 +221,15 @@ class Config(Settings):
         "ppo", f"`{'`, `'.join(ALGORITHMS)}`, or your own as `my.py:Mine`", check=_algorithm
     )
     arguments: dict[str, Any] = setting({}, "Keyword arguments for your own algorithm", table=True)
-    by_algorithm: dict[str, Any] = setting({}, "", check=_algorithms_tables)
+    by_algorithm: dict[str, Any] = setting({}, "", check=_algorithm_sections)
 
     def __init__(self, *, by_algorithm: Mapping[str, Any] | None = None, **values: Any) -> None:
-        values = _plain(check_keys("setting", values, NAMES))
+        values = _plain(_checked_names(values, values.get("algorithm")))
         # The dotted settings that were given, whether or not they are at their defaults.
         vars(self)["named"] = {key.strip().casefold() for key in flattened(values)}
-        tables = {name: values.pop(name) for name in ALGORITHMS if name in values}
-        vars(self).update(_DEFAULTS | values, by_algorithm={**(by_algorithm or {}), **tables})
+        values = merged(values, _lowered_ends({}, values))
+        sections = {name: values.pop(name) for name in ALGORITHMS if name in values}
+        vars(self).update(_DEFAULTS | values, by_algorithm={**(by_algorithm or {}), **sections})
         self.__post_init__()
 
     def __getattr__(self, name: str) -> Any:
@@ -163,6 +239,12 @@ class Config(Settings):
 
     @classmethod
     def parse(cls, values: object, name: str = "setting") -> "Config":
+        """A config from a dict, as `as_dict` gives one.
+
+        Args:
+            values: The settings.
+            name: What an error calls one of them.
+        """
         return cls(**check_keys(name, values, NAMES))
 
     def __post_init__(self) -> None:
@@ -173,6 +255,8 @@ class Config(Settings):
         if self.seconds is None and self.steps is None:
             raise CardrlError("a config needs a budget: seconds, steps or both")
         sizes = self.tables()
+        for opponent in self.curve_opponents().values():
+            as_list(opponent, sizes[0])  # It refuses a list of the wrong length.
         if self.network.kind == "mlp":
             unread = ["slot_width", "seat_width", "critic_width", "factory"]
             self.refuse_unread([f"network.{name}" for name in unread], 'network.kind = "mlp"')
@@ -194,7 +278,7 @@ class Config(Settings):
             raise CardrlError("your own network is made for one layout, so for one of table_sizes")
         if self.network.factory:
             self.refuse_unread(SLOT_SIZES, "your own network, which takes network.arguments,")
-        if self.algorithm in ALGORITHMS:  # A user's own may read any algorithm's table.
+        if self.algorithm in ALGORITHMS:  # A user's own may read any algorithm's section.
             others = [name for name in ALGORITHMS if name != self.algorithm]
             self.refuse_unread(others, f"algorithm {self.algorithm!r}")
             own = getattr(self, self.algorithm)
@@ -223,17 +307,22 @@ class Config(Settings):
         return rules | {"reward": paid}
 
     def refuse_unread(self, unread: Collection[str], reader: str) -> None:
-        """Raise if any of these dotted settings, or any in these tables, is not its default."""
+        """Raise if a setting that nothing would read is not at its default.
+
+        Args:
+            unread: Dotted settings, or whole sections.
+            reader: What the error says does not read them.
+        """
         parts = (vars(self) | self.by_algorithm).items()
         usual = _DEFAULTS | {k: type(v)().as_dict() for k, v in parts if isinstance(v, Settings)}
         usual["rules"] = get_game(self.game).options.parse({}).as_arguments()
         for key, (_, value) in differences(usual, self.as_dict()).items():
-            table = key.partition(".")[0]
-            if table in usual and (key in unread or table in unread):
+            section = key.partition(".")[0]
+            if section in usual and (key in unread or section in unread):
                 raise CardrlError(f"{key} is set to {value!r}, but {reader} does not read it")
 
     def as_dict(self) -> dict[str, Any]:
-        """Every setting. Of the algorithms' tables it has its own, and any that is changed."""
+        """Every setting. Of the algorithms' sections it has its own, and any that is changed."""
         values = super().as_dict()
         names = [n for n in ALGORITHMS if n == self.algorithm or n in values["by_algorithm"]]
         del values["by_algorithm"]
@@ -244,25 +333,43 @@ class Config(Settings):
         sizes = self.table_sizes or (self.rules["num_players"],)
         return [get_game(self.game).options.parse(self.rules | {"num_players": n}) for n in sizes]
 
-    def curve_opponents(self) -> list[str]:
-        """The `evaluation_opponents`, with the one that `keep_best` names."""
-        name = self.keep_best or ""
-        best = [name.removesuffix(WIN_RATE)] if name.endswith(WIN_RATE) else []
-        return list(dict.fromkeys([*self.evaluation_opponents, *best])) if self.evaluations else []
+    def curve_opponents(self) -> dict[str, str | tuple[str, ...]]:
+        """The `evaluation_opponents` by their names on the curve, and that of `keep_best`."""
+        named = {
+            each if isinstance(each, str) else "+".join(each): each
+            for each in self.evaluation_opponents
+        }
+        if self.keep_best and self.keep_best.endswith(WIN_RATE):
+            best = self.keep_best.removesuffix(WIN_RATE)
+            named.setdefault(best, best)
+        return named if self.evaluations else {}
+
+    def agents(self) -> list[str]:
+        """Every agent that the run meets, in training or on the curve."""
+        lists = ([e] if isinstance(e, str) else e for e in self.curve_opponents().values())
+        return list(dict.fromkeys(itertools.chain(self.opponents.agents, *lists)))
 
     def code(self) -> set[str]:
         """The addresses of the code that training under it would run."""
-        agents = *self.opponents.agents, *self.curve_opponents()
         own = filter(user_code.is_address, [self.algorithm, self.network.factory or ""])
-        return {*own, *filter(names_code, agents)}
+        return {*own, *filter(names_code, self.agents())}
 
     def progress(self, steps: int, seconds: float) -> float:
-        """How much of the budget so many steps and seconds are, from 0 to 1."""
+        """How much of the budget is spent, from 0 to 1.
+
+        Args:
+            steps: The decisions made so far.
+            seconds: The training time so far.
+        """
         spent = ((steps, self.steps), (seconds, self.seconds))
         return min(max(used / budget for used, budget in spent if budget), 1.0)
 
     def changed(self, changes: Mapping[str, Any]) -> "Config":
-        """A copy with settings such as `"ppo.tables"` changed, as `load_config` changes them."""
+        """A copy with some settings changed.
+
+        Args:
+            changes: As in `load_config`, such as `{"ppo.tables": 64}`.
+        """
         values = self.as_dict()
         for name in ("rules", "network"):  # What was not given follows what is, as a preset's.
             values[name] = {k: v for k, v in values[name].items() if f"{name}.{k}" in self.named}
@@ -355,11 +462,17 @@ def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> C
 
     Args:
         source: A TOML file, or the name of a shipped one, such as `"kaboo"`.
-        changes: Settings by dotted name, or tables of them, which are merged with the file's.
-            `None` puts a table back to its defaults. One budget drops the file's other one.
+        changes: Settings by dotted name, or sections of them, which are merged with the file's.
+            `None` puts a section back to its defaults. Giving `steps` or `seconds` replaces both.
 
     Raises:
         CardrlError: The file cannot be read, or a setting is bad, unknown or would not be read.
+
+    Example:
+        >>> from cardrl_baselines import load_config
+        >>> config = load_config("kaboo", {"rules.num_players": 3, "ppo.entropy": 0})
+        >>> config.ppo.entropy, config.ppo.final_entropy
+        (0.0, 0.0)
     """
     path = find_config(source)
     try:
@@ -372,7 +485,8 @@ def load_config(source: PathLike, changes: Mapping[str, Any] | None = None) -> C
         _version("version", values.get("version", FORMAT_VERSION))
         values = upgrade(values) if _is_an_old_runs(values) else _unspelt(values)
         values = _with_code_beside(_changed(values, {}), path.parent)
-        if path in shipped_configs().values() and _changed({}, changes or {}).get("start_from"):
+        asked = _changed({"algorithm": values.get("algorithm")}, changes or {})
+        if path in shipped_configs().values() and asked.get("start_from"):
             values.pop("network", None)  # Those sizes are for a start from scratch.
         return Config.parse(_changed(values, changes or {}))
     except CardrlError as error:
@@ -395,8 +509,8 @@ def _with_code_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    values = check_keys("setting", values, NAMES)
-    new = check_keys("setting", merged({}, changes), NAMES)
+    values = _checked_names(values, values.get("algorithm"))
+    new = _checked_names(merged({}, changes), changes.get("algorithm", values.get("algorithm")))
     if new.keys() & BUDGETS:
         values |= dict.fromkeys(BUDGETS)
     if isinstance(values.get("rules"), dict) and isinstance(new.get("rules"), Mapping):
@@ -409,4 +523,4 @@ def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             old = {k: v for k, v in merged_rules(old, preset).items() if k not in preset}
         kept = merged_rules(old, given).keys() & old
         values["rules"] = {k: v for k, v in values["rules"].items() if k.lower() in kept}
-    return merged(values, changes)
+    return merged(merged(values, changes), _lowered_ends(values, new))

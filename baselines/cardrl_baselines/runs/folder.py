@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
+import numpy as np
 
 from cardrl.agents.policy_files import POLICY_FILE, SavedPolicy
 from cardrl.common import tensor_files
 from cardrl.common.files import PathLike, as_path, read_bytes, writable_folder, write_whole
 from cardrl.errors import CardrlError, warn
-from cardrl_baselines.policy import CODE_FOLDER, NetworkCode
+from cardrl_baselines.policy import CODE_FOLDER, ORIGIN_FILE, NetworkCode
 from cardrl_baselines.runs.checkpoints import Checkpoint
 from cardrl_baselines.runs.config import Config, load_config
 
@@ -24,6 +25,8 @@ LOCK_FILE = ".lock"
 KEPT_CHECKPOINTS = 2
 _PARTIAL = f".{'[0-9a-f]' * 12}.partial"
 """What `write_whole` leaves behind if it is killed."""
+_DESKTOP_FILES = (".ds_store", "._.ds_store", "desktop.ini", "thumbs.db", ".directory")
+"""What the file managers of macOS, Windows and KDE put into a folder that they show."""
 
 
 def _numbers(name: str) -> list[int]:
@@ -95,6 +98,7 @@ class RunFolder:
         return all(
             file in (first, self._checkpoints) or file.stem == LOCK_FILE or file.match(_PARTIAL)
             for file in files
+            if file.name.casefold() not in _DESKTOP_FILES
         )
 
     def require_unused(self, advice: str = "") -> None:
@@ -135,6 +139,7 @@ class RunFolder:
             if copy.is_file() and (old := NetworkCode(copy, copy.read_bytes())).text != code.text:
                 write_whole(copy.with_name(old.earlier_name()), old.text)  # Snapshots play from it.
             write_whole(copy, code.text)
+            write_whole(self.path / ORIGIN_FILE, os.fsencode(code.file))
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         write_whole(newest := self._checkpoints / _file_name(checkpoint.steps), checkpoint.encode())
@@ -143,8 +148,18 @@ class RunFolder:
             with contextlib.suppress(OSError):
                 path.unlink()
 
-    def save_snapshot(self, steps: int, policy: bytes) -> None:
-        write_whole(self.path / "snapshots" / _file_name(steps), policy)
+    def save_snapshot(self, steps: int, policy: SavedPolicy, data: bytes) -> Path:
+        """Write `data`, the policy's file. Other weights at these steps are never overwritten."""
+        path = first = self.path / "snapshots" / _file_name(steps)
+        for number in itertools.count(2):
+            if not path.exists():
+                write_whole(path, data)
+                break
+            with contextlib.suppress(CardrlError):
+                if _same_weights(SavedPolicy.read(path), policy):
+                    break
+            path = first.with_stem(f"{first.stem}-{number}")
+        return path
 
     def has_a_good_policy(self) -> bool:
         try:
@@ -152,11 +167,16 @@ class RunFolder:
         except CardrlError:
             return False
 
-    def keep_policy(self) -> None:
-        """Copy the policy, which further training will replace, among the snapshots."""
-        kept = self.path / "snapshots" / self._saved()[0].name
-        if not kept.exists():
-            write_whole(kept, read_bytes(self.policy, "policy", tensor_files.MAX_BYTES))
+    def keep_policy(self, resumed: SavedPolicy) -> None:
+        """Copy the policy among the snapshots, before training from `resumed` replaces it."""
+        policy = SavedPolicy.read(self.policy)
+        is_later = not _same_weights(policy, resumed)
+        if is_later or resumed.facts["steps"]:
+            steps = policy.facts.get("steps", int(self._saved()[0].stem))  # Older ones do not say.
+            data = read_bytes(self.policy, "policy", tensor_files.MAX_BYTES)
+            kept = self.save_snapshot(steps, policy, data)
+            if is_later:
+                warn(f"the run goes on from before its last policy, which is kept as {kept}")
 
     def last_good_checkpoint(self) -> Checkpoint:
         if not (saved := self._saved()):
@@ -179,6 +199,12 @@ def _read_checkpoint(path: Path) -> Checkpoint:
     if _file_name((checkpoint := Checkpoint.read(path)).steps) != path.name:
         raise CardrlError(f"{path} is damaged: its steps are not those of its name")
     return checkpoint
+
+
+def _same_weights(one: SavedPolicy, other: SavedPolicy) -> bool:
+    return one.weights.keys() == other.weights.keys() and all(
+        np.array_equal(weight, other.weights[name]) for name, weight in one.weights.items()
+    )
 
 
 def _file_name(steps: int) -> str:

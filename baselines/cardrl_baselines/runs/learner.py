@@ -1,6 +1,7 @@
 """An algorithm with its run: all that learns, with no thought of files or clocks."""
 
-import dataclasses
+import contextlib
+import functools
 import inspect
 from collections import deque
 from numbers import Integral
@@ -13,15 +14,18 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from cardrl.agents.policy_files import SavedPolicy
 from cardrl.common.checks import brief
+from cardrl.core.game import Game
+from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
 from cardrl.errors import CardrlError
-from cardrl_baselines.networks.factory import as_array, weights_of
-from cardrl_baselines.networks.fingerprint import agree, probe
+from cardrl_baselines.networks.factory import as_array, load_weights, weights_of
+from cardrl_baselines.networks.fingerprint import GPU_TOLERANCE, TOLERANCE, agree, probe
 from cardrl_baselines.networks.forward import is_recurrent
-from cardrl_baselines.policy import NetworkCode, agent_from
+from cardrl_baselines.networks.generators import CPU, GeneratorState, borrowed_generators
+from cardrl_baselines.policy import NetworkCode, agent_from, network_facts
 from cardrl_baselines.runs.algorithm import Algorithm
-from cardrl_baselines.runs.checkpoints import Checkpoint, pack, require_readable
+from cardrl_baselines.runs.checkpoints import AttributeSaver, Checkpoint, require_readable
 from cardrl_baselines.runs.config import Config, algorithm_class
 from cardrl_baselines.runs.ranks import Ranks
 from cardrl_baselines.runs.run import Run
@@ -31,23 +35,25 @@ PAST_UPDATES = 20
 
 
 class Learner:
-    """Making one seeds PyTorch's generators, so do that inside `torch.random.fork_rng`."""
-
     def __init__(self, config: Config, ranks: Ranks, checkpoint: Checkpoint | None = None) -> None:
         self.config = config
         self.ranks = ranks
         self._table = get_game(config.game), config.tables()[0]
-        self._seed(config.seed)  # All ranks start with the same weights.
+        self._tolerance = GPU_TOLERANCE if ranks.device.type == "cuda" else TOLERANCE
         spent = (checkpoint.steps, checkpoint.seconds) if checkpoint else (0, 0.0)
-        self.run = Run(config, ranks, *spent)
-        self.code = NetworkCode.read(config.network.factory)
-        self.algorithm = _make_algorithm(self.run)
-        self._seed(int(self.run.rng.integers(2**63)))
+        with GeneratorState(config.seed, ranks.device).in_use():  # All ranks get the same weights.
+            self.run = run = Run(config, ranks, *spent)
+            self.code = NetworkCode.read(config.network.factory)
+            self.algorithm = _make_algorithm(run)
+        generators = GeneratorState(int(run.rng.integers(2**63)), ranks.device)
+        # Only a user's code draws from PyTorch's generators as it learns, so only it takes turns.
+        self._seeded = generators.in_use if config.code() else contextlib.nullcontext
         require_readable(self.algorithm)
-        self._as_made = pack(self.algorithm)[1]
+        self._saver = AttributeSaver(self.algorithm, [run.rng, run.generator])
         if checkpoint:
             checkpoint.restore(self.algorithm, ranks.device)
-        if checkpoint and checkpoint.outputs and not agree(self._outputs(), checkpoint.outputs):
+        expected = checkpoint and checkpoint.outputs
+        if expected and not agree(self.policy().facts["outputs"], expected):
             raise CardrlError(
                 f"the run cannot be resumed, because {config.network.factory or 'its network'} no "
                 "longer computes what was trained. Use the run's copy of it, which is in code/"
@@ -65,7 +71,8 @@ class Learner:
             run.set_past_opponents(list(self.past))
         for optimiser in run.optimisers:
             optimiser.schedule(run.progress)
-        steps = self.algorithm.learn()
+        with self._seeded():
+            steps = self.algorithm.learn()
         if isinstance(steps, bool) or not isinstance(steps, Integral) or steps < 1:
             raise CardrlError(f"learn() must return how many decisions it made, not {brief(steps)}")
         run.check_opponents()
@@ -88,17 +95,40 @@ class Learner:
         return weights
 
     def policy(self) -> SavedPolicy:
+        """The policy as it is now, with the outputs by which its file is checked."""
+        policy = self.add_outputs(self.copy_policy())
+        if policy.kind == "network":
+            own = _finite_outputs(self.algorithm.network, *self._table)
+            if not agree(own, policy.facts["outputs"], self._tolerance):
+                policy.facts["outputs"] = own  # Its weights do not say all, so it must not open.
+        return policy
+
+    def add_outputs(self, policy: SavedPolicy) -> SavedPolicy:
+        """Work out what its weights give on the CPU. The training device is not touched."""
+        policy.facts["outputs"] = []
+        if policy.kind == "network":
+            load_weights(self._on_the_cpu, policy)
+            policy.facts["outputs"] = _finite_outputs(self._on_the_cpu, *self._table)
+        return policy
+
+    @functools.cached_property
+    def _on_the_cpu(self) -> nn.Module:
+        with borrowed_generators():
+            return self.run.make_network(CPU)
+
+    def copy_policy(self) -> SavedPolicy:
+        """The weights and the facts as they are now, without the outputs."""
         weights = self.weights()
         facts = dict(self.algorithm.policy_facts())
-        facts |= {"network": self.config.network.as_dict(), "episode": self.config.reward.episode}
-        facts |= {"outputs": self._outputs(), "code": self.code and self.code.facts()}
+        facts |= network_facts(self.config.network, self.code)
+        facts["episode"] = self.config.reward.episode
         if self.config.policy_temperature is not None:
             facts["temperature"] = self.config.policy_temperature
         sizes = ["num_players"] if len(set(self.config.table_sizes)) > 1 else []
         facts["varied_rules"] = [*facts.get("varied_rules", []), *sizes]
         facts["steps"] = self.run.steps
         kind = facts.pop("kind", "network")
-        return SavedPolicy(*self._table, weights, facts, kind)
+        return SavedPolicy(*self._table, weights, facts, kind, "the run's policy")
 
     def agent(self, policy: SavedPolicy) -> Any:
         """A policy of this run as it will play from its file, without running that code again."""
@@ -114,13 +144,7 @@ class Learner:
         return agent
 
     def checkpoint(self) -> Checkpoint:
-        tensors, attributes = pack(self.algorithm)
-        # A plain value that learning has not changed is made again, perhaps from a new budget.
-        with_tensors = {path.partition(".")[0] for path in tensors}
-        for name, made in self._as_made.items():
-            has_state = isinstance(made, dict) and made["kind"] in ("state", "lost")
-            if not (has_state or name in with_tensors) and attributes.get(name, ...) == made:
-                del attributes[name]
+        tensors, attributes = self._saver.pack()
         run = self.run
         return Checkpoint(tensors, attributes, run.steps, run.seconds, self.config.as_stored())
 
@@ -129,7 +153,7 @@ class Learner:
 
         A new network is `shaken` first, since an output layer of zeros would hide any difference.
         """
-        if not self._plays_its_network():
+        if self.algorithm.policy_facts().get("kind", "network") != "network":
             return
         network = self.algorithm.network
         generator = torch.Generator()
@@ -138,9 +162,9 @@ class Learner:
         try:
             for weight in weights if shaken else ():
                 weight += 0.05 * torch.randn(weight.shape, generator=generator).to(weight)
-            policy = dataclasses.replace(self.policy(), name="the run's policy")
+            policy = self.policy()
             alone = probe(network, *self._table, tables=1)
-            if not agree(alone, policy.facts["outputs"][: len(alone)]):
+            if not agree(alone, policy.facts["outputs"][: len(alone)], self._tolerance):
                 raise CardrlError(
                     "the network is not a function of its inputs: in eval() mode, it gave other "
                     "outputs the second time. Keep state only through initial_state, draw random "
@@ -151,26 +175,19 @@ class Learner:
             for weight, old in zip(weights, before, strict=True):
                 weight.copy_(old)
 
-    def _plays_its_network(self) -> bool:
-        return bool(self.algorithm.policy_facts().get("kind", "network") == "network")
 
-    def _outputs(self) -> list[float]:
-        outputs = probe(self.algorithm.network, *self._table) if self._plays_its_network() else []
-        if not np.isfinite(outputs).all():
-            raise FloatingPointError("the policy's output is not a number")
-        return outputs
-
-    def _seed(self, seed: int) -> None:
-        torch.default_generator.manual_seed(seed)
-        if self.ranks.device.type == "cuda":
-            torch.cuda.manual_seed(seed)
+def _finite_outputs(network: nn.Module, game: Game, options: Options) -> list[float]:
+    if not np.isfinite(outputs := probe(network, game, options)).all():
+        raise FloatingPointError("the policy's output is not a number")
+    return outputs
 
 
 def _make_algorithm(run: Run) -> Algorithm:
     config = run.config
     kind = algorithm_class(run.config.algorithm)
     if config.network.factory is None:
-        config.refuse_unread(["network.arguments"], "the slot network")
+        built_in = "the MLP" if config.network.kind == "mlp" else "the slot network"
+        config.refuse_unread(["network.arguments"], built_in)
     try:
         inspect.signature(kind).bind(run, **config.arguments)
     except TypeError as error:

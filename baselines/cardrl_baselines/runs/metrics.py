@@ -13,12 +13,13 @@ from cardrl.errors import CardrlError, import_extra
 METRICS_FILE = "metrics.jsonl"
 MAX_BYTES = 1 << 28
 CURVE_FILE = "learning_curve.png"
-_CURVES = ("entropy", "turns_per_round")
+_CURVES = ("episode_return", "entropy", "turns_per_round")
 
 
 class Metrics:
-    def __init__(self, folder: Path, steps: int) -> None:
+    def __init__(self, folder: Path, steps: int, par: float) -> None:
         """Carry on from `steps`. Anything logged later belongs to work that was lost."""
+        self._par = par
         self._folder = folder
         self._file = folder / METRICS_FILE
         self.rows = [row for row in read_metrics(folder) if row["steps"] <= steps]
@@ -38,6 +39,11 @@ class Metrics:
             raise CardrlError(f"cannot write metrics in {self._folder}: {error.strerror}") from None
 
     def draw(self) -> None:
+        self.figure().savefig(picture := io.BytesIO(), format="png")
+        write_whole(self._folder / CURVE_FILE, picture.getvalue())
+
+    def figure(self) -> Any:
+        """A panel for each metric. A win rate has its interval, and a line at par."""
         logged = dict.fromkeys(name for row in self.rows for name in row)
         names = [
             name
@@ -48,7 +54,14 @@ class Metrics:
         for name, axes in zip(names, panels, strict=True):
             steps, values = curve(self.rows, name)
             axes.plot([each / 1e6 for each in steps], values, ".-", markersize=3)
-        save_figure(figure, self._folder / CURVE_FILE)
+            if name.endswith("_win_rate"):
+                steps, lows = curve(self.rows, f"{name}_low")
+                _, highs = curve(self.rows, f"{name}_high")
+                millions = [each / 1e6 for each in steps]
+                axes.fill_between(millions, lows, highs, alpha=0.2, label="95% interval")
+                axes.axhline(self._par, color="grey", linestyle="--", linewidth=1, label="par")
+                axes.legend()
+        return figure
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -85,8 +98,3 @@ def new_figure(names: list[str]) -> tuple[Any, list[Any]]:
         axes.set_title(name.replace("_", " "), parse_math=False)
         axes.grid(alpha=0.3)
     return figure, panels
-
-
-def save_figure(figure: Any, path: Path) -> None:
-    figure.savefig(picture := io.BytesIO(), format="png")
-    write_whole(path, picture.getvalue())

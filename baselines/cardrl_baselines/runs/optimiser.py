@@ -19,7 +19,10 @@ _LIKE_ADAM = 0.3
 
 
 class Optimiser(torch.optim.Adam):
-    """Muon for the `hidden` matrices of `network`, and Adam for its other weights."""
+    """Muon for the `hidden` matrices of `network`, and Adam for its other weights.
+
+    `weight_decay` applies to the `hidden` matrices, or to every weight if there are none.
+    """
 
     def __init__(
         self,
@@ -36,6 +39,10 @@ class Optimiser(torch.optim.Adam):
         others = [each for each in self._weights if not any(each is matrix for matrix in hidden)]
         groups: list[Any] = [{"params": others}, {"params": hidden, "weight_decay": weight_decay}]
         super().__init__(groups, learning_rates[0], betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self._decayed = hidden or others
+        # The fused kernel pairs numbers by their place in memory. Gradients that were averaged over
+        # ranks, and moments from a checkpoint, are contiguous, so it needs weights that are too.
+        self._can_fuse = all(weight.is_contiguous() for weight in others)
         self.network = network
         self._learning_rates = learning_rates
         self._norms: list[Tensor] = []
@@ -57,7 +64,10 @@ class Optimiser(torch.optim.Adam):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        hidden = self.param_groups[1]
+        others, hidden = self.param_groups[:2]
+        others["fused"] = self._can_fuse  # Here, because loading a checkpoint sets it.
+        if hidden["weight_decay"] and (used := [w for w in self._decayed if w.grad is not None]):
+            torch._foreach_mul_(used, 1 - hidden["lr"] * hidden["weight_decay"])
         if weights := [weight for weight in hidden["params"] if weight.grad is not None]:
             for weight in weights:
                 if not (state := self.state[weight]):
@@ -67,8 +77,6 @@ class Optimiser(torch.optim.Adam):
             gradients = [w.grad for w in weights]
             torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
             torch._foreach_lerp_(gradients, momenta, MOMENTUM)  # Nesterov's
-            if hidden["weight_decay"]:
-                torch._foreach_mul_(weights, 1 - hidden["lr"] * hidden["weight_decay"])
             for shape in dict.fromkeys(weight.shape for weight in weights):
                 alike = [weight for weight in weights if weight.shape == shape]
                 directions = _orthogonalised(torch.stack([weight.grad for weight in alike]))

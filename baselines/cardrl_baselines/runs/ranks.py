@@ -4,6 +4,7 @@ import atexit
 import datetime
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -20,6 +21,9 @@ Made = TypeVar("Made")
 
 class Ranks:
     """Rank 0 leads: it decides the settings, keeps the clock and writes the files."""
+
+    failed = False
+    """Whether a training in this process has ended in an error."""
 
     def __init__(self, device: str = "cpu") -> None:
         if "WORLD_SIZE" not in os.environ and os.environ.get("SLURM_STEP_NUM_TASKS", "1") != "1":
@@ -85,19 +89,27 @@ class Ranks:
     def _own_gpu(self, wanted: str) -> torch.device:
         """Ranks cannot share a GPU, so unless each has one, all use the CPU."""
         visible = torch.cuda.device_count() if torch.cuda.is_available() else 0
-        index = int(os.environ.get("LOCAL_RANK", "0")) % max(visible, 1)
-        own = str(torch.cuda.get_device_properties(index).uuid) if visible else None
-        if (gpus := len(set(self.gathered(own)) - {None})) < self.count:
+        named = wanted.partition(":")[2]
+        index = int(named) if named else torch.cuda.current_device() if visible else 0
+
+        def count_gpus() -> int:
+            own = str(torch.cuda.get_device_properties(index).uuid) if index < visible else None
+            return len(set(self.gathered(own)) - {None})
+
+        if (gpus := count_gpus()) < self.count and not named:  # The script has not spread them.
+            index = int(os.environ.get("LOCAL_RANK", "0")) % max(visible, 1)
+            gpus = count_gpus()
+        if gpus < self.count:
             shortage = f"there are {self.count} ranks but only {gpus} GPUs"
-            if wanted == "cuda":
-                reason = shortage if gpus else "PyTorch finds no CUDA device"
-                raise CardrlError(f'device is "cuda", but {reason}: use "auto"')
+            if wanted != "auto":
+                found = f"only {visible} CUDA device(s)" if visible else "no CUDA device"
+                reason = shortage if gpus else f"PyTorch finds {found}"
+                raise CardrlError(f'device is "{wanted}", but {reason}: use "auto"')
             if gpus:
                 warn(f"{shortage}, so they train on the CPU")
             return torch.device("cpu")
-        torch.cuda.set_device(index)
         try:
-            torch.ones(1, device="cuda").add_(1).item()
+            torch.ones(1, device=f"cuda:{index}").add_(1).item()
         except RuntimeError as error:
             raise CardrlError(
                 f"this build of PyTorch cannot compute on the GPU ({str(error).splitlines()[0]}): "
@@ -111,5 +123,14 @@ def _group(backend: str) -> Any:
     """It lasts as long as the process, because PyTorch cannot join ranks a second time."""
     if not dist.is_initialized():
         dist.init_process_group("gloo", timeout=PATIENCE)
-        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+        atexit.register(_leave)
     return dist.new_group(backend=backend, timeout=PATIENCE)
+
+
+def _leave() -> None:
+    """Close the groups at exit, unless NCCL would then wait for ranks that wait for this one."""
+    failed = Ranks.failed or hasattr(sys, "last_value")  # That is an exception that nobody caught.
+    if dist.is_initialized() and not (failed and torch.cuda.is_initialized()):
+        dist.destroy_process_group()
+        # A group's threads end only with the group. One that outlives Python can abort the process.
+        _group.cache_clear()

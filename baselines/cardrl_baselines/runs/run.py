@@ -24,6 +24,7 @@ from cardrl.core.options import Options
 from cardrl.core.registry import get_game
 from cardrl.errors import CardrlError
 from cardrl_baselines.networks.factory import load_weights, network_maker
+from cardrl_baselines.networks.generators import mark_as_worker
 from cardrl_baselines.rollouts.collector import Autocast, RolloutCollector, Rollouts
 from cardrl_baselines.rollouts.envs import LookaheadTables, TrainingEnv
 from cardrl_baselines.runs.config import Config
@@ -42,6 +43,7 @@ class Run:
         rng: NumPy's generator, seeded for this rank.
         generator: PyTorch's generator on `device`, seeded for this rank.
         steps: The decisions that all ranks have made so far.
+        seconds: The time that training has taken so far.
     """
 
     def __init__(self, config: Config, ranks: Ranks, steps: int = 0, seconds: float = 0.0) -> None:
@@ -74,7 +76,7 @@ class Run:
             self.set_opponents(
                 cardrl.Pool(config.opponents.agents, config.opponents.weights or None)
             )
-        self._workers = ThreadPoolExecutor(config.threads)
+        self._workers = ThreadPoolExecutor(config.threads, initializer=mark_as_worker)
         self._logged: dict[str, list[Any]] = defaultdict(list)
         self._rates: list[float] = []
         # For the training loop:
@@ -100,13 +102,18 @@ class Run:
         return self.config.progress(self.steps, self.seconds)
 
     def between(self, first: float, last: float) -> float:
-        """The value now of a schedule that moves linearly from `first` to `last` over the run."""
+        """The value now of a schedule that moves linearly over the run.
+
+        Args:
+            first: Its value at the start.
+            last: Its value when the budget is spent.
+        """
         return first + self.progress * (last - first)
 
     def network(self) -> nn.Module:
         """A new network as the config describes it, with the weights of `start_from` if given."""
         options = self.config.tables()[0]
-        network = self.make_network()
+        network = self.make_network(self.device)
         if (source := self.start_from) is not None:
             has = source.game.id, source.options.memory_mode, source.options.encoding
             if has != (needs := (self._game.id, options.memory_mode, options.encoding)):
@@ -114,7 +121,7 @@ class Run:
                     f"start_from needs a policy of {needs}, but {source.name} is {has}"
                 )
             load_weights(network, source)
-        return network.to(self.device)
+        return network
 
     def optimiser(
         self,
@@ -135,7 +142,8 @@ class Run:
             learning_rate: The rate at the start.
             final_learning_rate: The rate at the end. A scheduler on the optimiser replaces both.
             muon: Whether Muon trains the hidden matrices. Adam trains all else.
-            weight_decay: Decoupled weight decay of the matrices that Muon trains.
+            weight_decay: Decoupled weight decay of the matrices that Muon trains. Where it trains
+                none, all weights decay, as in AdamW.
             max_grad_norm: The norm to which the gradient is clipped.
         """
         first = number("learning_rate", learning_rate, 0, 1e6)
@@ -154,7 +162,12 @@ class Run:
         return optimiser
 
     def self_play(self, num_envs: int, *, transitions: bool = False) -> cardrl.SelfPlay:
-        """A `cardrl.SelfPlay` with the config's rules, rewards and opponents."""
+        """A `cardrl.SelfPlay` with the config's rules, rewards and opponents.
+
+        Args:
+            num_envs: How many tables.
+            transitions: Whether each step lists the decisions that it completed.
+        """
         if len(self.config.table_sizes) > 1:
             raise CardrlError(
                 "run.self_play makes tables of one size: for table_sizes, use rollouts"
@@ -206,7 +219,12 @@ class Run:
         return Rollouts(collectors, tables, horizon, minibatch)
 
     def lookahead_tables(self, options: Options, count: int) -> LookaheadTables:
-        """Tables under one of `config.tables()`, for an algorithm that reads the whole truth."""
+        """Tables for an algorithm that reads the hidden cards too.
+
+        Args:
+            options: Their rules, such as one of `config.tables()`.
+            count: How many tables.
+        """
         tables = LookaheadTables(self._game, options, count, self._new_seed(), self._share())
         self._add(tables)
         return tables
@@ -229,17 +247,34 @@ class Run:
             self._seat_opponents(env)
 
     def require_memory(self, num_bytes: float, what: str) -> None:
-        """Refuse a buffer that cannot fit, with its size. A checkpoint makes two more copies."""
+        """Refuse a buffer that cannot fit, with its size. A checkpoint makes two more copies.
+
+        Args:
+            num_bytes: The buffer's size.
+            what: Its name in the error.
+        """
         self._require_room(num_bytes, what, on_the_host=3)
 
     def start(self, job: Callable[..., Made], *arguments: Any) -> Callable[[], Made]:
-        """Begin `job` on another thread, if the config has several. Call the result to wait."""
+        """Begin a job on another thread, if the config has several `threads`.
+
+        Args:
+            job: The function to call.
+            *arguments: What to call it with.
+
+        Returns:
+            A function that waits for the job, and returns its result.
+        """
         if self.config.threads == 1:
             return functools.partial(job, *arguments)
         return self._workers.submit(job, *arguments).result
 
     def log(self, **measures: Tensor | float) -> None:
-        """The metrics get each measure's mean over one `learn`. Each must be one number."""
+        """Add to the metrics, which get each measure's mean over one `learn`.
+
+        Args:
+            **measures: One number for each name, as a float or a tensor.
+        """
         for name, value in measures.items():
             held = value.detach() if isinstance(value, Tensor) else np.asarray(value)
             if math.prod(held.shape) != 1 or getattr(held.dtype, "kind", "f") not in "biuf":
@@ -280,7 +315,10 @@ class Run:
         for env in self._envs:
             counts.update(env.habits.take())
         rounds = counts.pop("rounds", 0)
-        return {f"{name}_per_round": count / rounds for name, count in counts.items() if rounds}
+        episodes = counts.pop("episodes", 0)
+        returns = counts.pop("returns", 0)
+        habits = {f"{name}_per_round": count / rounds for name, count in counts.items() if rounds}
+        return habits | ({"episode_return": returns / episodes} if episodes else {})
 
     def _require_room(self, num_bytes: float, what: str, on_the_host: int = 1) -> None:
         require_memory(on_the_host * num_bytes, what)
@@ -333,4 +371,6 @@ class Run:
         """In hardware, since emulating it is slow."""
         if self.device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
-        return bool(torch.cpu._is_avx512_bf16_supported())
+        if hasattr(torch.cpu, "get_capabilities"):
+            return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        return bool(torch.cpu._is_avx512_bf16_supported())  # Older versions have only this name.
