@@ -9,6 +9,7 @@ from cardrl.agents.dispatcher import AgentDispatcher
 from cardrl.agents.equilibrium import Policies, Solution, TabularAgent, solution_of
 from cardrl.agents.loading import AgentSpec, load_player
 from cardrl.agents.player import Player
+from cardrl.agents.trained import NetworkAgent
 from cardrl.common.progress import progress_bar
 from cardrl.core.registry import get_game
 from cardrl.engine.jit import Array
@@ -165,10 +166,11 @@ def _policies(tree: Tree, player: Player, progress: bool) -> Policies:
     if isinstance(agent, RandomBot):
         return [[sets.uniform for sets in tree.form.seats]] * 2
     # A view tells a seat its number, so an agent that reads views may play each seat differently.
-    total = (1 + player.reads_seats) * sum(map(len, tree.information_sets))
+    reads_views = player.reads_seats and not isinstance(agent, NetworkAgent)
+    total = (1 + reads_views) * sum(map(len, tree.information_sets))
     with progress_bar(total, "information sets", progress, unit_scale=True) as bar:
         first = [_policy(tree, player, 0, role, bar) for role in range(2)]
-        if not player.reads_seats:
+        if not reads_views:
             return [first, first]
         return [first, [_policy(tree, player, 1, role, bar) for role in range(2)]]
 
