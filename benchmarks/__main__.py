@@ -14,6 +14,7 @@ from benchmarks import (
     memory,
     porting,
     rollouts,
+    seeds,
     start_up,
     strength,
     trainers,
@@ -35,6 +36,7 @@ SPEED = {
     "advantages": rollouts.advantages,
     "past-selves": rollouts.past_selves,
     "jobs": jobs.matches,
+    "seeds": seeds.two_seeds,
     "ranks": trainers.ranks,
 }
 STRENGTH = {

@@ -135,3 +135,18 @@ def test_a_policy_file_keeps_its_temperature_and_its_rules():
     assert (own.temperature, own.training_rules) == (0.5, {})
     other = cardrl.load_agent("run@0", "kaboo", preset="mini", call_bonus=9, memory="none")
     assert (other.temperature, other.training_rules) == (0, {"call_bonus": 5})
+
+
+def test_the_episode_return_is_the_learners_own():
+    def logged(**changes):
+        still = {"ppo": {"tables": 256, "learning_rate": 0}, "steps": 10**6}
+        learn(learner := small_learner(**MINI | still | changes))
+        return learner.run.take_habits()["episode_return"], learner
+
+    found, learner = logged(opponents={"agents": ["expert"], "share": 1})
+    agent = learner.policy().agent()
+    agent.temperature = 1.0
+    exact = cardrl.exact_value("kaboo", agent, "expert", preset="mini", snap_prompts="known")
+    assert 14 * found == pytest.approx(exact, abs=0.7) and exact < -3
+    assert logged()[0] == pytest.approx(0, abs=1e-6)  # In self-play, the seats' margins cancel.
+    assert logged(reward={"step_cost": 0.1})[0] < -0.1

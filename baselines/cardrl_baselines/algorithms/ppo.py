@@ -1,6 +1,5 @@
 """Proximal policy optimisation (Schulman et al., 2017) in self-play, with action masks."""
 
-import copy
 from dataclasses import dataclass
 
 import torch
@@ -43,7 +42,8 @@ class Ppo(Algorithm):
         # A slowly moving average of the weights, as in magnetic mirror descent.
         self.magnet = None
         if settings.magnet:
-            self.magnet = copy.deepcopy(self.network).requires_grad_(False).eval()
+            self.magnet = run.network().requires_grad_(False).eval()
+            self.magnet.load_state_dict(self.network.state_dict())
 
     def behaviour(self, choice: Choice) -> Tensor:
         return choice.logits.softmax(-1)

@@ -90,11 +90,18 @@ class TrainingEnv(cardrl.SelfPlay):
         self._winning = winning
         self.habits = EpisodeStatistics(self.tables)
         self._chances = np.empty((self.num_envs, self.num_players))
+        self._earned = np.zeros((self.num_envs, self.num_players))
+        """Each seat's rewards so far in its episode."""
+
+    def reset(self, seed: Any = None) -> SelfPlayStep:
+        self._earned[:] = 0
+        return super().reset(seed)
 
     def step(self, actions: Any) -> SelfPlayStep:
         if not (cost := self.reward.step_cost):
             return super().step(actions)
         seats = self.tables.records["actor"].copy()
+        self._earned[np.arange(self.num_envs), seats] -= cost
         step = super().step(actions)
         step.rewards[np.arange(self.num_envs), seats] -= cost
         if step.transitions is not None:
@@ -109,6 +116,8 @@ class TrainingEnv(cardrl.SelfPlay):
         """
         self._begin_step()
         seats = self.tables.actors(rows)
+        if self.reward.step_cost:
+            self._earned[rows, seats] -= self.reward.step_cost
         self._learner.step_without_waiting(rows, actions)
         self._rewards[rows, seats] -= self.reward.step_cost
         terminated = self.tables.records["over"].copy()
@@ -131,6 +140,12 @@ class TrainingEnv(cardrl.SelfPlay):
             before = np.where(first, 1 / self.num_players, self._chances[rows])
             after = self._chances[rows] = game.win_probabilities(records)
             rewards = (1 - share) * rewards + share * WIN_SCALE * (after - before)
+        self._earned[rows] += rewards
+        ended = rows if self.reward.episode == "round" else rows[self.tables.records["over"][rows]]
+        self.habits.note_returns(
+            self._earned[ended][self._learner.dispatcher.owners[ended] == LEARNER]
+        )
+        self._earned[ended] = 0
         return rewards
 
     def true_points(self) -> np.ndarray:
@@ -191,6 +206,11 @@ class EpisodeStatistics:
             self._finished += self._tables.copies(over).tobytes()
             if len(self._finished) > 1 << 22:
                 self._counts = self.take()
+
+    def note_returns(self, returns: np.ndarray) -> None:
+        """Count the undiscounted return of each of the learner's seats whose episode has ended."""
+        self._counts["episodes"] += len(returns)
+        self._counts["returns"] += float(returns.sum())  # type: ignore[assignment]
 
     def take(self) -> Counter[str]:
         """The counts since this was last asked."""

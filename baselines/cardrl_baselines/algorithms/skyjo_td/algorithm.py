@@ -86,7 +86,9 @@ def movers_loss(logits: Tensor, wanted: Tensor) -> Tensor:
 class Td(Algorithm):
     network: AfterstateNetwork
     settings_class = TdSettings
+    transient = ("groups",)
     unread = (
+        "network.kind",
         *("reward", "precision", "rules.encoding", "network.factory", "network.arguments"),
         *("network.seat_width", "network.memory_width", "network.critic_width"),
     )
