@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -20,16 +19,17 @@ from tests.helpers import ROOT
 
 @pytest.mark.slow
 def test_two_ranks_agree_through_several_trainings_in_one_script():
-    launch = "-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node 2"
-    with socket.create_server(("127.0.0.1", 0)) as spare:  # Tests may run side by side.
-        variables = {"PET_MASTER_PORT": str(spare.getsockname()[1]), "PYTHONPATH": str(ROOT)}
+    # torchrun binds a free port itself. One that was chosen for it could be taken before it starts.
+    launch = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
+    variables = {"PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])}
     variables["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     command = [sys.executable, *launch.split(), "-m", "tests.baselines.on_two_ranks"]
     subprocess.run(command, check=True, env=os.environ | variables, timeout=600)
 
     updates = {"runs/kaboo-1": [2, 4, 6], "seeds/seed-2": [2], "runs/exploit-1": [2]}
     for run, expected in (updates | {"gru": [2, 4], "heads": [2, 4], "td": [1, 2]}).items():
-        assert [row["steps"] / UPDATE for row in metrics(run)] == expected
+        # Against opponents, a rollout can end a few decisions late.
+        assert [row["steps"] // UPDATE for row in metrics(run)] == expected
         assert metrics(run)[-1]["rank_drift"] == 0
     assert len(list(Path("runs").iterdir())) == 2
     assert not any("gloo" in Path(f"threads-{rank}").read_text() for rank in (0, 1))

@@ -15,7 +15,7 @@ from torch import nn
 
 import cardrl
 from cardrl.agents.policy_files import SavedPolicy
-from cardrl_baselines import side_by_side, train
+from cardrl_baselines import load_config, side_by_side, train
 from cardrl_baselines.algorithms.ppo import Ppo
 from cardrl_baselines.runs.learner import Learner
 from tests.baselines.learners import SMALL_FLAGS, UPDATE, metrics, newest_checkpoint, small
@@ -71,30 +71,34 @@ def test_jobs_need_seeds(cli):
     assert "jobs" in cli("train", "kaboo", "--seeds", 1, 2, "--jobs", 0, status=2).err
 
 
+@pytest.fixture
+def jobs_in_this_process(monkeypatch):
+    monkeypatch.setattr(side_by_side, "run_jobs", lambda tasks, _jobs: [task() for task in tasks])
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+
+@pytest.mark.usefixtures("jobs_in_this_process")
+def test_jobs_train_every_seed_once(cli):
+    words = ("train", "kaboo", *SMALL_FLAGS, "--set", "steps=1", "--out", "a", "--jobs", 2)
+    assert "cardrl compare a" in cli(*words, "--seeds", 1, 2, 3).out
+    again = cli(*words, "--seeds", 1, 2, 3, "--resume")
+    assert not again.out and again.err.count("spent its budget") == 3
+
+
+@pytest.mark.usefixtures("jobs_in_this_process")
 def test_an_error_in_one_seed_is_named_and_no_further_seed_starts(cli, monkeypatch):
     def diverge(_learner):
         raise FloatingPointError("the gradient is not a number")
 
     monkeypatch.setattr(Learner, "learn", diverge)
-    monkeypatch.setattr(side_by_side, "run_jobs", lambda tasks, _jobs: [task() for task in tasks])
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
     words = ("train", "kaboo", *SMALL_FLAGS, "--out", "a", "--seeds", 1, 2, "--jobs", 2)
     assert "seed-1: training stopped" in cli(*words, status=2).err
     assert not Path("a/seed-2").exists()
 
 
 @pytest.mark.slow
-def test_seeds_in_processes_reach_their_own_weights(cli):
-    words = ("train", "kaboo", *SMALL_FLAGS, "--set", f"steps={2 * UPDATE}", "--seeds", 1, 2, 3)
-    assert "cardrl compare two" in cli(*words, "--out", "two", "--jobs", 2).out
-    cli(*words, "--out", "one")
-    for seed in (1, 2, 3):
-        assert weights(f"two/seed-{seed}") == weights(f"one/seed-{seed}")
-
-
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it signals a process group")
-def test_ctrl_c_saves_every_seed_and_a_resume_carries_them_all_on(cli):
+def test_ctrl_c_saves_every_seed_with_its_own_weights_and_a_resume_carries_them_all_on(cli):
     words = ["train", "kaboo", "--out", "a", "--seeds", "1", "2", "3"]
     flags = [*SMALL_FLAGS, "--set", "checkpoint_seconds=999", "--set", f"steps={500 * 8 * UPDATE}"]
     logs = [Path(f"a/seed-{seed}/metrics.jsonl") for seed in (1, 2)]
@@ -115,5 +119,13 @@ def test_ctrl_c_saves_every_seed_and_a_resume_carries_them_all_on(cli):
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
     reached = [int(newest_checkpoint(log.parent).stem) for log in logs]
     assert min(reached) > 0 and not Path("a/seed-3").exists()
+    steps, seed = min(zip(reached, (1, 2), strict=True))
+    alone = load_config(f"a/seed-{seed}/config.toml")
+    train(
+        alone.changed({"checkpoint_seconds": 0}),
+        "alone",
+        callback=lambda row: row["steps"] == steps,
+    )
+    assert weights("alone") == weights(f"a/seed-{seed}")
     cli(*words, "--resume", "--set", f"steps={max(reached) + UPDATE}")
     assert {metrics(run)[-1]["steps"] for run in Path("a").iterdir()} == {max(reached) + UPDATE}
