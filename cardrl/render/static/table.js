@@ -177,7 +177,8 @@ function fit() {
     }
     return [...mats, $("piles")].every(isInside);
   };
-  const tappable = (width) => Math.min(2 * width, Math.max(width + 8, CARD_PX.leastTap), CARD_PX.tap);
+  const tappable = (width) =>
+    Math.min(2 * width, Math.max(width + 8, CARD_PX.leastTap), CARD_PX.tap);
   const ownFor = (width) => (data.seat === null ? width : Math.max(width, tappable(width)));
   const largest = (works, low, high = CARD_PX.most) => {
     const middle = Math.ceil((low + high) / 2);

@@ -59,7 +59,8 @@ TABLES += [("skyjo", {"num_players": 8, "columns": 1}), ("kaboo", {"preset": "mi
 
 
 def assert_it_fits(page, least_own_card):
-    for window in WINDOWS:
+    beside_a_scroll_bar = PHONE | {"width": PHONE["width"] - 12}
+    for window in (beside_a_scroll_bar, *WINDOWS):
         page.set_viewport_size(window)
         assert page.evaluate(FAULTS, least_own_card) == [], window
 
@@ -213,4 +214,4 @@ def test_a_matrix_says_when_it_has_more_columns_and_every_shade_can_be_read(page
     expect(page.get_by_text("more columns")).to_be_hidden()
     page.set_viewport_size(PHONE)
     expect(page.get_by_text("more columns")).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -362,7 +362,7 @@ def test_a_failed_request_stays_on_show_until_one_works(page):
 
 def test_a_move_whose_reply_is_lost_is_not_said_to_have_failed(page):
     def lose_the_reply(route):
-        route.fetch()
+        call(address, "/move", {"turn": 0, "action": PASS})
         route.abort()
 
     with hosted("kaboo", deck=DECK) as address:
