@@ -15,6 +15,7 @@ from cardrl_baselines import load_config, train
 GAMES_A_MATCH, SEEDS = 4000, (1, 2, 3)
 CONFIGS = ("kaboo", "skyjo", "kaboo-q", "skyjo-q", "kaboo-nfsp")
 STEPS = {**dict.fromkeys(CONFIGS, 1_500_000), "skyjo-td": 600_000}
+LARGER_TABLES = {"kaboo": 3, "skyjo-td": 4}
 OPPONENTS = ("expert", "champion")
 
 
@@ -32,14 +33,22 @@ def over_seeds(rates: list[float]) -> str:
     return f"{np.mean(rates):.1%} ({100 * min(rates):.1f} to {100 * max(rates):.1f})"
 
 
-def algorithms(*names: str) -> str:
+def win_rates(name: str, seed: int, seats: int = 2, **changes: Any) -> list[float]:
+    """One run's, against each of the opponents."""
+    changes |= {"steps": STEPS[name], "seed": seed, "rules.num_players": seats}
+    game, agent = trained(name, changes)
+    matches = (
+        cardrl.evaluate(game, agent, opponent, GAMES_A_MATCH, seed=SEED, num_players=seats)
+        for opponent in OPPONENTS
+    )
+    rates = [match.win_rate for match in matches]
+    print(name, changes, rates, file=sys.stderr, flush=True)
+    return rates
+
+
+def algorithms() -> str:
     rows = []
-    for name in names or STEPS:
-        agents = [trained(name, {"steps": STEPS[name], "seed": seed}) for seed in SEEDS]
-        rates = [
-            [cardrl.evaluate(*each, opponent, GAMES_A_MATCH, seed=SEED).win_rate for each in agents]
-            for opponent in OPPONENTS
-        ]
-        rows.append([f"`{name}`", *map(over_seeds, rates)])
-        print(name, rates, file=sys.stderr)
-    return table(["Config", *(f"Against `{opponent}`" for opponent in OPPONENTS)], rows)
+    for name, seats in [*dict.fromkeys(STEPS, 2).items(), *LARGER_TABLES.items()]:
+        by_opponent = np.transpose([win_rates(name, seed, seats) for seed in SEEDS]).tolist()
+        rows.append([f"`{name}`", str(seats), *map(over_seeds, by_opponent)])
+    return table(["Config", "Seats", *(f"Against `{name}`" for name in OPPONENTS)], rows)

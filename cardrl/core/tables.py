@@ -116,8 +116,8 @@ class Tables(OwnsArrays):
         """Begin the next game of each row's seed."""
         self.records["game"][rows] += 1
         self._kernels.start(self.records, rows)
-        for kept in filter(None, (self.round_scores, self.histories, self._setups)):
-            for row in rows.tolist():
+        for kept in (self.round_scores, self.histories, self._setups):
+            for row in rows.tolist() if kept else ():
                 kept.pop(row, None)
 
     def set_up(self, row: int, setup: Setup) -> None:

@@ -83,7 +83,7 @@ def advantages(
 
 def _finite(name: str, given: Any) -> Array:
     try:
-        array: Array = np.require(given, np.float32, "CWE")
+        array: Array = np.require(given, np.float32, ["C", "W", "E"])
     except (TypeError, ValueError, RuntimeError) as error:
         raise CardrlError(f"{name} must be an array of numbers: {error}") from None
     if not np.isfinite(array).all():
@@ -98,7 +98,7 @@ def _indices(name: str, given: Any, count: int, dtype: type) -> Array:
     in_range = array.min(initial=0) >= 0 and array.max(initial=0) < count
     if not in_range or not (is_whole or (array == array.round()).all()):
         raise CardrlError(f"{name} must hold whole numbers from 0 to {count - 1}")
-    return np.require(array, dtype, "CWE")
+    return np.require(array, dtype, ["C", "W", "E"])
 
 
 class LambdaReturns:
