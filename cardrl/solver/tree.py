@@ -26,7 +26,9 @@ from cardrl.engine.state import LOG_SIZE
 from cardrl.errors import CardrlError
 from cardrl.solver.sequence_form import InformationSets, SequenceForm
 
-MAX_NODES, MAX_DEALS, MAX_MOVES = 20_000_000, 50_000, 48
+MAX_DEALS = 50_000
+MAX_MOVES = 48
+MAX_NODES = 20_000_000
 """The largest tree that is walked. A node is a history of deals and moves, finished or not."""
 AT_ONCE = 1024
 _BYTES_A_NODE = 150
@@ -291,7 +293,8 @@ class Tree:
         found["seat"] = seats
         found["legal"] = nodes.records["legal"]
         found["weight"] = nodes.chance
-        found["deal"], found["length"] = nodes.deal, (length := nodes.moves.shape[1])
+        found["deal"] = nodes.deal
+        found["length"] = length = nodes.moves.shape[1]
         found["moves"][:, :length] = nodes.moves
         return found
 

@@ -111,7 +111,8 @@ class Oracle(Algorithm):
     )
 
     def __init__(self, run: Run) -> None:
-        self.run, self.settings = run, (settings := run.config.oracle)
+        self.run = run
+        self.settings = settings = run.config.oracle
         sizes = [OracleTables(run, options) for options in run.config.tables()]
         self.sizes = deque((tables, deque[Step]()) for tables in sizes)
         self.network: OracleNetworks = OracleNetworks(

@@ -94,7 +94,8 @@ class Td(Algorithm):
     )
 
     def __init__(self, run: Run) -> None:
-        self.run, self.settings = run, (settings := run.config.td)
+        self.run = run
+        self.settings = settings = run.config.td
         self.groups = AfterstateTables.of(run)
         network = AfterstateNetwork(run.config.network, run.start_from, settings.house_rules)
         self.network = network.to(run.device)
