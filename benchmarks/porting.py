@@ -10,20 +10,22 @@ import torch
 from torch import Tensor, nn
 
 import cardrl
-from benchmarks.learning import SEEDS, over_seeds
+from benchmarks.learning import over_seeds
 from benchmarks.strength import SEED, wins
 from benchmarks.timing import table
 from cardrl_baselines.networks.forward import using_threads
 
 EXAMPLE = Path(__file__).parents[1] / "examples/self_play_ppo.py"
 GAMES_A_MATCH = 2000
+SEEDS = (4, 5, 6)
+"""Training seeds that had no part in tuning the example."""
 VARIANTS: dict[str, dict[str, Any]] = {
     "The example": {},
+    "The example at four seats": {"players": 4},
     "A flat MLP": {"flat": True},
     "The sparse reward": {"sparse": True},
     "Every snap prompt": {"all_prompts": True},
     "All of these": {"flat": True, "sparse": True, "all_prompts": True},
-    "The example at four seats": {"players": 4},
 }
 
 

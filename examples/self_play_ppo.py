@@ -9,14 +9,14 @@ from torch import Tensor, nn
 
 import cardrl
 
-STEPS = 1_500_000
+STEPS = 600_000
 TABLES = 256
 HORIZON = 16  # Decisions at each table between two updates.
 MINIBATCH = 512
-LEARNING_RATE = 5e-3  # This and the entropy bonus fall to 0 along a line.
-ENTROPY_BONUS = 0.05
+LEARNING_RATE = 7e-3  # This and the entropy bonus fall to 0 along a line.
+ENTROPY_BONUS = 0.15  # With much less, Kaboo's players can settle on never calling.
 CLIP = 0.2
-GAE_LAMBDA = 0.6
+GAE_LAMBDA = 0.4
 REWARD_SCALE = 0.05  # Brings a round's score margin to about 1.
 
 # Pay after each round, and offer only the Kaboo snaps that the seat knows to be right.
