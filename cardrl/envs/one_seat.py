@@ -1,13 +1,11 @@
 """What the single and the vector Gymnasium env share: tables with one learner's seat each."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from cardrl.agents.opponents import Opponents
-from cardrl.common.checks import one_of
 from cardrl.core.game import Game, View
 from cardrl.core.registry import get_game
 from cardrl.core.safety import OwnsArrays
@@ -124,10 +122,9 @@ class OneSeatTables(OwnsArrays):
 
 
 def _known(game: Game, rules: dict[str, Any]) -> dict[str, Any]:
-    names = [field.name for field in dataclasses.fields(game.options)]
     for name in rules:
         try:
-            one_of("option", name, names)
+            game.options.check_names({name: None})
         except CardrlError as error:
             raise UnknownArgumentError(f"unexpected keyword argument {name!r}: {error}") from None
     return rules

@@ -54,6 +54,11 @@ def test_every_argument_and_rule_but_the_opponents_is_refused_by_name(kind):
         assert (env.turn_limit, env.snap_prompts, env.level) == (3, "all", 5)
 
 
+def test_another_librarys_name_for_a_setting_is_answered_with_ours():
+    with pytest.raises(TypeError, match="turn_limit"):
+        gymnasium.make(ID, max_cycles=9)
+
+
 def test_a_setting_is_refused_through_gymnasiums_wrappers():
     env = gymnasium.make(ID, max_episode_steps=9)
     with pytest.raises(cardrl.CardrlError, match="snap_prompts cannot be changed"):
