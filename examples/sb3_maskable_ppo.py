@@ -17,7 +17,9 @@ parser.add_argument("--games", type=int, default=1000)
 given = parser.parse_args()
 torch.set_num_threads(1)  # The network is too small to gain from more.
 
-tables = SeatVecEnv(given.game, 256, opponents="greedy", reward="score")
+# In Kaboo, offer only the snaps that the seat knows to be right.
+rules: dict[str, Any] = {"snap_prompts": "known"} if given.game == "kaboo" else {}
+tables = SeatVecEnv(given.game, 256, opponents="greedy", reward="score", **rules)
 model: Any = MaskablePPO(
     SlotPolicy,
     VecNormalize(tables, norm_obs=False),
@@ -25,7 +27,7 @@ model: Any = MaskablePPO(
     n_steps=32,
     batch_size=512,
     n_epochs=1,
-    learning_rate=lambda remaining: 4e-3 * remaining,
+    learning_rate=lambda remaining: 4e-3 * max(remaining, 0),  # The last rollout overshoots.
     gae_lambda=0.75,
     ent_coef=0.01,
     seed=0,

@@ -30,14 +30,18 @@ given = parser.parse_args()
 torch.set_num_threads(1)  # The network is too small to gain from more.
 torch.manual_seed(0)
 np.random.seed(0)
-TABLES, DISCOUNT = 16, 0.8
+TABLES = 16
+DISCOUNT = 0.8
+# In Kaboo, offer only the snaps that the seat knows to be right.
+rules: dict[str, Any] = {"snap_prompts": "known"} if given.game == "kaboo" else {}
 
 
 class ForTianshou(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Puts the mask where Tianshou looks for it, and shapes the reward."""
 
     def __init__(self) -> None:
-        super().__init__(gymnasium.make(f"cardrl/{given.game.capitalize()}-v0", reward="score"))
+        env_id = f"cardrl/{given.game.capitalize()}-v0"
+        super().__init__(gymnasium.make(env_id, reward="score", **rules))
         self.layout = self.get_wrapper_attr("layout")
         self.lead = 0.0
 
@@ -58,6 +62,8 @@ class ForTianshou(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class QNetwork(torch.nn.Module):
+    snap_prompts = rules.get("snap_prompts")  # It is offered the same snaps in a match.
+
     def __init__(self) -> None:
         super().__init__()
         self.network = SlotNetwork(given.game)

@@ -26,9 +26,12 @@ parser.add_argument("--games", type=int, default=1000)
 given = parser.parse_args()
 torch.set_num_threads(1)  # The network is too small to gain from more.
 torch.manual_seed(0)
-DISCOUNT, GAE_LAMBDA = 0.9, 0.5
+DISCOUNT = 0.9
+GAE_LAMBDA = 0.5
+# In Kaboo, offer only the snaps that the seat knows to be right.
+rules: dict[str, Any] = {"snap_prompts": "known"} if given.game == "kaboo" else {}
 
-table = cardrl.env(given.game, reward="score")
+table = cardrl.env(given.game, reward="score", **rules)
 # use_mask=True is required: it marks the one seat that acts at each step.
 env = PettingZooWrapper(table, group_map={"seats": table.possible_agents}, use_mask=True, seed=0)
 OBSERVATION = ("seats", "observation", "observation")
@@ -36,6 +39,8 @@ OBSERVATION = ("seats", "observation", "observation")
 
 class Shared(torch.nn.Module):
     """One network for all seats, over any leading dimensions."""
+
+    snap_prompts = rules.get("snap_prompts")  # It is offered the same snaps in a match.
 
     def __init__(self) -> None:
         super().__init__()

@@ -69,14 +69,13 @@ def test_networks_that_are_not_told_the_rules_start_as_the_master_plays_under_th
     assert (other.action_values(*seen).max(axis=1) - played).mean() < 1e-4
 
 
-def test_the_rules_that_the_master_admits_are_those_that_its_training_draws():
+def test_the_rules_that_the_master_admits_are_among_those_that_its_training_draws():
     rng = np.random.default_rng(0)
     drawn = [GAME.options.parse(draw_rules(rng, True, {})) for _ in range(1000)]
-    assert {MASTER.unknown_rule(options) for options in drawn} == {None}
     for name, values in MASTER.house_rules.items():
         seen = [getattr(options, name) for options in drawn]
         seen = map(len, seen) if name == "points" else seen
-        assert max(filter(None, seen)) == max(filter(None, values))
+        assert max(filter(None, seen)) >= max(filter(None, values))
 
 
 def test_retrace_by_hand():

@@ -112,7 +112,7 @@ def test_threads_do_not_change_the_moves():
     assert errors[0] == errors[1] > 0
 
 
-def test_it_learns_to_win_and_nothing_else():
+def test_its_config_takes_the_win_as_its_reward_and_refuses_the_score():
     assert load_config("skyjo-td", {"rules.reward": "win"}) == load_config("skyjo-td")
     with pytest.raises(cardrl.CardrlError, match="always learns to win"):
         load_config("skyjo-td", {"rules.reward": "score"})
