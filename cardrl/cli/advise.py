@@ -89,9 +89,13 @@ def run(given: argparse.Namespace) -> None:
     if given.json:
         print(json.dumps({"agent": player.name, "unit": values and unit, "moves": moves}))
         return
-    print(f"{player.name} would {env.action_name(best)}.")
+    phrases = {
+        move["action"]: table.game.guide.aim(table.view(seat), move["action"]).name
+        for move in moves
+    }
+    print(f"{player.name} would {phrases[best]}.")
     form, words = {"win": (".1%", "to win"), "probability": (".1%", "likely")}.get(
         unit, (".2f", unit)
     )
     for move in moves[:SHOWN] if values else ():
-        print(f"{move['value']:8{form}} {words}  {move['move']}")
+        print(f"{move['value']:8{form}} {words}  {phrases[move['action']]}")
