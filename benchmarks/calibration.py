@@ -16,6 +16,44 @@ WELL_FILLED = 0.02
 PRECISION = 0.02
 MOST_MOVES = 1_000_000
 """It plays until each well-filled bin's 95% interval is that narrow, or it has made so many."""
+CORNERS: dict[str, list[dict[str, Any]]] = {
+    "skyjo": [
+        {"rounds": 3},
+        {"target": 200},
+        {"target": 1},
+        {"rounds": 1, "tie_doubles": False},
+        {"turn_limit": 1, "target": 200, "opening_flips": "first_round"},
+        {"columns": 2},
+        {"columns": 2, "rounds": 1},
+        {"columns": 2, "target": 1},
+        {"columns": 2, "target": 200},
+        {"columns": 2, "turn_limit": 1},
+        {"columns": 2, "turn_limit": 1, "rounds": 1},
+        {"turn_limit": 3, "rounds": 3},
+        {"columns": 2, "turn_limit": 3, "rounds": 3},
+        {"num_players": 8, "rounds": 1},
+        {"num_players": 8, "columns": 2, "turn_limit": 1},
+    ],
+    "kaboo": [
+        {"rounds": 1},
+        {"rounds": 20, "snapping": False},
+        {"target": 20},
+        {"target": 100, "call_bonus": 10},
+        {"turn_limit": 1},
+        {"turn_limit": 1, "target": 100},
+        {"call_bonus": 30, "call_penalty": 0, "rounds": 1},
+        {"call_bonus": 30, "call_penalty": 35},
+        {"call_bonus": 0, "call_penalty": 35},
+        {"hand_size": 2},
+        {"hand_size": 6, "peeks": 0},
+        {"hand_size": 6, "peeks": 6},
+        {"scoring": "tens", "snap_match": "points", "snap_penalty": 1, "take_discard": False},
+        {"points": {"7": -5, "8": -5}},
+        {"points": {"A": 30, "2": 30, "3": 30}},
+        {"points": {"KB": 30, "JOKER": -5}},
+        {"num_players": 6, "rounds": 1},
+    ],
+}
 
 
 def worst_bin(game: str, rules: dict[str, Any], seed: int, most_moves: int = MOST_MOVES) -> str:

@@ -13,7 +13,7 @@ from cardrl.engine.jit import Array
 from cardrl.games.kaboo import state as kaboo
 from cardrl.games.skyjo import state as skyjo
 
-GAMES = 2400
+GAMES = {"kaboo": 2400, "skyjo": 1200}
 LOW_CARDS = ("A", "2", "3", "4", "5", "6")
 HIGH_CARDS = ("7", "8", "9", "10", "J", "Q")
 CORNERS: dict[str, list[dict[str, Any]]] = {
@@ -92,7 +92,7 @@ class Crippled:
 def over_par(game: str, agent: Any, rival: str, rules: dict[str, Any]) -> str:
     """The share of the wins beyond an equal one, in percentage points."""
     shortcut: dict[str, Any] = {"snap_prompts": "known"} if game == "kaboo" else {}
-    result = cardrl.evaluate(game, agent, rival, GAMES, seed=SEED, **rules, **shortcut)
+    result = cardrl.evaluate(game, agent, rival, GAMES[game], seed=SEED, **rules, **shortcut)
     low, high = result.win_rate_ci
     gain = result.win_rate - 1 / rules.get("num_players", 2)
     return f"{100 * gain:+.1f} ± {50 * (high - low):.1f}"

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 import cardrl
+from benchmarks.calibration import CORNERS, worst_bin
 from benchmarks.strength import SEED, wins
 from cardrl.agents.loading import load_player
 from cardrl.common.checks import one_of
 from cardrl.core.registry import get_game
-from cardrl.core.tables import Tables
 from cardrl.engine.jit import Array
 from cardrl.engine.rng import spread
 from cardrl.evaluation.intervals import mean_interval
@@ -78,26 +78,15 @@ def house(game: str) -> Iterator[str]:
             yield f"{rules}, against {opponent}: {wins(result)}"
 
 
-def calibration(game: str, games: int = 2 * HOUSE_GAMES) -> Iterator[str]:
-    """The value of each move played in self-play beside the mover's wins, in ten bins of value."""
+def calibration(game: str) -> Iterator[str]:
     for rules in HOUSE_RULES[game]:
-        options = get_game(game).options.parse(rules)
-        master = cardrl.load_agent("master", game, **rules)
-        tables = Tables.seeded(get_game(game), options, spread(SEED, games))
-        tables.start(rows := np.arange(games))
-        counts, predicted = np.zeros((games, options.num_players, 10)), np.zeros(10)
-        while len(rows):
-            seats = tables.actors(rows)
-            seen, masks = tables.observe(rows, seats, "tracked")
-            actions = (values := master.action_values(seen, masks)).argmax(axis=1)
-            bins = (10 * values.max(axis=1)).astype(int).clip(max=9)
-            counts[rows, seats, bins] += 1
-            predicted += np.bincount(bins, values.max(axis=1), 10)
-            tables.move(rows, actions)
-            rows = rows[~tables.records["over"][rows]]
-        won = (counts * tables.records["shares"][:, : options.num_players, None]).sum(axis=(0, 1))
-        errors = 100 * (predicted - won) / counts.sum(axis=(0, 1))
-        yield f"{rules}: at most {np.abs(errors).max():.1f} points off, in {errors.round(1)}"
+        yield f"{rules}: {worst_bin(game, rules, SEED)}"
+
+
+def corners(game: str) -> Iterator[str]:
+    """The same at the limits within which `master` agrees to judge."""
+    for rules in CORNERS[game]:
+        yield f"{rules}: {worst_bin(game, rules, SEED)}"
 
 
 def deep(game: str) -> Iterator[str]:
@@ -164,7 +153,7 @@ def _searched_game(agent: Any, rival: str, number: int) -> tuple[float, float, l
     return gain, table.records["shares"][0, seat], seconds
 
 
-PARTS = {part.__name__: part for part in (strength, house, calibration, deep, responses)}
+PARTS = {part.__name__: part for part in (strength, house, calibration, corners, deep, responses)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.master", description=__doc__)

@@ -1,4 +1,4 @@
-"""The rules that `oracle` varies in training, and so those that Kaboo's master knows."""
+"""The rules that `oracle` varies in training, and those under which Kaboo's master judges."""
 
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
@@ -38,14 +38,26 @@ _COMMON = {
 }
 """The cards whose points house rules change most often, and what to."""
 RANGES: dict[str, Container[Any]] = TOLD | {
-    **{
-        name: range(max(TOLD[name]) + 1)
-        for name in ("target", "turn_limit", "call_bonus", "call_penalty")
-    },
-    "rounds": (None, *range(max(filter(None, TOLD["rounds"])) + 1)),
-    "points": range(max(REPRICED) + 1),
+    "rounds": (None, *range(21)),
+    "target": range(20, 101),
+    "turn_limit": range(1001),
+    "call_bonus": range(31),
+    "call_penalty": range(36),
+    "points": range(4),
 }
-"""The values that those draws span. A game to a lower target is like the end of a longer one."""
+"""The part of what those draws span in which the master was measured to be calibrated."""
+MOST_BONUS_TO_A_TARGET = 10
+"""A larger bonus drives the totals down, so that the game may never reach its target."""
+MOST_NEGATIVE_POINTS = 2
+"""Of the cards in `points`."""
+
+
+def misjudged_mix(options: Any) -> str | None:
+    """Rules within the `RANGES` under which the master is not calibrated all the same."""
+    if not options.rounds and options.call_bonus > MOST_BONUS_TO_A_TARGET:
+        return f"both call_bonus={options.call_bonus} and a target"
+    negative = [f"points.{card}={points}" for card, points in options.points if points < 0]
+    return ", ".join(negative) if len(negative) > MOST_NEGATIVE_POINTS else None
 
 
 def draw_rules(

@@ -156,8 +156,12 @@ def test_what_the_search_cannot_do_is_refused(cli, words, message):
     [
         ("kaboo", {"deck": {"JOKER": 0}}, "deck.JOKER=0"),
         ("kaboo", {"rounds": 21}, "rounds=21"),
-        ("kaboo", {"points": dict.fromkeys(NAMES[:7], 0)}, "points.A=0"),
-        ("skyjo", {"target": 301}, "target=301"),
+        ("kaboo", {"points": dict.fromkeys(NAMES[:4], 0)}, "points.A=0"),
+        ("kaboo", {"call_bonus": 11, "target": 50}, "both call_bonus=11 and a target"),
+        ("kaboo", {"points": dict.fromkeys("789", -5)}, "points.7=-5"),
+        ("skyjo", {"target": 201}, "target=201"),
+        ("skyjo", {"rounds": 10, "columns": 1}, "rounds=10"),
+        ("skyjo", {"rounds": 2, "columns": 2}, "both columns=2 and rounds=2"),
     ],
 )
 def test_under_rules_that_it_was_not_trained_for_a_master_plays_but_does_not_judge(

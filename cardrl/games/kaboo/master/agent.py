@@ -12,7 +12,7 @@ from cardrl.agents.bots import GameAgent
 from cardrl.core.options import Options
 from cardrl.core.tables import Tables, blank_tables
 from cardrl.engine.jit import Array
-from cardrl.games.kaboo import GAME, MASTER
+from cardrl.games.kaboo import GAME, MASTER, house_rules
 from cardrl.games.kaboo.master import afterstates, networks, solving
 from cardrl.games.kaboo.state import PASS, POINT, Phase
 
@@ -59,7 +59,8 @@ class KabooMaster(GameAgent):
     def under(self, options: Options) -> Self:
         told = copy.copy(self)
         told._unshown = tuple(getattr(options, name) for name in UNSHOWN_RULES)
-        told.unknown_rule = MASTER.unknown_rule(options) if self._shipped else None
+        if self._shipped:
+            told.unknown_rule = MASTER.unknown_rule(options) or house_rules.misjudged_mix(options)
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:

@@ -68,8 +68,13 @@ class LookaheadAgent(GameAgent):
         told = copy.copy(self)
         told._options = options
         told._packed = self._packed
-        told.unknown_rule = MASTER.unknown_rule(options) if self._house else None
-        told._is_usual = not (self._house and rule_outside(options, house_rules.USUAL))
+        if self._house:
+            house_rule = rule_outside(options, house_rules.USUAL)
+            told._is_usual = not house_rule
+            told.unknown_rule = MASTER.unknown_rule(options)
+            is_long = (options.rounds or 0) > 1 and options.turn_limit > house_rules.SHORT_ROUND
+            if house_rule and is_long and not told.unknown_rule:
+                told.unknown_rule = f"both {house_rule} and rounds={options.rounds}"
         return told
 
     def act(self, observations: Any, action_masks: Any) -> Array:
