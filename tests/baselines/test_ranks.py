@@ -32,7 +32,8 @@ def test_two_ranks_agree_through_several_trainings_in_one_script():
         assert [row["steps"] // UPDATE for row in metrics(run)] == expected
         assert metrics(run)[-1]["rank_drift"] == 0
     assert len(list(Path("runs").iterdir())) == 2
-    assert not any("gloo" in Path(f"threads-{rank}").read_text() for rank in (0, 1))
+    # PyTorch itself holds on to the default group, whose two threads never had any work.
+    assert all(Path(f"threads-{rank}").read_text().count("gloo_runloop") <= 2 for rank in (0, 1))
     leader, other = (json.loads(Path(f"rank-{rank}.json").read_text()) for rank in (0, 1))
     assert "never overwritten" in leader.pop("refusal") and "rank 0" in other.pop("refusal")
     assert leader == other and leader["gradients"] == [[0.5, 0.5], [1, 1], None] and leader["mean"]

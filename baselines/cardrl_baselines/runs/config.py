@@ -63,7 +63,7 @@ def _refuse_other_names(values: object, known: Collection[str], algorithm: objec
 def _defaults(section: str) -> dict[str, Any]:
     """Of `[reward]`, or of an algorithm's section."""
     kind = RewardSettings if section == "reward" else algorithm_class(section).settings_class
-    return {field.name: field.default_factory() for field in fields(kind)}  # type: ignore[misc]
+    return {field.name: field.default_factory() for field in fields(kind)}  # type: ignore[operator]
 
 
 def _parsed_section(settings: type[Settings], name: str, value: object) -> Any:

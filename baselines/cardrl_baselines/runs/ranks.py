@@ -132,5 +132,5 @@ def _leave() -> None:
     failed = Ranks.failed or hasattr(sys, "last_value")  # That is an exception that nobody caught.
     if dist.is_initialized() and not (failed and torch.cuda.is_initialized()):
         dist.destroy_process_group()
-        # A group's threads end only with the group. One that outlives Python can abort the process.
+        # A group's threads end only with the group. One still at work can abort Python's exit.
         _group.cache_clear()

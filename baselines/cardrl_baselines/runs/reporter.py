@@ -134,7 +134,7 @@ class Reporter:
 
     def _evaluate(self) -> dict[str, float]:
         config = self._config
-        figures = {}
+        figures: dict[str, float] = {}
         policy = self._learner.policy()
         rules = config.tables()[0].as_arguments()
         games = config.evaluation_games
