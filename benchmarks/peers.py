@@ -51,7 +51,7 @@ def rlcard_uno() -> Work:
     env = rlcard.make("uno")
 
     def play() -> int:
-        (state, _) = env.reset()
+        state, _ = env.reset()
         steps = 0
         while not env.is_over():
             state, _ = env.step(random.choice(list(state["legal_actions"])))

@@ -83,13 +83,13 @@ class Comparison:
             lines.append("")
             for group in self.groups:
                 rate = group[f"{prefix}win_rate"]
-                (low, high) = group[f"{prefix}win_rate_ci"]
+                low, high = group[f"{prefix}win_rate_ci"]
                 each = ", ".join(f"{rate:.1%}" for rate in group[f"{prefix}win_rates"])
                 spread = f" (95%: {low:.1%} to {high:.1%}); its runs: {each}" * (group["runs"] > 1)
                 lines.append(f"{group['name']}: {label}{rate:.1%}{spread or ', in one run'}")
             for pair in self.differences:
                 gap = pair[f"{prefix}difference"]
-                (low, high) = pair[f"{prefix}difference_ci"]
+                low, high = pair[f"{prefix}difference_ci"]
                 verdict = "cannot tell them apart" if low <= 0 <= high else "a real difference"
                 if {pair["first"], pair["second"]} & set(self.too_few_seeds):
                     verdict = "too few seeds to tell"

@@ -8,9 +8,12 @@ import pytest
 
 import cardrl
 import cardrl_baselines
+from cardrl.agents.policy_files import SavedPolicy
 from cardrl.envs.returns import LambdaReturns
 from cardrl_baselines import load_config, train
 from cardrl_baselines.algorithms import ALGORITHMS
+from cardrl_baselines.runs.learner import Learner
+from cardrl_baselines.runs.ranks import Ranks
 from tests.baselines.learners import TinyGame, learn, sights, small_learner, solved
 
 
@@ -144,5 +147,10 @@ def test_an_algorithm_uses_only_public_names_and_its_own_folder_and_game(name):
 )
 def test_each_algorithm_trains_on_a_resized_game(name, rules):
     config = load_config(name, {"steps": 500, "evaluations": 0, "rules": rules})
-    policy = train(config.changed({f"{config.algorithm}.tables": 8}), "run")
-    assert cardrl.evaluate(config.game, policy, "random", 2, **rules | {"rounds": 1}).games == 2
+    config = config.changed({f"{config.algorithm}.tables": 8})
+    untrained = Learner(config, Ranks("cpu")).policy().weights
+    policy = SavedPolicy.read(train(config, "run"))
+    assert any(not np.array_equal(policy.weights[key], untrained[key]) for key in untrained)
+    asked = policy.game.options.parse(rules)
+    assert all(getattr(policy.options, size) == getattr(asked, size) for size in asked.SIZES)
+    assert cardrl.evaluate(config.game, "run", "random", 2, **rules | {"rounds": 1}).games == 2

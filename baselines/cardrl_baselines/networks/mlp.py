@@ -34,7 +34,7 @@ def input_statistics(game: Game, options: Options) -> tuple[Array, Array, Array]
 class Mlp(nn.Module):
     """Two hidden layers of `width`, and `blocks` residual ones, for one table size.
 
-    In a small game most features are constant, and some vary by a thousandth. So it reads only
+    In a small game most features are constant, and some vary very little. So it reads only
     those that vary in random play under its rules, each scaled to a standard deviation of 1.
     """
 

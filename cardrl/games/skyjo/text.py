@@ -98,7 +98,11 @@ def _decoded(kind: int, seat: int, place: int, _other: int, card: int) -> View:
     }
 
 
-def tell(event: View, _witness: Witness | None) -> str:
+def tell(event: View, witness: Witness | None) -> str:
+    if event["event"] == "double" and witness and witness.after["round_scores"]:
+        scores = witness.after["round_scores"][-1]
+        if 2 * min(scores) < scores[event["seat"]]:  # It was no tie.
+            return f"{player_name(event['seat'])} ended without the lowest score, and is doubled."
     return _SENTENCES[event["event"]].format(who=player_name(event["seat"]), **event)
 
 
