@@ -139,7 +139,8 @@ def ppo() -> str:
 
 def _steps_a_second(ranks: int, minibatch: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        launch = f"-m torch.distributed.run --master-addr 127.0.0.1 --nproc-per-node {ranks}"
+        launch = f"-m torch.distributed.run --standalone --nproc-per-node {ranks}"
+        launch += " --local-addr 127.0.0.1"
         train = "-m cardrl train skyjo --seconds 8 --set evaluations=0"
         sizes = f"--set ppo.minibatch={minibatch} --set ppo.tables={minibatch // 4}"
         command = [sys.executable, *f"{launch} {train} {sizes}".split(), "--out", folder]

@@ -136,7 +136,7 @@ def _upgrade(facts: dict[str, Any], tensors: dict[str, Array]) -> dict[str, Any]
     """The facts of a checkpoint of any version. Older ones had only their tensors' names."""
     attributes: dict[str, Any] = {}
     for path in () if "attributes" in facts else tensors:
-        (name, dot, key) = path.partition(".")
+        name, dot, key = path.partition(".")
         tensor = {"kind": "tensor", "of": path}
         empty = {"kind": "state", "of": {"kind": "dict", "of": []}}
         if dot:

@@ -122,7 +122,7 @@ def hidden_matrices(network: nn.Module, num_actions: int) -> list[Tensor]:
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """A stack of matrices, each with its singular values brought near 1."""
     tall = matrices.shape[1] > matrices.shape[2]
-    (a, b, c) = _NEWTON_SCHULZ
+    a, b, c = _NEWTON_SCHULZ
     norms = torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True)
     wide = (matrices.mT if tall else matrices) / (norms + 1e-12)
     for _ in range(_ITERATIONS):

@@ -43,5 +43,5 @@ def _card(name: str | None, face_up: bool, seen_by: list[int]) -> Card | None:
 
 def face(name: str, face_up: bool = True, note: str = "") -> Card:
     label = "JKR" if name == "JOKER" else name
-    (rank, suit) = _PRINTED.get(name, (name, "♣"))
+    rank, suit = _PRINTED.get(name, (name, "♣"))
     return Card(label, face_up, ink=_INKS.get(name, INK), note=note, rank=rank, suit=suit)
