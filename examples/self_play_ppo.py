@@ -98,8 +98,8 @@ def train(network: nn.Module, play: cardrl.SelfPlay, steps: int) -> Iterator[int
         *decisions, seats, values, rewards, ended = map(torch.stack, zip(*rollout, strict=True))
 
         # Estimate advantages along each seat's own decisions. Each round is an episode.
-        outcome = (each.numpy() for each in (seats, values, rewards, ended))
-        advantages, valid = map(torch.as_tensor, cardrl.advantages(*outcome, gae_lambda=GAE_LAMBDA))
+        estimates = cardrl.advantages(seats, values, rewards, ended, gae_lambda=GAE_LAMBDA)
+        advantages, valid = map(torch.as_tensor, estimates)
         samples = [each[valid] for each in (*decisions, advantages, advantages + values)]
 
         # Learn.

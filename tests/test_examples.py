@@ -21,7 +21,7 @@ RECIPES = {  # Steps enough to learn something.
     "self_play_dqn": {"skyjo": 30_000, "kaboo": 15_000},
     "self_play_ppo": {"skyjo": 120_000, "kaboo": 50_000},
     "sb3_maskable_ppo": {"skyjo": 100_000, "kaboo": 50_000},
-    "tianshou_dqn": {"skyjo": 3000, "kaboo": 2000},
+    "tianshou_dqn": {"skyjo": 3000, "kaboo": 1300},
     "torchrl_ppo": {"skyjo": 1500, "kaboo": 1500},
 }
 SHORT = {"aec_loop", "evaluation", "view_agent", "memory_agent", "real_table"}

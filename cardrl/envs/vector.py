@@ -122,7 +122,7 @@ class SingleSeatVectorEnv(FixedSettings, JsonSpec, Seeding, OwnsArrays, VectorEn
         core = self.core
         count = len(core.rows)
         waiting = self._ended
-        mode = self.autoreset_mode
+        mode = core.settings["autoreset_mode"]
         if mode is AutoresetMode.DISABLED and waiting.any():
             raise CardrlError(
                 f"the game at table {waiting.argmax()} is over, and autoreset is disabled: "

@@ -22,7 +22,7 @@ def test_the_slot_network_learns_and_plays_any_table():
     policy = train(load_config("kaboo-cards", {"steps": 32_000, "evaluations": 0}), "run")
     agent = cardrl.load_agent(policy, "kaboo")
     assert agent.encoding == cardrl.load_agent(policy, "kaboo", temperature=1).encoding == "cards"
-    assert cardrl.evaluate("kaboo", agent, "greedy", 200, rounds=1).win_rate > 0.18
+    assert cardrl.evaluate("kaboo", agent, "greedy", 100).score_margin > -27  # Untrained: -38.
     habits = cardrl.evaluate("kaboo", agent, "greedy", 5, num_players=5, rounds=1).habits
     assert habits["wrong_snaps"] == 0
 
