@@ -1,10 +1,8 @@
 """The exact solver beside OpenSpiel, and what it says of the baselines and of `cardrl exploit`."""
 
 import resource
-import sys
 import tempfile
 import time
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -155,30 +153,20 @@ def presets() -> str:
     return table([*header, "The solution", *agents], rows)
 
 
-def shares() -> str:
+def shares(*names: str) -> str:
     """What share of the exact figure the best response of `cardrl exploit` wins on `small`."""
-    from cardrl_baselines import load_config, train
     from cardrl_baselines.exploit import exploit
 
-    rows, rules = [], GAME.options.parse({"preset": "small"}).as_dict()
-    responses = [*({"seed": seed} for seed in SEEDS), {"seed": 1, "reward.final_winning": 0}]
-    with tempfile.TemporaryDirectory() as folder:
-        trained = train(
-            load_config("kaboo-small", {"seed": 1, "evaluations": 0}), Path(folder, "p")
-        )
-        for label, agent in {
-            "greedy": "greedy",
-            "expert": "expert",
-            "kaboo-small": trained,
-        }.items():
-            exact, row = cardrl.exploitability("kaboo", agent, preset="small"), []
-            for number, own in enumerate(responses):
-                changes = {"steps": RESPONSE_STEPS, "evaluations": 0} | own
-                out = Path(folder, f"{label}-{number}")
-                result = exploit("kaboo", str(agent), rules, changes, out, RESPONSE_GAMES)
-                low, high = np.array(result.score_margin_ci) / exact
-                row.append(f"{result.score_margin / exact:.0%} ({low:.0%} to {high:.0%})")
-            rows.append([f"`{label}`", f"{exact:.2f}", *row])
-            print(rows[-1], file=sys.stderr, flush=True)
-    found = [f"Found, seed {seed}" for seed in SEEDS]
-    return table(["Against", "Exact", *found, "Trained for the margin, not the win"], rows)
+    rows = []
+    rules = GAME.options.parse({"preset": "small"}).as_dict()
+    for name in names or ("greedy", "expert"):
+        exact = cardrl.exploitability("kaboo", name, preset="small")
+        row = [f"`{name}`", f"{exact:.2f}"]
+        for seed in SEEDS:
+            changes = {"steps": RESPONSE_STEPS, "evaluations": 0, "seed": seed}
+            with tempfile.TemporaryDirectory() as folder:
+                result = exploit("kaboo", name, rules, changes, folder, RESPONSE_GAMES)
+            low, high = np.array(result.score_margin_ci) / exact
+            row.append(f"{result.score_margin / exact:.0%} ({low:.0%} to {high:.0%})")
+        rows.append(row)
+    return table(["Against", "Exact", *(f"Found, seed {seed}" for seed in SEEDS)], rows)

@@ -17,6 +17,7 @@ html_copy_source = False
 myst_heading_anchors = 3
 
 default_role = "literal"  # Docstrings quote code as Markdown does.
+napoleon_numpy_docstring = False
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 autodoc_inherit_docstrings = False

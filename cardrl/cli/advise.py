@@ -79,7 +79,7 @@ def run(given: argparse.Namespace) -> None:
             rate = player.probabilities
             unit = "probability"
         values = None if rate is None else np.asarray(rate(*seen))[0].tolist()
-    moves = [{"action": best, "move": env.action_name(best), "value": None}]
+    moves: list[dict[str, Any]] = [{"action": best, "move": env.action_name(best), "value": None}]
     if values is not None:
         rated = [action for action in legal_actions(table.records[0]) if values[action] > -np.inf]
         moves = [

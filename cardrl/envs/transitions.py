@@ -19,15 +19,22 @@ _load_64_bytes = loader(16)
 
 
 class Transitions(NamedTuple):
-    """Completed decisions, one a row. `reward` is all that the seat was paid before its next."""
+    """Completed decisions, one a row."""
 
     env: Array
+    """The table's number."""
     seat: Array
+    """The seat that decided."""
     observation: Array
+    """What it observed."""
     action_mask: Array
+    """Its legal actions."""
     action: Array
+    """The action that it played."""
     reward: Array
+    """All that the seat was paid before its next decision."""
     next_observation: Array
+    """What it observes at that next decision."""
     next_action_mask: Array
     """All ones where `terminated`, so that a masked maximum stays finite."""
     terminated: Array
