@@ -10,7 +10,8 @@ from cardrl_baselines.networks.factory import load_weights
 from cardrl_baselines.networks.slot import SlotNetwork
 from cardrl_baselines.rollouts.collector import Choice, Minibatch, Rollouts
 from cardrl_baselines.runs.algorithm import Algorithm, LearningSettings
-from cardrl_baselines.runs.config import Config, load_config
+from cardrl_baselines.runs.config import Config
+from cardrl_baselines.runs.config_files import load_config
 from cardrl_baselines.runs.run import Run
 from cardrl_baselines.trainer import train
 

@@ -9,7 +9,8 @@ from typing import Any
 from cardrl.common.files import PathLike, as_path
 from cardrl.common.jobs import count_jobs
 from cardrl.errors import CardrlError
-from cardrl_baselines.runs.config import BUDGETS, Config, find_config, load_config, shipped_configs
+from cardrl_baselines.runs.config import BUDGETS, Config
+from cardrl_baselines.runs.config_files import find_config, load_config, shipped_configs
 from cardrl_baselines.runs.folder import CONFIG_FILE, RunFolder, latest_run_path, new_run_path
 from cardrl_baselines.runs.ranks import Ranks
 from cardrl_baselines.side_by_side import PlannedRun, train_side_by_side

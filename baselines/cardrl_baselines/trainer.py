@@ -25,7 +25,8 @@ from cardrl_baselines.networks.settings import NetworkSettings
 from cardrl_baselines.policy import network_settings
 from cardrl_baselines.runs.algorithm import Algorithm
 from cardrl_baselines.runs.checkpoints import Checkpoint
-from cardrl_baselines.runs.config import BUDGETS, Config, upgrade
+from cardrl_baselines.runs.config import BUDGETS, Config
+from cardrl_baselines.runs.config_files import upgrade
 from cardrl_baselines.runs.folder import RunFolder
 from cardrl_baselines.runs.learner import Learner
 from cardrl_baselines.runs.ranks import Ranks

@@ -12,7 +12,7 @@ from cardrl import CardrlError
 from cardrl.common import memory
 from cardrl.common.settings import flattened
 from cardrl_baselines import Config, load_config
-from cardrl_baselines.runs.config import shipped_configs
+from cardrl_baselines.runs.config_files import shipped_configs
 from cardrl_baselines.runs.other_names import DQN_NAMES, PPO_NAMES
 from tests.baselines.settings_table import other_name_rows
 from tests.helpers import ROOT, STORED, junk, reusing_the_folder

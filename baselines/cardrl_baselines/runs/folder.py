@@ -16,7 +16,8 @@ from cardrl.common.files import PathLike, as_path, read_bytes, writable_folder, 
 from cardrl.errors import CardrlError, warn
 from cardrl_baselines.policy import CODE_FOLDER, ORIGIN_FILE, NetworkCode
 from cardrl_baselines.runs.checkpoints import Checkpoint
-from cardrl_baselines.runs.config import Config, load_config
+from cardrl_baselines.runs.config import Config
+from cardrl_baselines.runs.config_files import load_config
 
 RUNS = Path("runs")
 CONFIG_FILE = "config.toml"

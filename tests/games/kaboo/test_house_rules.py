@@ -14,7 +14,7 @@ import cardrl
 from cardrl.core.registry import get_game
 from cardrl.games.kaboo import guide
 from cardrl.render.story import Narrator
-from cardrl_baselines.runs.config import load_config
+from cardrl_baselines.runs.config_files import load_config
 from tests.helpers import (
     HOUSE_RULES,
     ByExpert,
