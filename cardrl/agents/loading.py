@@ -73,7 +73,7 @@ def load_agent(
     seed = seed_of(seed)
     player = load_player(agent, chosen, chosen.options.parse(rules), seed, trust_code, temperature)
     is_tempered = temperature is not None or split_temperature(agent)[1] is not None
-    is_wrapped = is_tempered or player.temperature or isinstance(agent, Player | Pool)
+    is_wrapped = is_tempered or player.temperature or player.members or isinstance(agent, Player)
     return player if is_wrapped else player.agent
 
 
@@ -86,21 +86,22 @@ def load_player(
     temperature: float | None = None,
 ) -> Player:
     trust_code = flag("trust_code", trust_code)
-    if isinstance(spec, Pool):
-        mixture = _mixture(spec, game, options, trust_code)
-        pool = Player(mixture, name_of(spec), game, options, seed, temperature)
-        pool.reseed(seed)
-        return pool
     name = name_of(spec)
     spec, named = split_temperature(spec)
     if named is not None and temperature not in (None, named):
         raise CardrlError(f"{name} names its temperature, so it cannot also be given {temperature}")
+    temperature = temperature if named is None else named
     agent: Any = spec
     if isinstance(spec, str):
         agent = _find(spec, game, seed, trust_code)
     elif isinstance(spec, os.PathLike):
         exists = os.path.exists(spec)  # noqa: PTH110 (never raises)
         agent = _find(os.fspath(Path(spec).absolute() if exists else spec), game, seed, trust_code)
+    if isinstance(agent, Pool):
+        mixture = _mixture(agent, game, options, trust_code)
+        pool = Player(mixture, name, game, options, seed, temperature)
+        pool.reseed(seed)
+        return pool
     if _is_sb3_model(agent):
         agent = Sb3Agent(agent, game)
     if not _is_agent(agent):
@@ -108,7 +109,7 @@ def load_player(
             f"{brief(spec)} is not an agent: give a name, a path, "
             "or an object with a method act or decide"
         )
-    return Player(agent, name, game, options, seed, temperature if named is None else named)
+    return Player(agent, name, game, options, seed, temperature)
 
 
 def split_temperature(spec: AgentSpec) -> tuple[AgentSpec, float | None]:

@@ -30,8 +30,15 @@ def setting(
 ) -> Any:
     """Declare a field of `Settings`. It is a flag, unless one of the keywords says otherwise.
 
-    Integer bounds in `between` make it a whole number. `check(name, value)` returns a checked
-    value. A `table` holds keyword arguments. If it is `listed`, it is a tuple of such values.
+    Args:
+        default: Its value unless one is given.
+        doc: What it means, for the manual.
+        between: The lowest and the highest number. Integer bounds make it a whole number.
+        choices: The words that it may be.
+        check: A function of the setting's name and a value, which returns the checked value.
+        optional: Whether it may also be `None`.
+        table: Whether it is a section of keyword arguments.
+        listed: Whether it is a tuple of such values.
     """
 
     def checked(name: str, value: Any) -> Any:

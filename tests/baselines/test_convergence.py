@@ -26,7 +26,9 @@ def test_the_plain_network_reads_each_varying_feature_at_one_scale():
     batch.reset()
     seen = np.concatenate([batch.step(batch.sample_actions()).observation for _ in range(40)])
     inputs = small_learner("kaboo-small").algorithm.network._inputs(torch.tensor(seen))
-    assert inputs.std(0).numpy() == pytest.approx(1, abs=0.25)
+    spreads = inputs.std(0).numpy()  # Clamping narrows those of rare flags.
+    assert np.median(spreads) == pytest.approx(1, abs=0.05)
+    assert 0.25 < spreads.min() < spreads.max() < 1.25
     assert not np.delete(seen, columns, axis=1).std(axis=0).round(4).any()
 
 

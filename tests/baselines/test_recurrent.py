@@ -139,8 +139,10 @@ def test_our_cell_plays_any_table_size():
 def test_past_opponents_keep_their_memories_apart_between_table_sizes():
     changes = {"rules": RULES, "network": {"memory_width": 2}, "table_sizes": [2, 2]}
     learn(learner := small_learner(opponents={"past": 1, "share": 1.0}, **changes))
-    one, other = (env._learner._players[0].agent for env in learner.run._envs)
-    assert one._states._count and other._states._count and one._states is not other._states
+    players = [env._learner._players[0] for env in learner.run._envs]
+    one, other = ({*range(player._keys.first, player._keys.stop)} for player in players)
+    assert one and other and not one & other
+    assert players[0].agent._states._count > max(min(one), min(other))
 
 
 class OnTransitions(Algorithm):

@@ -197,7 +197,7 @@ def test_compiling_ahead_covers_every_kernel_that_is_used():
     said, _ = run(SPY + ahead + "; print('then')" + EVERYTHING)
     compiled, later = said.split("then\n")
     assert f"skyjo-v0, kaboo-v0 in {cache.root()}" in compiled
-    assert "rollouts_sample" in compiled and not later
+    assert "sampling_sample" in compiled and not later
 
 
 FIRST_COMMAND = """

@@ -115,7 +115,11 @@ class SlotNetwork(nn.Module):
     ) -> Output:
         """Logits `(batch, actions)` and values `(batch,)`.
 
-        The true `points` go to `self.critic` alone, and `recalled` comes from `self.recall`.
+        Args:
+            observations: `(batch, layout.size)`, for any one table size.
+            masks: If given, illegal actions get a very low logit.
+            points: The true points in each slot, which only the all-seeing critic reads.
+            recalled: Each slot's memory, which the recurrent network adds.
         """
         size = self._size_of(observations)
         parts = self.reader(observations, size.layout)
