@@ -5,7 +5,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,15 +15,7 @@ from cardrl.solver.tree import AT_ONCE, as_solved, keys_of, tree_of
 
 SEEDS = (1, 2, 3)
 SNAPSHOTS = 4
-RUNS: dict[str, tuple[str, dict[str, Any]]] = {
-    "ppo on mini": ("kaboo-mini", {}),
-    "ppo": ("kaboo-small", {}),
-    "ppo, no magnet": ("kaboo-small", {"ppo.magnet": 0, "ppo.magnet_rate": 0.1}),
-    "ppo, no memory": ("kaboo-small", {"network.memory_width": 0}),
-    "q": ("kaboo-small-q", {}),
-    "nfsp": ("kaboo-small-nfsp", {}),
-}
-"""By its label, a config and the changes to it. All but the first are in the plot."""
+CONFIGS = ("kaboo-mini", "kaboo-small", "kaboo-small-q", "kaboo-small-nfsp")
 PLOT = Path(__file__).parents[1] / "docs/pictures/exploitability.png"
 
 
@@ -48,12 +39,11 @@ def floor(preset: str) -> tuple[int, float]:
     return count, tree.form.exploitability(policies)
 
 
-def measured(label: str, seed: int) -> dict[str, list[float]]:
+def measured(name: str, seed: int) -> dict[str, list[float]]:
     """One run's exploitability as it plays a match, along the way, and its processor time."""
     from cardrl_baselines import load_config, train
 
-    name, changes = RUNS[label]
-    config = load_config(name, changes | {"seed": seed, "evaluations": 0, "snapshots": SNAPSHOTS})
+    config = load_config(name, {"seed": seed, "evaluations": 0, "snapshots": SNAPSHOTS})
     with tempfile.TemporaryDirectory() as folder:
         started = time.process_time()
         train(config, folder)
@@ -62,7 +52,7 @@ def measured(label: str, seed: int) -> dict[str, list[float]]:
         curve = [cardrl.exploitability("kaboo", each, **config.rules) for each in snapshots]
     steps = np.arange(1, SNAPSHOTS + 1) * (config.steps or 0) / SNAPSHOTS
     run = {"steps": steps.tolist(), "curve": curve, "seconds": [seconds]}
-    print(json.dumps({"label": label, "seed": seed} | run), file=sys.stderr, flush=True)
+    print(json.dumps({"config": name, "seed": seed} | run), file=sys.stderr, flush=True)
     return run
 
 
@@ -73,14 +63,14 @@ def report(runs: dict[str, list[dict[str, list[float]]]]) -> str:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     rows = []
-    for label, seeds in runs.items():
+    for name, seeds in runs.items():
         curves = np.array([run["curve"] for run in seeds])
         steps = np.array(seeds[0]["steps"]) / 1e6
         minutes = max(run["seconds"][0] for run in seeds) / 60
         ends = ", ".join(f"{end:.3f}" for end in curves[:, -1])
-        rows.append([label, f"{steps[-1]:g} million", f"{minutes:.1f}", ends])
-        if RUNS[label][0] != "kaboo-mini":
-            axes.plot(steps, curves.mean(axis=0), marker="o", label=label)
+        rows.append([f"`{name}`", f"{steps[-1]:g} million", f"{minutes:.1f}", ends])
+        if name != "kaboo-mini":
+            axes.plot(steps, curves.mean(axis=0), marker="o", label=name)
             axes.fill_between(steps, curves.min(axis=0), curves.max(axis=0), alpha=0.2)
     floors = {preset: floor(preset) for preset in ("mini", "small")}
     greedy = cardrl.exploitability("kaboo", "greedy", preset="small")
@@ -91,12 +81,12 @@ def report(runs: dict[str, list[dict[str, list[float]]]]) -> str:
     axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.minorticks_off()
     axes.set_title("Small Kaboo: the mean and the range of three seeds")
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(PLOT, dpi=100)
-    learned = table(["Learner", "Steps", "Minutes", "Exploitability, by seed"], rows)
+    learned = table(["Config", "Steps", "Minutes", "Exploitability, by seed"], rows)
     averaged = [[f"`{name}`", f"{count:,}", f"{x:.3f}"] for name, (count, x) in floors.items()]
     return f"{learned}\n\n{table(['Preset', 'Observations', 'Averaged equilibrium'], averaged)}"
 
 
 def curves() -> str:
-    return report({label: [measured(label, seed) for seed in SEEDS] for label in RUNS})
+    return report({name: [measured(name, seed) for seed in SEEDS] for name in CONFIGS})
