@@ -99,7 +99,7 @@ def deep(game: str) -> Iterator[str]:
 
 def responses(game: str) -> Iterator[str]:
     """Kaboo's `cardrl exploit AGENT --algorithm search`."""
-    for name in ("master", "champion") if game == "kaboo" else ():
+    for name in ("master", "champion", "champion@1") if game == "kaboo" else ():
         rival = load_player(name, get_game(game), get_game(game).options.parse({}))
         for line in _searched(best_response(rival), name, RESPONSE_GAMES):
             yield f"to {name}, {line}"
