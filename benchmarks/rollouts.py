@@ -14,6 +14,7 @@ from cardrl_baselines.runs.ranks import Ranks
 
 SHAPES = ((32, 16, 2), (32, 256, 2), (128, 1024, 4), (512, 4096, 2))
 PAST = 4
+SETTLING = 30
 
 
 def advantages() -> str:
@@ -46,9 +47,15 @@ def past_selves() -> str:
         config = load_config(game, {"steps": 1_000_000})
         plain = Learner(config, Ranks("cpu"))
         league = Learner(config.changed({"opponents": {"past": PAST, "share": 0.5}}), Ranks("cpu"))
-        for learner in (plain, league):
-            while learner.run.progress < 0.3:  # By now every table has met the past selves.
-                learner.run.steps += work(learner)
-        race = Race({"plain": partial(work, plain), "league": partial(work, league)}, 9, 0.5)
-        rows.append([game, f"{race.rate('plain'):,.0f}", f"{race.ratio('league', 'plain'):.2f}"])
-    return table(["Game", "Plain self-play", "With past selves, as a share of that"], rows)
+        while league.run.progress < 0.3:  # By now every table has met the past selves.
+            league.run.steps += work(league)
+        entrants = {"plain": partial(work, plain), "league": partial(work, league)}
+        changing = Race(entrants, 3, 0.2)
+        for _ in range(SETTLING):  # The budget stands still, so the replaced selves leave.
+            work(league)
+        settled = Race(entrants, 7, 0.2)
+        shares = [f"{race.ratio('league', 'plain'):.2f}" for race in (changing, settled)]
+        rows.append([game, f"{settled.rate('plain'):,.0f}", *shares])
+    return table(
+        ["Game", "Plain self-play", "While replaced selves play on", "Once they have left"], rows
+    )

@@ -75,9 +75,22 @@ class AgentDispatcher(OwnsArrays):
 
     def admit(self, players: Sequence[Player]) -> int:
         """Add players, and drop those who sit nowhere. Returns the index of the first new one."""
-        seated = np.unique(self.owners[self.owners != self.OUTSIDER])
-        renumbered = np.searchsorted(seated, self.owners)
-        self.owners = np.where(self.owners == self.OUTSIDER, self.OUTSIDER, renumbered)
+        # An agent without memory that stays on needs only one player, and so only one call a step.
+        staying = {
+            (id(p.agent), p.temperature): i for i, p in enumerate(players) if not p.reads_seats
+        }
+        seated = []
+        owners = self.owners.copy()
+        moved = {}
+        for index in np.unique(owners[owners != self.OUTSIDER]).tolist():
+            old = self.players[index]
+            if (key := (id(old.agent), old.temperature)) in staying:
+                moved[index] = staying[key]
+            else:
+                self.owners[owners == index] = len(seated)
+                seated.append(index)
+        for index, new in moved.items():
+            self.owners[owners == index] = len(seated) + new
         kept = [self.players[index] for index in seated]
         for dropped in set(self.players) - set(kept):
             for player in (dropped, *dropped.members):

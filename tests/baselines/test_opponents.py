@@ -104,6 +104,17 @@ def test_an_opponent_is_called_about_once_a_step():
     assert 0 < sum(len(agent.rows) for agent in agents) <= 1.5 * len(steps)
 
 
+def test_an_opponent_that_stays_on_is_still_one_player_with_its_own_seats():
+    first, stays, last = Counting(), Counting(), Counting()
+    play = cardrl.SelfPlay("skyjo", 32, seed=0, opponents=cardrl.Pool([stays, first]))
+    play.reset()
+    dispatcher = play._learner.dispatcher
+    before = [dispatcher.players[index].agent for index in dispatcher.owners.max(axis=1)]
+    play.set_opponents(cardrl.Pool([last, stays]))
+    assert [player.agent for player in dispatcher.players] == [first, last, stays]
+    assert [dispatcher.players[index].agent for index in dispatcher.owners.max(axis=1)] == before
+
+
 def test_minibatches_have_the_true_cards_only_when_asked():
     learner = small_learner(**{"rules.encoding": "cards"})
     run, algorithm = learner.run, learner.algorithm
