@@ -79,7 +79,7 @@ class AgentDispatcher(OwnsArrays):
         staying = {
             (id(p.agent), p.temperature): i for i, p in enumerate(players) if not p.reads_seats
         }
-        seated = []
+        seated: list[int] = []
         owners = self.owners.copy()
         moved = {}
         for index in np.unique(owners[owners != self.OUTSIDER]).tolist():
